@@ -25,7 +25,7 @@ impl Scenario {
     /// Changes a value as `--set` does: `value` is TOML, or a bare string. A wrong key is reported by [`Self::run`].
     pub fn set(&mut self, key: &str, value: &str) -> Result<&mut Self, Error> {
         self.0.set(&format!("{key}={value}"))?;
-        crate::study::sweep::pin(&mut self.0.node, &crate::input::split_key(key, &Default::default())?);
+        crate::study::sweep::pin(&mut self.0.tree, &crate::input::split_key(key, &Default::default())?);
         Ok(self)
     }
 

@@ -5,7 +5,7 @@ use std::io::Cursor;
 use crate::formats::trace::TraceOptions;
 use crate::import::Gathered;
 use crate::input::settings::{Key, Settings};
-use crate::input::{Lines, Node, Result, Source};
+use crate::input::{Item, Lines, Result, Source};
 use crate::path::Path;
 use crate::path::spec::StorageSpec;
 use crate::scenario::Document;
@@ -30,7 +30,7 @@ pub fn import(data: &[u8]) {
     match imported() {
         Ok(imported) if imported.found.contains_key("results") => {}
         Ok(imported) => {
-            drop(Node::parse(&Source::inline("imported", imported.text)).unwrap_or_else(|error| panic!("{error}")))
+            drop(Item::parse(&Source::inline("imported", imported.text)).unwrap_or_else(|error| panic!("{error}")))
         }
         Err(error) => assert!(!error.to_string().is_empty()),
     }

@@ -9,7 +9,7 @@ use crate::input::{Error, Result, Source};
 use crate::report::plot::Format;
 use crate::report::validation::{calibration_plot, calibration_report};
 use crate::scenario::Document;
-use crate::study::calibrate::{self, Calibration, Subject, is_measured, read_measurements};
+use crate::study::calibrate::{self, Calibration, MeasuredSystem, is_measured, read_measurements};
 use crate::study::validation::System;
 
 const EXAMPLES: &str = "\
@@ -51,13 +51,13 @@ pub fn run(args: &Args) -> Result<Status> {
         document.set(setting)?;
     }
     document.warnings.iter().for_each(console::warn);
-    if let Some(earlier) = document.node.get("calibration") {
+    if let Some(earlier) = document.tree.get("calibration") {
         return Err(earlier
             .origin
             .error("a fit starts from the description, not from an earlier fit")
             .help("leave `calibration` out"));
     }
-    let mut subject = Subject::new(document);
+    let mut subject = MeasuredSystem::new(document);
     if args.measurements.is_empty() {
         console::note("no measurements were given, so here is a script that makes them");
         console::print(&subject.script(&[])?.unwrap_or_default())?;
@@ -112,7 +112,7 @@ fn refit(args: &Args) -> Result<Status> {
     show(args, &calibration, None, &inputs)
 }
 
-fn fit(subject: &Subject, rows: &[&Point]) -> Result<Calibration> {
+fn fit(subject: &MeasuredSystem, rows: &[&Point]) -> Result<Calibration> {
     let progress = console::Progress::new();
     calibrate::calibrate(subject, rows, &|share| progress.set(share))
 }

@@ -31,7 +31,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Status> {
     let document = args.scenario.open()?;
     if args.measured.is_empty() {
-        if document.node.get("sweep").is_some() {
+        if document.tree.get("sweep").is_some() {
             console::note("the sweep is left out; choose one of its points with --set");
         }
         let progress = Progress::new();

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::{Status, console};
 use crate::formats::gdsio_job;
-use crate::input::{Error, Node, Result, Source};
+use crate::input::{Error, Item, Result, Source};
 use crate::scenario::Document;
-use crate::study::calibrate::benchmark::{Bench, Invocation};
+use crate::study::calibrate::benchmark::{Invocation, Testbed};
 
 const HELP: &str = "\
 gdsio's flags:
@@ -70,7 +70,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let mut document = Document::open(&topology)?;
     let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
     if let Some(file) = variable("CUFILE_ENV_PATH_JSON") {
-        document.set_node("cufile.file", Node::from(&*file))?;
+        document.set_node("cufile.file", Item::from(&*file))?;
     }
     for setting in args.set.iter().chain(&take_option(&mut flags, "--set")?) {
         document.set(setting)?;
@@ -82,7 +82,7 @@ pub fn run(args: &Args) -> Result<Status> {
     };
     invocation.force_compat =
         variable("CUFILE_FORCE_COMPAT_MODE").is_some_and(|value| value.eq_ignore_ascii_case("true"));
-    let session = Bench::new(&document)?.session(&invocation)?;
+    let session = Testbed::new(&document)?.session(&invocation)?;
     session.notes.iter().for_each(console::note);
     console::print(&session.output)?;
     Ok(Status::Done)

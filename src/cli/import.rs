@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Status, console};
 use crate::formats::trace::TraceOptions;
 use crate::import::Gathered;
-use crate::input::{FromNode, Lines, Node, Origin, Result, Source, Value};
+use crate::input::{FromItem, Item, Lines, Origin, Result, Source, Value};
 
 /// Turn machine descriptions, traces, job files or benchmark logs into gdssim's own format
 ///
@@ -87,9 +87,9 @@ impl TraceArgs {
         let given = flags.into_iter().filter_map(|(flag, text)| {
             let text = text.as_deref()?;
             let origin = Origin::new(&Source::inline(format!("--{flag}"), text), 0..text.len());
-            Some((flag.to_owned(), Node { origin, ..text.into() }))
+            Some((flag.to_owned(), Item { origin, ..text.into() }))
         });
-        let options = TraceOptions::from_node(&Value::Table(given.collect()).into())?;
+        let options = TraceOptions::from_item(&Value::Table(given.collect()).into())?;
         Ok(TraceOptions { include: self.include.clone(), exclude: self.exclude.clone(), sort: self.sort, ..options })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Status, console};
-use crate::input::{Error, Located, Node, Result, Source, suggest};
+use crate::input::{Error, Item, Located, Result, Source, suggest};
 use crate::path::protocol;
 use crate::report::table::Table;
 use crate::topology::catalogue;
@@ -39,8 +39,8 @@ struct Entry {
     text: String,
 }
 
-fn description(table: &Node) -> String {
-    table.get("description").and_then(Node::as_text).unwrap_or_default().to_owned()
+fn description(table: &Item) -> String {
+    table.get("description").and_then(Item::as_text).unwrap_or_default().to_owned()
 }
 
 fn file(section: &'static str, kind: &str, name: &str, source: Option<Arc<Source>>) -> Result<Entry> {
@@ -49,14 +49,14 @@ fn file(section: &'static str, kind: &str, name: &str, source: Option<Arc<Source
         section,
         kind: kind.to_owned(),
         name: name.to_owned(),
-        description: description(&Node::parse(&source)?),
+        description: description(&Item::parse(&source)?),
         text: source.text.clone(),
     })
 }
 
 /// A flat table as TOML, with a comment on each key that `source_of` knows.
-fn lines(table: &Node, source_of: impl Fn(&str) -> Option<String>) -> Result<String> {
-    let line = |(key, value): (&String, &Node)| {
+fn lines(table: &Item, source_of: impl Fn(&str) -> Option<String>) -> Result<String> {
+    let line = |(key, value): (&String, &Item)| {
         format!(
             "{key} = {}{}\n",
             value.to_json(),
@@ -99,7 +99,7 @@ fn entries() -> Result<Vec<Entry>> {
             text: lines(&table, |_| None)?,
         });
     }
-    for [kind, name, description] in workload::planner::presets() {
+    for [kind, name, description] in workload::ai::presets() {
         all.push(Entry {
             section: "presets",
             text: format!("# {description}\n{kind}.preset = \"{name}\"\n"),

@@ -6,7 +6,7 @@ use super::console;
 use crate::input::{Error, Result};
 use crate::output::{check_target, write_whole};
 use crate::report::measured::Overlay;
-use crate::report::plot::{Format, Kind, Subject};
+use crate::report::plot::{Format, Kind, Plotter};
 use crate::report::{csv, page, terminal, timeline};
 use crate::sim::results::Results;
 
@@ -33,7 +33,7 @@ impl PlotArgs {
     pub fn save(&self, results: &Results, overlay: &Overlay, usual: Kind, inputs: &[PathBuf]) -> Result<()> {
         let Some(file) = &self.plot else { return Ok(()) };
         let figure =
-            Subject::new(results, overlay).titled(self.plot_title.as_deref()).draw(self.plot_kind.unwrap_or(usual))?;
+            Plotter::new(results, overlay).titled(self.plot_title.as_deref()).draw(self.plot_kind.unwrap_or(usual))?;
         save(file, &figure.encode(Format::of(file)?), inputs)
     }
 }

@@ -7,7 +7,7 @@ use super::{Status, console, outputs};
 use crate::input::Result;
 use crate::report::planning;
 use crate::report::plot::Format;
-use crate::study::plan::Planner;
+use crate::study::plan::DesignSearch;
 use crate::study::plan::answer::Verdict;
 
 /// Find the cheapest design that meets the targets, or the most load that a design can take
@@ -33,15 +33,15 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Status> {
     let format = args.plot.as_deref().map(Format::of).transpose()?;
-    let planner = Planner::new(&args.scenario.open()?, args.cores.threads())?;
-    outputs::check_targets(&args.plot, &planner.inputs)?;
+    let search = DesignSearch::new(&args.scenario.open()?, args.cores.threads())?;
+    outputs::check_targets(&args.plot, &search.inputs)?;
     let answer = {
         let bar = console::Progress::new();
-        planner.answer(&|share| bar.set(share))?
+        search.answer(&|share| bar.set(share))?
     };
     if args.json { console::print_json(&answer) } else { console::print(&planning::text(&answer)) }?;
     if let (Some(file), Some(format)) = (&args.plot, format) {
-        outputs::save(file, &planning::figure(&answer).encode(format), &planner.inputs)?;
+        outputs::save(file, &planning::figure(&answer).encode(format), &search.inputs)?;
     }
     Ok(if answer.verdict == Verdict::Met { Status::Done } else { Status::Missed })
 }

@@ -45,7 +45,7 @@ impl ScenarioArgs {
         for assignment in &self.set {
             document.set(assignment)?;
             if let Some(Ok(key)) = assignment.split_once('=').map(|(key, _)| split_key(key, &Origin::default())) {
-                sweep::pin(&mut document.node, &key);
+                sweep::pin(&mut document.tree, &key);
             }
         }
         document.warnings.iter().for_each(console::warn);

@@ -30,7 +30,7 @@ pub struct Link {
     /// When the next transfer leaves, or when the last one left.
     pub departure: Time,
     /// Picoseconds for each byte of work.
-    pace: f64,
+    ps_per_byte: f64,
     /// All the work that ever joined.
     accepted: f64,
     /// When the present busy period began, with the work and the busy time before it.
@@ -52,7 +52,7 @@ pub struct Link {
 
 const SHARED: u32 = NONE - 1;
 
-fn pace_of(capacity: Rate) -> f64 {
+fn ps_per_byte_at(capacity: Rate) -> f64 {
     (1e12 / capacity.0).clamp(1.0 / STOPPED, STOPPED)
 }
 
@@ -60,7 +60,7 @@ impl Link {
     pub fn new(capacity: Rate) -> Self {
         Self {
             departure: Time::ZERO,
-            pace: pace_of(capacity),
+            ps_per_byte: ps_per_byte_at(capacity),
             accepted: 0.0,
             began: Time::ZERO,
             work_before: 0.0,
@@ -77,7 +77,7 @@ impl Link {
 
     /// Reads both cache lines.
     #[inline]
-    pub fn glance(&self) -> u64 {
+    pub fn touch(&self) -> u64 {
         self.departure.0 ^ self.updated.0
     }
 
@@ -88,7 +88,7 @@ impl Link {
     }
 
     pub fn capacity(&self) -> Rate {
-        Rate(1e12 / self.pace)
+        Rate(1e12 / self.ps_per_byte)
     }
 
     /// Ends the shares that are due by now. Every other method takes a link that is up to date.
@@ -131,12 +131,12 @@ impl Link {
         if let Some(port) = sooner.filter(|port| port.due < due) {
             std::mem::swap(&mut self.first, port);
         }
-        self.departure = self.updated + round_up((self.first.due - self.served) * self.pace_of_a_port());
+        self.departure = self.updated + round_up((self.first.due - self.served) * self.ps_per_byte_of_a_port());
     }
 
     #[inline]
-    fn pace_of_a_port(&self) -> f64 {
-        self.pace * f64::from(self.others.len() as u32 + 1)
+    fn ps_per_byte_of_a_port(&self) -> f64 {
+        self.ps_per_byte * f64::from(self.others.len() as u32 + 1)
     }
 
     #[inline]
@@ -156,7 +156,7 @@ impl Link {
         (self.began, self.work_before) = (now, self.accepted);
         (self.holder, self.first.holder_hop, self.first.id) = (owner.task, owner.hop, port);
         self.accepted += work;
-        self.departure = now + round_up(work * self.pace);
+        self.departure = now + round_up(work * self.ps_per_byte);
         self.departure
     }
 
@@ -170,7 +170,7 @@ impl Link {
             (self.first.due, self.first.heap, self.first.shares) = (work, Heap::of(shares.add(owner, work)), 1);
             (self.holder, self.served, self.updated) = (SHARED, 0.0, self.began);
         }
-        let served = self.served + picoseconds(now - self.updated) / self.pace_of_a_port();
+        let served = self.served + picoseconds(now - self.updated) / self.ps_per_byte_of_a_port();
         (self.served, self.updated) = (if served < self.first.due { served } else { self.first.due }, now);
     }
 
@@ -202,7 +202,7 @@ impl Link {
             1
         };
         self.plan_departure();
-        work * self.pace_of_a_port() * f64::from(sharers)
+        work * self.ps_per_byte_of_a_port() * f64::from(sharers)
     }
 
     /// Changes the capacity, and returns the tasks on the link.
@@ -212,7 +212,7 @@ impl Link {
             self.serve_until(now, shares, tasks);
         }
         (self.work_before, self.busy_before) = (work, busy);
-        (self.began, self.departure, self.pace) = (now, now, pace_of(capacity));
+        (self.began, self.departure, self.ps_per_byte) = (now, now, ps_per_byte_at(capacity));
         if !self.is_shared() {
             return Vec::new();
         }
@@ -225,7 +225,7 @@ impl Link {
         if self.is_idle(now) {
             return self.accepted;
         }
-        self.accepted.min(self.work_before + picoseconds(now - self.began) / self.pace)
+        self.accepted.min(self.work_before + picoseconds(now - self.began) / self.ps_per_byte)
     }
 
     pub fn busy(&self, now: Time) -> Time {

@@ -7,6 +7,7 @@ mod estimate;
 mod jitter;
 mod link;
 mod pool;
+mod prefetch;
 mod route;
 mod run;
 mod share;
@@ -15,10 +16,9 @@ mod task;
 #[cfg(test)]
 mod tests;
 mod transfer;
-mod warm;
 mod wheel;
 
-pub use estimate::{Class, Demand, demands, estimate, unloaded_latency};
+pub use estimate::{CustomerClass, Demand, demands, estimate, unloaded_latency};
 pub use route::{Hop, Label, LinkId, PoolId, Route, Stage, Step};
 pub use run::Engine;
 

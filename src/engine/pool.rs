@@ -160,7 +160,7 @@ impl Pool {
 
     /// Reads the first cache line.
     #[inline]
-    pub fn glance(&self) -> u64 {
+    pub fn touch(&self) -> u64 {
         self.latest.0
     }
 

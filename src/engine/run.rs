@@ -3,10 +3,10 @@
 use super::agenda::{Agenda, Alarm};
 use super::jitter::Jitter;
 use super::pool::Pool;
+use super::prefetch::{Prefetcher, WORTHWHILE_TASKS};
 use super::stages::World;
 use super::task::{State, Task};
 use super::transfer::Network;
-use super::warm::{WORTHWHILE_TASKS, Warmer};
 use super::{Event, LinkId, NONE, PoolId, Resources, Route, Span, Step};
 use crate::units::{Bytes, Rate, Time};
 
@@ -19,7 +19,7 @@ pub struct Engine {
     routes: Vec<Route>,
     /// The task that was woken last.
     woken: u32,
-    warmer: Warmer,
+    prefetcher: Prefetcher,
 }
 
 impl Engine {
@@ -35,7 +35,7 @@ impl Engine {
             free_roots: Vec::new(),
             free_others: Vec::new(),
         };
-        Self { world, routes: Vec::new(), woken: NONE, warmer: Warmer::default() }
+        Self { world, routes: Vec::new(), woken: NONE, prefetcher: Prefetcher::default() }
     }
 
     #[inline]
@@ -93,7 +93,7 @@ impl Engine {
     fn next_timer(&mut self, until: Time) -> Option<(Time, Alarm)> {
         let world = &mut self.world;
         if world.tasks.len() >= WORTHWHILE_TASKS && world.agenda.soon.is_empty() && world.agenda.look_ahead() > 1 {
-            self.warmer.warm(world, &self.routes);
+            self.prefetcher.prefetch(world, &self.routes);
         }
         world.agenda.pop(until)
     }

@@ -65,7 +65,7 @@ impl Shares {
 
     /// Reads the share that follows the top.
     #[inline]
-    pub fn glance(&self, heap: Heap) -> u64 {
+    pub fn touch(&self, heap: Heap) -> u64 {
         self.top(heap).and_then(|top| self.all.get(top.child as usize)).map_or(0, |next| next.finish.to_bits())
     }
 

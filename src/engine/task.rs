@@ -65,7 +65,7 @@ impl Task {
 
     /// Reads the first field and the last, and so every cache line.
     #[inline]
-    pub fn glance(&self) -> u64 {
+    pub fn touch(&self) -> u64 {
         self.tag ^ u64::from(self.traced)
     }
 }

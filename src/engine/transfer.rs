@@ -88,8 +88,8 @@ impl Network {
     }
 
     #[inline]
-    pub fn glance_at_shares(&self, link: u32) -> u64 {
-        self.shares.glance(self.links[link as usize].next_heap())
+    pub fn touch_shares(&self, link: u32) -> u64 {
+        self.shares.touch(self.links[link as usize].next_heap())
     }
 
     /// Changes a link's capacity, and returns the tasks on it, whose floors may now be too late.

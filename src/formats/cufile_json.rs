@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use crate::input::{Node, Result, Source, Value, suggest};
+use crate::input::{Item, Result, Source, Value, suggest};
 
 /// The keys that are modelled. Each sets the key of a machine's `cufile` table that has its last name.
 const MODELLED: [&str; 30] = [
@@ -48,7 +48,7 @@ const MAX_KEY_BYTES: usize = 200;
 
 pub struct CufileJson {
     /// A flat table under the keys of a machine's `cufile` table, each value at its line of the file.
-    pub settings: Node,
+    pub settings: Item,
     /// The other keys, dotted and each once. One that cuFile itself would ignore says so in brackets.
     pub unmodelled: Vec<String>,
 }
@@ -66,37 +66,37 @@ pub fn read(source: &Arc<Source>) -> Result<CufileJson> {
     let mut inner =
         source.lines().filter(|line| !is_wrapping(line)).map(|line| line.start..line.start + line.text.len());
     let first = inner.next().unwrap_or(0..0);
-    let root = Node::parse_json(source, first.start..inner.last().unwrap_or(first).end)?;
+    let root = Item::parse_json(source, first.start..inner.last().unwrap_or(first).end)?;
     root.entries()?;
     let mut leaves = Vec::new();
     flatten(String::new(), &root, &mut leaves);
-    if let Some((_, node)) = leaves.get(MAX_KEYS) {
-        return Err(node.key_origin.error(format!("there are more keys than the limit of {MAX_KEYS}")));
+    if let Some((_, item)) = leaves.get(MAX_KEYS) {
+        return Err(item.key_origin.error(format!("there are more keys than the limit of {MAX_KEYS}")));
     }
     Ok(sort(leaves, root))
 }
 
 /// Sorts values under their full dotted keys into those that are modelled and the rest.
-pub(super) fn sort(leaves: Vec<(String, Node)>, root: Node) -> CufileJson {
-    let (mut settings, mut unmodelled) = (IndexMap::<String, Node>::new(), Vec::new());
-    for (key, node) in leaves {
+pub(super) fn sort(leaves: Vec<(String, Item)>, root: Item) -> CufileJson {
+    let (mut settings, mut unmodelled) = (IndexMap::<String, Item>::new(), Vec::new());
+    for (key, item) in leaves {
         if !MODELLED.contains(&key.as_str()) {
             unmodelled.push(describe(&key));
         } else if settings.get(last_name(&key)).is_none_or(is_unset) {
             // Where several file systems have the key, the one that was filled in counts.
-            settings.insert(last_name(&key).to_owned(), node);
+            settings.insert(last_name(&key).to_owned(), item);
         }
     }
-    CufileJson { settings: Node { value: Value::Table(settings), ..root }, unmodelled }
+    CufileJson { settings: Item { value: Value::Table(settings), ..root }, unmodelled }
 }
 
-fn is_unset(node: &Node) -> bool {
-    matches!(&node.value, Value::Integer(0)) || matches!(&node.value, Value::List(items) if items.is_empty())
+fn is_unset(item: &Item) -> bool {
+    matches!(&item.value, Value::Integer(0)) || matches!(&item.value, Value::List(items) if items.is_empty())
 }
 
-fn flatten(key: String, node: &Node, leaves: &mut Vec<(String, Node)>) {
-    let entries = if let Value::Table(entries) = &node.value { Some(entries) } else { None };
-    let Some(entries) = entries.filter(|_| key.len() < MAX_KEY_BYTES) else { return leaves.push((key, node.clone())) };
+fn flatten(key: String, item: &Item, leaves: &mut Vec<(String, Item)>) {
+    let entries = if let Value::Table(entries) = &item.value { Some(entries) } else { None };
+    let Some(entries) = entries.filter(|_| key.len() < MAX_KEY_BYTES) else { return leaves.push((key, item.clone())) };
     for (name, inner) in entries.iter().take((MAX_KEYS + 1).saturating_sub(leaves.len())) {
         let name: String = name.chars().take(100).collect();
         flatten(if key.is_empty() { name } else { format!("{key}.{name}") }, inner, leaves);

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use super::ini::{self, JobFile, Section, Variables};
 use super::text::binary_size;
 use crate::input::settings::match_word;
-use crate::input::{Error, FromNode, Origin, Result, Source};
+use crate::input::{Error, FromItem, Origin, Result, Source};
 use crate::units::{Bytes, Time, parse_number};
 
 const MAX_THREADS: u32 = 65_536;
@@ -192,7 +192,7 @@ fn gpu_ids(text: &str) -> Result<Vec<u32>> {
     if text.split(':').nth(MAX_GPUS).is_some() {
         return Err(Error::new(format!("the list has more GPUs than the limit of {MAX_GPUS}")));
     }
-    text.split(':').map(|id| u32::from_node(&id.into())).collect()
+    text.split(':').map(|id| u32::from_item(&id.into())).collect()
 }
 
 fn time(text: &str, unit: &str) -> Result<Option<Time>> {
@@ -201,7 +201,7 @@ fn time(text: &str, unit: &str) -> Result<Option<Time>> {
         None if text.ends_with(|c: char| c.is_ascii_digit()) => format!("{text} {unit}"),
         None => text.to_owned(),
     };
-    Time::from_node(&spelled.as_str().into()).map(|time| Some(time).filter(|time| time.0 > 0))
+    Time::from_item(&spelled.as_str().into()).map(|time| Some(time).filter(|time| time.0 > 0))
 }
 
 fn sizes(section: &mut Section, pattern: &str, unmodelled: &mut IndexSet<String>) -> Result<Sizes> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::fio_job::{QUEUED_ENGINES, SYNCHRONOUS_ENGINES};
 use super::points::Point;
 use super::text::binary_size;
-use crate::input::{Error, FromNode, Node, Result, Source, Value};
+use crate::input::{Error, FromItem, Item, Result, Source, Value};
 use crate::units::Bytes;
 
 #[derive(Default)]
@@ -22,13 +22,13 @@ pub fn detect(text: &str) -> bool {
 pub fn read(source: &Arc<Source>) -> Result<Report> {
     let mut report = Report::default();
     for span in documents(source) {
-        let root = Node::parse_json(source, span)?;
+        let root = Item::parse_json(source, span)?;
         let Some(Value::List(jobs)) = root.get("jobs").or(root.get("client_stats")).map(|jobs| &jobs.value) else {
             return Err(root.origin.error("fio's report lists no jobs").help("run fio with --output-format=json"));
         };
-        let jobs: Vec<Job> = jobs.iter().map(|node| Job { node, global: root.get("global options") }).collect();
+        let jobs: Vec<Job> = jobs.iter().map(|item| Job { item, global: root.get("global options") }).collect();
         for group in
-            jobs.chunk_by(|a, b| a.node.get("groupid").map(Node::to_json) == b.node.get("groupid").map(Node::to_json))
+            jobs.chunk_by(|a, b| a.item.get("groupid").map(Item::to_json) == b.item.get("groupid").map(Item::to_json))
         {
             match point(group)? {
                 Ok(point) => report.points.push(point),
@@ -64,17 +64,17 @@ fn documents(source: &Arc<Source>) -> Vec<std::ops::Range<usize>> {
 }
 
 struct Job<'a> {
-    node: &'a Node,
-    global: Option<&'a Node>,
+    item: &'a Item,
+    global: Option<&'a Item>,
 }
 
 impl Job<'_> {
     fn name(&self) -> &str {
-        self.node.get("jobname").and_then(Node::as_text).unwrap_or("")
+        self.item.get("jobname").and_then(Item::as_text).unwrap_or("")
     }
 
     fn option(&self, name: &str) -> Option<&str> {
-        self.node.at(&["job options", name]).or_else(|| self.global?.get(name))?.as_text()
+        self.item.at(&["job options", name]).or_else(|| self.global?.get(name))?.as_text()
     }
 
     fn count(&self, name: &str) -> u32 {
@@ -82,11 +82,11 @@ impl Job<'_> {
     }
 
     fn number(&self, keys: &[&str]) -> Result<Option<f64>> {
-        let number = |node: &Node| match node.value {
+        let number = |item: &Item| match item.value {
             Value::Integer(whole) if whole >= 0 => Ok(whole as f64),
-            _ => f64::from_node(node),
+            _ => f64::from_item(item),
         };
-        self.node.at(keys).map(number).transpose()
+        self.item.at(keys).map(number).transpose()
     }
 
     /// A latency in microseconds. fio 2 gives those, and fio 3 nanoseconds.
@@ -183,6 +183,6 @@ fn point(group: &[Job]) -> Result<Result<Point, &'static str>> {
         p50_us: mean(&|job| job.percentile(direction, "50.000000"))?,
         p99_us: mean(&|job| job.percentile(direction, "99.000000"))?,
         note: job.name().to_owned(),
-        origin: job.node.origin.clone(),
+        origin: job.item.origin.clone(),
     }))
 }

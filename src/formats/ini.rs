@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 
 use super::text::binary_size;
-use crate::input::{FromNode, Line, Node, Origin, Result, Source};
+use crate::input::{FromItem, Item, Line, Origin, Result, Source};
 use crate::units::Bytes;
 
 /// The most sections in a job file, and the most options in one.
@@ -20,7 +20,7 @@ pub type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 pub struct Section {
     pub name: String,
     pub origin: Origin,
-    options: IndexMap<String, Node>,
+    options: IndexMap<String, Item>,
 }
 
 pub struct JobFile<J> {
@@ -108,7 +108,7 @@ impl Section {
         if value.len() > MAX_VALUE_BYTES {
             return Err(line.error(format!("the value is longer than the limit of {MAX_VALUE_BYTES} bytes")));
         }
-        self.options.insert(key.to_owned(), Node { origin: line.origin(), ..value.into() });
+        self.options.insert(key.to_owned(), Item { origin: line.origin(), ..value.into() });
         if self.options.len() > MAX_ENTRIES {
             return Err(line.error(format!("there are more options than the limit of {MAX_ENTRIES}")));
         }
@@ -125,8 +125,8 @@ impl Section {
         self.options.get(key)?.as_text()
     }
 
-    pub fn value<T: FromNode>(&mut self, key: &str) -> Result<Option<T>> {
-        self.take(key, |text| T::from_node(&text.into()))
+    pub fn value<T: FromItem>(&mut self, key: &str) -> Result<Option<T>> {
+        self.take(key, |text| T::from_item(&text.into()))
     }
 
     pub fn size(&mut self, key: &str) -> Result<Option<Bytes>> {
@@ -142,7 +142,7 @@ impl Section {
     }
 
     pub fn flag(&mut self, key: &str) -> Result<bool> {
-        let flag = self.take(key, |text| text.parse::<u64>().map(|n| n > 0).or_else(|_| bool::from_node(&text.into())));
+        let flag = self.take(key, |text| text.parse::<u64>().map(|n| n > 0).or_else(|_| bool::from_item(&text.into())));
         Ok(flag?.unwrap_or(false))
     }
 

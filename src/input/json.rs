@@ -6,9 +6,9 @@ use std::sync::Arc;
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 
-use super::{Node, Origin, Result, Source, Value};
+use super::{Item, Origin, Result, Source, Value};
 
-impl Node {
+impl Item {
     /// Parses the JSON at `span` of `source`. A null is left out of its object.
     pub fn parse_json(source: &Arc<Source>, span: Range<usize>) -> Result<Self> {
         super::value::check_size(source, span.clone())?;
@@ -24,7 +24,7 @@ impl Node {
     }
 }
 
-fn convert(json: ast::Value<'_>, place: &impl Fn(jsonc_parser::common::Range) -> Origin) -> Node {
+fn convert(json: ast::Value<'_>, place: &impl Fn(jsonc_parser::common::Range) -> Origin) -> Item {
     let origin = place(json.range());
     let value = match json {
         ast::Value::StringLit(text) => Value::Text(text.value.into_owned()),
@@ -40,10 +40,10 @@ fn convert(json: ast::Value<'_>, place: &impl Fn(jsonc_parser::common::Range) ->
             let given = object.properties.into_iter().filter(|entry| entry.value.as_null_keyword().is_none());
             let entries = given.map(|entry| {
                 let key_origin = place(entry.name.range());
-                (entry.name.into_string(), Node { key_origin, ..convert(entry.value, place) })
+                (entry.name.into_string(), Item { key_origin, ..convert(entry.value, place) })
             });
             Value::Table(entries.collect())
         }
     };
-    Node { value, key_origin: origin.clone(), origin }
+    Item { value, key_origin: origin.clone(), origin }
 }

@@ -13,7 +13,7 @@ mod value;
 
 pub use error::{Error, Result, suggest};
 pub use lines::Lines;
-pub use read::{Fraction, FromNode, Located, Named, Names};
+pub use read::{Fraction, FromItem, Located, Named, Names};
 pub use source::{Line, Origin, Source};
 pub use tree::{join_key, split_key};
-pub use value::{Node, Value};
+pub use value::{Item, Value};

@@ -1,37 +1,37 @@
-//! Typed values out of a [`Node`], each with its JSON Schema.
+//! Typed values out of a [`Item`], each with its JSON Schema.
 
 use serde_json::{Value as Json, json};
 
-use super::{Node, Origin, Result, Value};
+use super::{Item, Origin, Result, Value};
 use crate::units::{Bytes, Pcie, PerSecond, Rate, Time, parse_number};
 
 /// A type that a key can have.
-pub trait FromNode: Sized {
-    fn from_node(node: &Node) -> Result<Self>;
+pub trait FromItem: Sized {
+    fn from_item(item: &Item) -> Result<Self>;
 
-    /// The JSON Schema of what `from_node` accepts.
+    /// The JSON Schema of what `from_item` accepts.
     fn schema() -> Json;
 
     /// Lays a later setting over this one. Tables merge; other values are replaced.
-    fn update(&mut self, node: &Node) -> Result<()> {
-        *self = Self::from_node(node)?;
+    fn update(&mut self, item: &Item) -> Result<()> {
+        *self = Self::from_item(item)?;
         Ok(())
     }
 }
 
 macro_rules! quantity {
     ($($kind:ty: $title:literal, $example:literal;)*) => {$(
-        impl FromNode for $kind {
-            fn from_node(node: &Node) -> Result<Self> {
-                let text = match &node.value {
+        impl FromItem for $kind {
+            fn from_item(item: &Item) -> Result<Self> {
+                let text = match &item.value {
                     Value::Text(text) => text.clone(),
                     Value::Integer(number) => number.to_string(),
                     Value::Float(number) => number.to_string(),
-                    _ => return Err(node.expected(concat!("a ", $title, " such as \"", $example, "\""))),
+                    _ => return Err(item.expected(concat!("a ", $title, " such as \"", $example, "\""))),
                 };
                 text.parse().map_err(|cause: String| match cause.split_once("; ") {
-                    Some((fault, fix)) => node.origin.error(fault).help(fix),
-                    None => node.origin.error(cause),
+                    Some((fault, fix)) => item.origin.error(fault).help(fix),
+                    None => item.origin.error(cause),
                 })
             }
 
@@ -50,16 +50,16 @@ quantity! {
     Pcie: "PCIe link", "gen4 x16";
 }
 
-impl FromNode for f64 {
-    fn from_node(node: &Node) -> Result<Self> {
-        let number = match &node.value {
+impl FromItem for f64 {
+    fn from_item(item: &Item) -> Result<Self> {
+        let number = match &item.value {
             Value::Integer(number) => *number as f64,
             Value::Float(number) => *number,
-            Value::Text(text) => parse_number(text).map_err(|cause| node.origin.error(cause))?,
-            _ => return Err(node.expected("a number")),
+            Value::Text(text) => parse_number(text).map_err(|cause| item.origin.error(cause))?,
+            _ => return Err(item.expected("a number")),
         };
         if !(0.0..=1e15).contains(&number) {
-            return Err(node.origin.error(format!("{number} is out of range")).help("give a number from 0 to 1e15"));
+            return Err(item.origin.error(format!("{number} is out of range")).help("give a number from 0 to 1e15"));
         }
         Ok(number)
     }
@@ -71,14 +71,14 @@ impl FromNode for f64 {
 
 macro_rules! whole_number {
     ($($kind:ty),*) => {$(
-        impl FromNode for $kind {
-            fn from_node(node: &Node) -> Result<Self> {
-                let whole = match node.value {
+        impl FromItem for $kind {
+            fn from_item(item: &Item) -> Result<Self> {
+                let whole = match item.value {
                     Value::Integer(number) => Some(number),
-                    _ => Some(f64::from_node(node)?).filter(|number| number.fract() == 0.0).map(|number| number as i64),
+                    _ => Some(f64::from_item(item)?).filter(|number| number.fract() == 0.0).map(|number| number as i64),
                 };
                 whole.and_then(|number| number.try_into().ok()).ok_or_else(|| {
-                    node.origin.error(format!("expected a whole number from 0 to {}", <$kind>::MAX))
+                    item.origin.error(format!("expected a whole number from 0 to {}", <$kind>::MAX))
                 })
             }
 
@@ -91,13 +91,13 @@ macro_rules! whole_number {
 
 whole_number!(u32, u64);
 
-impl FromNode for bool {
-    fn from_node(node: &Node) -> Result<Self> {
-        match (&node.value, node.as_text().map(str::to_ascii_lowercase).as_deref()) {
+impl FromItem for bool {
+    fn from_item(item: &Item) -> Result<Self> {
+        match (&item.value, item.as_text().map(str::to_ascii_lowercase).as_deref()) {
             (Value::Flag(flag), _) => Ok(*flag),
             (_, Some("true" | "yes" | "on")) => Ok(true),
             (_, Some("false" | "no" | "off")) => Ok(false),
-            _ => Err(node.expected("true or false")),
+            _ => Err(item.expected("true or false")),
         }
     }
 
@@ -106,13 +106,13 @@ impl FromNode for bool {
     }
 }
 
-impl FromNode for String {
-    fn from_node(node: &Node) -> Result<Self> {
-        match &node.value {
+impl FromItem for String {
+    fn from_item(item: &Item) -> Result<Self> {
+        match &item.value {
             Value::Text(text) => Ok(text.clone()),
             // A name may be all digits, and `--set` cannot tell it from a number.
             Value::Integer(digits) => Ok(digits.to_string()),
-            _ => Err(node.expected("text in quotes")),
+            _ => Err(item.expected("text in quotes")),
         }
     }
 
@@ -122,9 +122,9 @@ impl FromNode for String {
 }
 
 /// Any value, to be read later.
-impl FromNode for Node {
-    fn from_node(node: &Node) -> Result<Self> {
-        Ok(node.clone())
+impl FromItem for Item {
+    fn from_item(item: &Item) -> Result<Self> {
+        Ok(item.clone())
     }
 
     fn schema() -> Json {
@@ -132,9 +132,9 @@ impl FromNode for Node {
     }
 }
 
-impl<T: FromNode> FromNode for Option<T> {
-    fn from_node(node: &Node) -> Result<Self> {
-        T::from_node(node).map(Some)
+impl<T: FromItem> FromItem for Option<T> {
+    fn from_item(item: &Item) -> Result<Self> {
+        T::from_item(item).map(Some)
     }
 
     fn schema() -> Json {
@@ -143,11 +143,11 @@ impl<T: FromNode> FromNode for Option<T> {
 }
 
 /// A list, or one item standing alone.
-impl<T: FromNode> FromNode for Vec<T> {
-    fn from_node(node: &Node) -> Result<Self> {
-        match &node.value {
-            Value::List(items) => items.iter().map(T::from_node).collect(),
-            _ => Ok(vec![T::from_node(node)?]),
+impl<T: FromItem> FromItem for Vec<T> {
+    fn from_item(item: &Item) -> Result<Self> {
+        match &item.value {
+            Value::List(items) => items.iter().map(T::from_item).collect(),
+            _ => Ok(vec![T::from_item(item)?]),
         }
     }
 
@@ -162,14 +162,14 @@ impl<T: FromNode> FromNode for Vec<T> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub struct Fraction(pub f64);
 
-impl FromNode for Fraction {
-    fn from_node(node: &Node) -> Result<Self> {
-        let share = match node.as_text().and_then(|text| text.trim().strip_suffix('%')) {
-            Some(percent) => parse_number(percent).map_err(|cause| node.origin.error(cause))? / 100.0,
-            None => f64::from_node(node)?,
+impl FromItem for Fraction {
+    fn from_item(item: &Item) -> Result<Self> {
+        let share = match item.as_text().and_then(|text| text.trim().strip_suffix('%')) {
+            Some(percent) => parse_number(percent).map_err(|cause| item.origin.error(cause))? / 100.0,
+            None => f64::from_item(item)?,
         };
         if !(0.0..=1.0).contains(&share) {
-            return Err(node.origin.error("a share lies between 0 and 1").help("write it like 0.7 or \"70%\""));
+            return Err(item.origin.error("a share lies between 0 and 1").help("write it like 0.7 or \"70%\""));
         }
         Ok(Self(share))
     }
@@ -186,9 +186,9 @@ pub struct Located<T> {
     pub origin: Origin,
 }
 
-impl<T: FromNode> FromNode for Located<T> {
-    fn from_node(node: &Node) -> Result<Self> {
-        Ok(Self { value: T::from_node(node)?, origin: node.origin.clone() })
+impl<T: FromItem> FromItem for Located<T> {
+    fn from_item(item: &Item) -> Result<Self> {
+        Ok(Self { value: T::from_item(item)?, origin: item.origin.clone() })
     }
 
     fn schema() -> Json {
@@ -209,9 +209,9 @@ pub type Names = Vec<Located<String>>;
 /// Tables keyed by names that the user chooses, in the order of the file.
 pub type Named<T> = indexmap::IndexMap<String, T>;
 
-impl<T: FromNode> FromNode for Named<T> {
-    fn from_node(node: &Node) -> Result<Self> {
-        node.entries()?.iter().map(|(name, item)| Ok((name.clone(), T::from_node(item)?))).collect()
+impl<T: FromItem> FromItem for Named<T> {
+    fn from_item(item: &Item) -> Result<Self> {
+        item.entries()?.iter().map(|(name, item)| Ok((name.clone(), T::from_item(item)?))).collect()
     }
 
     fn schema() -> Json {

@@ -4,7 +4,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Node, Result, Source, suggest};
+use super::{Item, Result, Source, suggest};
 use crate::units::Time;
 
 /// One key of a table.
@@ -27,17 +27,17 @@ pub trait Settings: Sized {
 }
 
 /// Parses a default that is written in the source code.
-pub fn literal(text: &str) -> Node {
-    Node::parse_value(&Source::inline("default", text), 0..text.len())
+pub fn literal(text: &str) -> Item {
+    Item::parse_value(&Source::inline("default", text), 0..text.len())
 }
 
 /// The declared key that `written` means: letter case, and `-` for `_`, make no difference.
-pub fn match_key(keys: &'static [Key], written: &str, node: &Node) -> Result<&'static str> {
+pub fn match_key(keys: &'static [Key], written: &str, item: &Item) -> Result<&'static str> {
     let plain = |byte: u8| if byte == b'-' { b'_' } else { byte.to_ascii_lowercase() };
     let found =
         keys.iter().find(|key| key.name.len() == written.len() && key.name.bytes().eq(written.bytes().map(plain)));
     found.map(|key| key.name).ok_or_else(|| {
-        node.key_origin
+        item.key_origin
             .error(format!("unknown key `{written}`"))
             .help(suggest(written, keys.iter().map(|key| key.name)))
     })
@@ -56,19 +56,19 @@ pub fn table_schema(keys: &[Key]) -> Json {
 }
 
 /// Reads one of a fixed set of words, in any letter case.
-pub fn match_word<T: Copy>(words: &[(&'static str, T)], node: &Node) -> Result<T> {
+pub fn match_word<T: Copy>(words: &[(&'static str, T)], item: &Item) -> Result<T> {
     let names = || words.iter().map(|(name, _)| *name);
     let written =
-        node.as_text().ok_or_else(|| node.expected(&format!("one of {}", names().collect::<Vec<_>>().join(", "))))?;
+        item.as_text().ok_or_else(|| item.expected(&format!("one of {}", names().collect::<Vec<_>>().join(", "))))?;
     let plain = |word: &str| word.trim().to_ascii_lowercase().replace('_', "-");
     let found = words.iter().find(|(name, _)| plain(name) == plain(written));
     found
         .map(|(_, value)| *value)
-        .ok_or_else(|| node.origin.error(format!("`{written}` is not known here")).help(suggest(written, names())))
+        .ok_or_else(|| item.origin.error(format!("`{written}` is not known here")).help(suggest(written, names())))
 }
 
 /// Refuses a time that no step of an I/O takes, such as `80 min` for `80 ms`.
-pub fn brief_delays(read: &dyn std::any::Any, written: &Node) -> Result<()> {
+pub fn brief_delays(read: &dyn std::any::Any, written: &Item) -> Result<()> {
     let time = read.downcast_ref::<Time>().or_else(|| read.downcast_ref::<Option<Time>>()?.as_ref());
     if time.is_some_and(|&time| time > Time::secs(60)) {
         return Err(written.origin.error("this delay is over the limit of a minute").help("check its unit"));
@@ -102,7 +102,7 @@ macro_rules! settings {
                     doc: concat!($($doc),+),
                     default: $crate::input::settings::settings!(@option $($default)?),
                     basis: $crate::input::settings::settings!(@option $($($basis)?)?),
-                    schema: <$kind as $crate::input::FromNode>::schema,
+                    schema: <$kind as $crate::input::FromItem>::schema,
                 },
             )*];
 
@@ -121,20 +121,20 @@ macro_rules! settings {
             }
         }
 
-        impl $crate::input::FromNode for $table {
-            fn from_node(node: &$crate::input::Node) -> $crate::input::Result<Self> {
+        impl $crate::input::FromItem for $table {
+            fn from_item(item: &$crate::input::Item) -> $crate::input::Result<Self> {
                 let mut table = Self::default();
-                table.update(node)?;
+                table.update(item)?;
                 Ok(table)
             }
 
-            fn update(&mut self, node: &$crate::input::Node) -> $crate::input::Result<()> {
-                self.origin = node.key_origin.clone();
+            fn update(&mut self, item: &$crate::input::Item) -> $crate::input::Result<()> {
+                self.origin = item.key_origin.clone();
                 let keys = <Self as $crate::input::settings::Settings>::KEYS;
-                for (written, value) in node.entries()? {
+                for (written, value) in item.entries()? {
                     let _read: &dyn std::any::Any = match $crate::input::settings::match_key(keys, written, value)? {
                         $( stringify!($key) => {
-                            $crate::input::FromNode::update(&mut self.$key, value)?;
+                            $crate::input::FromItem::update(&mut self.$key, value)?;
                             &self.$key
                         } )*
                         _ => unreachable!("every declared key has an arm"),
@@ -153,7 +153,7 @@ macro_rules! settings {
     (@option $text:literal) => { Some($text) };
     (@default) => { Default::default() };
     (@default $text:literal) => {
-        $crate::input::FromNode::from_node(&$crate::input::settings::literal($text)).expect("a declared default is valid")
+        $crate::input::FromItem::from_item(&$crate::input::settings::literal($text)).expect("a declared default is valid")
     };
 }
 
@@ -179,9 +179,9 @@ macro_rules! words {
             }
         }
 
-        impl $crate::input::FromNode for $choice {
-            fn from_node(node: &$crate::input::Node) -> $crate::input::Result<Self> {
-                $crate::input::settings::match_word(Self::WORDS, node)
+        impl $crate::input::FromItem for $choice {
+            fn from_item(item: &$crate::input::Item) -> $crate::input::Result<Self> {
+                $crate::input::settings::match_word(Self::WORDS, item)
             }
 
             fn schema() -> serde_json::Value {

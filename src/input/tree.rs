@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use super::{Node, Origin, Result, Value};
+use super::{Item, Origin, Result, Value};
 
 /// The deepest dotted key.
 const MAX_KEY_DEPTH: usize = 16;
@@ -39,44 +39,44 @@ pub fn join_key<S: AsRef<str>>(parts: &[S]) -> String {
     quoted.collect::<Vec<_>>().join(".")
 }
 
-impl Node {
-    pub fn entries(&self) -> Result<&IndexMap<String, Node>> {
+impl Item {
+    pub fn entries(&self) -> Result<&IndexMap<String, Item>> {
         match &self.value {
             Value::Table(entries) => Ok(entries),
             _ => Err(self.expected("a table")),
         }
     }
 
-    pub fn entries_mut(&mut self) -> Option<&mut IndexMap<String, Node>> {
+    pub fn entries_mut(&mut self) -> Option<&mut IndexMap<String, Item>> {
         match &mut self.value {
             Value::Table(entries) => Some(entries),
             _ => None,
         }
     }
 
-    pub fn get(&self, key: &str) -> Option<&Node> {
+    pub fn get(&self, key: &str) -> Option<&Item> {
         match &self.value {
             Value::Table(entries) => entries.get(key),
             _ => None,
         }
     }
 
-    pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Item> {
         self.entries_mut()?.get_mut(key)
     }
 
-    pub fn remove(&mut self, key: &str) -> Option<Node> {
+    pub fn remove(&mut self, key: &str) -> Option<Item> {
         self.entries_mut()?.shift_remove(key)
     }
 
     /// The value that `keys` lead to.
-    pub fn at<S: AsRef<str>>(&self, keys: &[S]) -> Option<&Node> {
-        keys.iter().try_fold(self, |node, key| node.get(key.as_ref()))
+    pub fn at<S: AsRef<str>>(&self, keys: &[S]) -> Option<&Item> {
+        keys.iter().try_fold(self, |item, key| item.get(key.as_ref()))
     }
 
     /// A table that holds only `self`, under `keys`.
-    pub fn nested_under<S: AsRef<str>>(self, keys: &[S]) -> Node {
-        keys.iter().rev().fold(self, |inner, key| Node {
+    pub fn nested_under<S: AsRef<str>>(self, keys: &[S]) -> Item {
+        keys.iter().rev().fold(self, |inner, key| Item {
             origin: inner.key_origin.clone(),
             key_origin: inner.key_origin.clone(),
             value: Value::Table([(key.as_ref().to_owned(), inner)].into()),
@@ -84,17 +84,17 @@ impl Node {
     }
 
     /// Lays `over` on top: tables merge key by key, and any other value is replaced.
-    pub fn merge(&mut self, over: Node) {
+    pub fn merge(&mut self, over: Item) {
         match (&mut self.value, over.value) {
             (Value::Table(under), Value::Table(entries)) => {
-                for (key, node) in entries {
+                for (key, item) in entries {
                     match under.get_mut(&key) {
-                        Some(existing) => existing.merge(node),
-                        None => drop(under.insert(key, node)),
+                        Some(existing) => existing.merge(item),
+                        None => drop(under.insert(key, item)),
                     }
                 }
             }
-            (_, value) => *self = Node { value, ..over },
+            (_, value) => *self = Item { value, ..over },
         }
     }
 }

@@ -11,7 +11,7 @@ const MAX_VALUES: usize = 500_000;
 
 /// A value and its place. For a table's entry, `key_origin` is the place of its key.
 #[derive(Clone, Debug, Default)]
-pub struct Node {
+pub struct Item {
     pub value: Value,
     pub origin: Origin,
     pub key_origin: Origin,
@@ -23,9 +23,9 @@ pub enum Value {
     Integer(i64),
     Float(f64),
     Flag(bool),
-    List(Vec<Node>),
+    List(Vec<Item>),
     /// Entries in the order of the file.
-    Table(indexmap::IndexMap<String, Node>),
+    Table(indexmap::IndexMap<String, Item>),
 }
 
 impl Default for Value {
@@ -34,19 +34,19 @@ impl Default for Value {
     }
 }
 
-impl From<Value> for Node {
+impl From<Value> for Item {
     fn from(value: Value) -> Self {
         Self { value, ..Self::default() }
     }
 }
 
-impl From<&str> for Node {
+impl From<&str> for Item {
     fn from(text: &str) -> Self {
         Value::Text(text.to_owned()).into()
     }
 }
 
-impl Node {
+impl Item {
     /// Parses a TOML document.
     pub fn parse(source: &Arc<Source>) -> Result<Self> {
         check_size(source, 0..source.text.len())?;
@@ -59,7 +59,7 @@ impl Node {
         let text = source.text[span.clone()].trim();
         let alone = Source::inline(&source.name, text);
         let parsed = DeValue::parse(text).ok().and_then(|value| Self::convert(&alone, value.into_inner(), 0..0).ok());
-        let value = parsed.map_or_else(|| Value::Text(text.to_owned()), |node| node.value);
+        let value = parsed.map_or_else(|| Value::Text(text.to_owned()), |entry| entry.value);
         Self {
             value,
             origin: Origin::new(source, span.clone()),
@@ -96,9 +96,9 @@ impl Node {
                 let mut table = indexmap::IndexMap::new();
                 for (key, item) in entries {
                     let span = item.span();
-                    let mut node = Self::convert(source, item.into_inner(), span)?;
-                    node.key_origin = Origin::new(source, key.span());
-                    table.insert(key.into_inner().into_owned(), node);
+                    let mut entry = Self::convert(source, item.into_inner(), span)?;
+                    entry.key_origin = Origin::new(source, key.span());
+                    table.insert(key.into_inner().into_owned(), entry);
                 }
                 Value::Table(table)
             }
@@ -114,7 +114,7 @@ impl Node {
             Value::Float(number) => (*number).into(),
             Value::Flag(flag) => (*flag).into(),
             Value::List(items) => items.iter().map(Self::to_json).collect(),
-            Value::Table(entries) => entries.iter().map(|(key, node)| (key.clone(), node.to_json())).collect(),
+            Value::Table(entries) => entries.iter().map(|(key, entry)| (key.clone(), entry.to_json())).collect(),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Detour;
-use super::site::Site;
+use super::node::NodeRef;
 use crate::topology::{DeviceId, Host};
 use crate::units::Bytes;
 
@@ -12,37 +12,37 @@ const GPU_PAGE: Bytes = Bytes::kib(64);
 
 /// What is mapped on each GPU.
 #[derive(Default)]
-pub struct Windows(BTreeMap<(Host, DeviceId), Bytes>);
+pub struct Bar1Usage(BTreeMap<(Host, DeviceId), Bytes>);
 
-impl Windows {
+impl Bar1Usage {
     pub fn used(&self, host: Host, gpu: DeviceId) -> Bytes {
         self.0.get(&(host, gpu)).copied().unwrap_or_default()
     }
 
     /// What can still be mapped, and what stops more.
-    fn room(&self, site: Site, gpu: DeviceId) -> (Bytes, Detour) {
-        let spec = site.machine.gpu(gpu);
-        let cap = Bytes::kib(1) * site.machine.cufile.max_device_pinned_mem_size_kb;
+    fn room(&self, node: NodeRef, gpu: DeviceId) -> (Bytes, Detour) {
+        let spec = node.machine.gpu(gpu);
+        let cap = Bytes::kib(1) * node.machine.cufile.max_device_pinned_mem_size_kb;
         let (limit, reason) = match spec.bar1 - spec.bar1_reserved {
             window if window < cap && spec.coherent.is_none() => (window, Detour::Bar1Full),
             _ => (cap, Detour::PinnedCap),
         };
-        (limit - self.used(site.host, gpu), reason)
+        (limit - self.used(node.host, gpu), reason)
     }
 
     /// Registers as many of `count` buffers as fit. Gives that number, and why the rest would fail.
-    pub fn register(&mut self, site: Site, gpu: DeviceId, count: u32, size: Bytes) -> (u32, Detour) {
+    pub fn register(&mut self, node: NodeRef, gpu: DeviceId, count: u32, size: Bytes) -> (u32, Detour) {
         let size = Bytes(size.0.max(1).next_multiple_of(GPU_PAGE.0));
-        let (room, reason) = self.room(site, gpu);
+        let (room, reason) = self.room(node, gpu);
         let fitting = (room.0 / size.0).min(count.into());
-        *self.0.entry((site.host, gpu)).or_default() += size * fitting;
+        *self.0.entry((node.host, gpu)).or_default() += size * fitting;
         (fitting as u32, reason)
     }
 
     /// How many bounce buffers cuFile can have once every job has registered its own.
-    pub fn bounce_buffers(&self, site: Site, gpu: DeviceId) -> u32 {
-        let cufile = &site.machine.cufile;
-        let pool = (Bytes::kib(1) * cufile.max_device_cache_size_kb.value).min(self.room(site, gpu).0);
+    pub fn bounce_buffers(&self, node: NodeRef, gpu: DeviceId) -> u32 {
+        let cufile = &node.machine.cufile;
+        let pool = (Bytes::kib(1) * cufile.max_device_cache_size_kb.value).min(self.room(node, gpu).0);
         (pool.0 / Bytes::kib(cufile.per_buffer_cache_size_kb.value).0).min(u32::MAX.into()) as u32
     }
 }

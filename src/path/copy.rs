@@ -1,8 +1,8 @@
 //! Copies: by a core within host memory, and by a GPU's engines to the host or to another GPU.
 
-use super::site::{End, Site, plain_hop};
-use super::trip::Trip;
-use super::{Purpose, RouteKind};
+use super::builder::RouteBuilder;
+use super::node::{BufferPlace, NodeRef, plain_hop};
+use super::{RouteKind, StageKind};
 use crate::topology::{DeviceId, Dma, ResourceKind};
 use crate::units::{Bytes, Op, Rate, Time};
 
@@ -13,55 +13,55 @@ const RAMP: Bytes = Bytes::kib(256);
 const CORE_JITTER: f32 = 0.2;
 const TURN_JITTER: f32 = 0.8;
 
-impl Trip<'_, '_> {
+impl RouteBuilder<'_, '_> {
     /// A core reads the bytes and writes them again.
-    pub fn cpu_copy(&mut self, site: Site, socket: DeviceId, size: Bytes) {
-        if !site.machine.gpus.is_empty() {
-            self.planned.copied += size;
+    pub fn cpu_copy(&mut self, node: NodeRef, socket: DeviceId, size: Bytes) {
+        if !node.machine.gpus.is_empty() {
+            self.routed.copied += size;
         }
-        let spec = site.machine.socket(socket);
+        let spec = node.machine.socket(socket);
         let cost = 1.0 + (spec.uncached_cost - 1.0).max(0.0) * (size - spec.cache).as_f64() / size.as_f64().max(1.0);
-        self.spinning(site, Purpose::CpuCopy, |trip| {
+        self.spinning(node, StageKind::CpuCopy, |builder| {
             // The core waits for memory part of the time, and longer the more others use it.
             let memory_time = spec.memory.time_for(size * 2) * cost;
-            trip.route.wait(Purpose::CpuCopy, spec.copy_rate.time_for(size) * cost - memory_time, CORE_JITTER);
-            trip.route.hops.push(plain_hop(site.link(socket, ResourceKind::Memory), 2.0 * cost as f32));
-            trip.route.transfer(Purpose::CpuCopy, size, Rate::UNLIMITED);
-            if trip.seat.end.is_gpu() && site.host == trip.site.host {
-                trip.route.wait(Purpose::HostCopy, spec.snoop_rate.time_for(size.min(spec.cache)), 0.0);
+            builder.route.wait(StageKind::CpuCopy, spec.copy_rate.time_for(size) * cost - memory_time, CORE_JITTER);
+            builder.route.hops.push(plain_hop(node.link(socket, ResourceKind::Memory), 2.0 * cost as f32));
+            builder.route.transfer(StageKind::CpuCopy, size, Rate::UNLIMITED);
+            if builder.client.end.is_gpu() && node.host == builder.node.host {
+                builder.route.wait(StageKind::HostCopy, spec.snoop_rate.time_for(size.min(spec.cache)), 0.0);
             }
         });
     }
 
     /// A cudaMemcpy with pinned host memory: into the GPU for a read, out of it for a write. The thread spins, and
     /// the copies of one GPU and direction take turns.
-    pub fn host_copy(&mut self, site: Site, gpu: DeviceId, socket: DeviceId, op: Op, size: Bytes) {
-        let software = &site.machine.software;
+    pub fn host_copy(&mut self, node: NodeRef, gpu: DeviceId, socket: DeviceId, op: Op, size: Bytes) {
+        let software = &node.machine.software;
         let (engine, from, to, dma) = match op {
             Op::Read => (ResourceKind::CopyIn, socket, gpu, Dma::Pull),
             Op::Write => (ResourceKind::CopyOut, gpu, socket, Dma::Push),
         };
         let ramp = software.copy_ramp * (size.min(RAMP).as_f64() / RAMP.as_f64());
         let library = if self.falls_back { software.compat_serial } else { Time::ZERO };
-        self.spinning(site, Purpose::CopyCall, |trip| {
-            trip.route.wait(Purpose::CopyCall, software.copy_call - software.copy_serial, CORE_JITTER);
-            trip.holding(site.pool(gpu, engine), Purpose::HostCopy, |trip| {
-                trip.route.wait(Purpose::CopyCall, software.copy_serial + ramp + library, TURN_JITTER);
-                site.cross(trip.route, from, to, dma);
-                trip.route.transfer(
-                    Purpose::HostCopy,
+        self.spinning(node, StageKind::CopyCall, |builder| {
+            builder.route.wait(StageKind::CopyCall, software.copy_call - software.copy_serial, CORE_JITTER);
+            builder.holding(node.pool(gpu, engine), StageKind::HostCopy, |builder| {
+                builder.route.wait(StageKind::CopyCall, software.copy_serial + ramp + library, TURN_JITTER);
+                node.cross(builder.route, from, to, dma);
+                builder.route.transfer(
+                    StageKind::HostCopy,
                     size,
-                    site.machine.gpu(gpu).copy_rate.unwrap_or(Rate::UNLIMITED),
+                    node.machine.gpu(gpu).copy_rate.unwrap_or(Rate::UNLIMITED),
                 );
             });
         });
     }
 
     /// Runs `host_side` against the host buffer of `end`, with the copy after it for a read and before it for a write.
-    pub fn through_host(&mut self, end: &End, op: Op, size: Bytes, host_side: impl FnOnce(&mut Self)) {
-        let copy = |trip: &mut Self| {
+    pub fn through_host(&mut self, end: &BufferPlace, op: Op, size: Bytes, host_side: impl FnOnce(&mut Self)) {
+        let copy = |builder: &mut Self| {
             if end.is_gpu() {
-                trip.host_copy(end.site, end.memory, end.socket, op, size);
+                builder.host_copy(end.node, end.memory, end.socket, op, size);
             }
         };
         self.in_order(op, host_side, copy);
@@ -81,21 +81,21 @@ impl Trip<'_, '_> {
     /// Fills the buffer before a write, or checks it after a read: with kernels on a GPU, and else on a core.
     pub fn verify(&mut self) {
         let (software, size) = (self.software, self.request.size);
-        let time = match (self.seat.end.is_gpu(), self.request.op) {
+        let time = match (self.client.end.is_gpu(), self.request.op) {
             (true, Op::Write) => software.kernel_call,
             (true, Op::Read) => software.kernel_call * 2.0,
             (false, Op::Write) => software.fill_rate.time_for(size),
             (false, Op::Read) => software.check_rate.time_for(size),
         };
-        self.work(self.site, Purpose::Verify, time);
+        self.work(self.node, StageKind::Verify, time);
     }
 
     /// How a copy between two GPUs of this node would go.
     pub fn peer_route(&self, from: DeviceId, to: DeviceId) -> RouteKind {
-        let machine = self.site.machine;
+        let machine = self.node.machine;
         let socket = machine.socket_of(from);
         let reachable = socket == machine.socket_of(to) || machine.socket(socket).gpu_peers_across;
-        match self.job.access.peer_access {
+        match self.job.profile.peer_access {
             true if machine.nvlinks_between(from, to) > 0 => RouteKind::Nvlink,
             true if reachable && machine.gpu(from).gpudirect && machine.gpu(to).gpudirect => RouteKind::Direct,
             _ => RouteKind::HostBounce,
@@ -103,17 +103,17 @@ impl Trip<'_, '_> {
     }
 
     /// The transfer of a copy between two GPUs of this node, by the way that `peer_route` gave.
-    pub fn peer_transfer(&mut self, from: DeviceId, to: DeviceId, way: RouteKind, size: Bytes) {
-        let site = self.site;
-        match site.machine.nvlink_leg(from, to).filter(|_| way == RouteKind::Nvlink) {
-            Some(links) => self.route.hops.extend(links.map(|link| plain_hop(site.own(link), 1.0))),
-            None if way == RouteKind::Direct => site.cross(self.route, from, to, Dma::Push),
+    pub fn peer_transfer(&mut self, from: DeviceId, to: DeviceId, mode: RouteKind, size: Bytes) {
+        let node = self.node;
+        match node.machine.nvlink_leg(from, to).filter(|_| mode == RouteKind::Nvlink) {
+            Some(links) => self.route.hops.extend(links.map(|link| plain_hop(node.own(link), 1.0))),
+            None if mode == RouteKind::Direct => node.cross(self.route, from, to, Dma::Push),
             None => {
-                let socket = self.seat.end.socket;
-                self.host_copy(site, from, socket, Op::Write, size);
-                return self.host_copy(site, to, socket, Op::Read, size);
+                let socket = self.client.end.socket;
+                self.host_copy(node, from, socket, Op::Write, size);
+                return self.host_copy(node, to, socket, Op::Read, size);
             }
         }
-        self.route.transfer(Purpose::PeerCopy, size, Rate::UNLIMITED);
+        self.route.transfer(StageKind::PeerCopy, size, Rate::UNLIMITED);
     }
 }

@@ -2,11 +2,11 @@
 //!
 //! The rules come from NVIDIA's guides. Their order is assumed, because the library is closed.
 
+use super::builder::{Extent, RouteBuilder};
+use super::client::CufilePools;
 use super::pools::PAGE;
-use super::seat::CufilePools;
 use super::spec::{Buffer, CufileRule};
-use super::trip::{Extent, Trip};
-use super::{Detour, Path, Purpose, RouteKind};
+use super::{Detour, Path, RouteKind, StageKind};
 use crate::engine::{PoolId, Route};
 use crate::input::Result;
 use crate::topology::spec::RoutingPolicy;
@@ -17,31 +17,31 @@ use crate::units::{Bytes, Op, Time};
 const CUDA_STREAMS: f64 = 12.2;
 
 #[derive(Clone, Copy)]
-enum Way {
+enum CufileMode {
     Direct,
     /// Through a buffer of this pool on this GPU, which may be another than the application's.
     Bounce(DeviceId, PoolId),
     Posix,
 }
 
-impl<'a> Trip<'a, '_> {
+impl<'a> RouteBuilder<'a, '_> {
     pub fn cufile(&mut self, whole: Extent, background: &mut Route) -> Result<()> {
-        let (way, detour) = self.choose_way()?;
-        self.planned.detour = detour.filter(|_| self.job.access.path != Path::Compat);
-        self.planned.kind = match way {
-            Way::Direct => RouteKind::Direct,
-            Way::Bounce(gpu, _) if gpu == self.seat.gpu => RouteKind::GpuBounce,
-            Way::Bounce(..) => RouteKind::GpuStaged,
-            Way::Posix => RouteKind::HostBounce,
+        let (mode, detour) = self.choose_mode()?;
+        self.routed.detour = detour.filter(|_| self.job.profile.path != Path::Compat);
+        self.routed.kind = match mode {
+            CufileMode::Direct => RouteKind::Direct,
+            CufileMode::Bounce(gpu, _) if gpu == self.client.gpu => RouteKind::GpuBounce,
+            CufileMode::Bounce(..) => RouteKind::GpuStaged,
+            CufileMode::Posix => RouteKind::HostBounce,
         };
-        self.falls_back = matches!(way, Way::Posix);
+        self.falls_back = matches!(mode, CufileMode::Posix);
         self.open(self.software.cufile_open);
         self.submit();
-        let (cufile, op) = (&self.site.machine.cufile, self.request.op);
+        let (cufile, op) = (&self.node.machine.cufile, self.request.op);
         if op == Op::Write && !(whole.offset.is_multiple_of(PAGE) && whole.size.is_multiple_of(PAGE)) {
             if cufile.posix_unaligned_writes {
-                self.planned.kind = RouteKind::Buffered;
-                self.through_host(&self.seat.end, op, whole.size, |trip| trip.write_pages(whole, background));
+                self.routed.kind = RouteKind::Buffered;
+                self.through_host(&self.client.end, op, whole.size, |builder| builder.write_pages(whole, background));
                 return Ok(());
             }
             self.read_ragged_ends(whole, PAGE);
@@ -55,9 +55,9 @@ impl<'a> Trip<'a, '_> {
         };
         let whole = whole.widened(PAGE);
         let part = Bytes(whole.size.0.div_ceil(parts).next_multiple_of(PAGE.0)).max(PAGE);
-        self.holding(self.carrier(pooled), Purpose::ThreadPool, |trip| {
-            trip.route.wait(Purpose::Stream, trip.stream_delay(), 0.0);
-            trip.together(u32::MAX, whole.pieces(part), |trip, part| trip.chunks(part, way));
+        self.holding(self.carrier(pooled), StageKind::ThreadPool, |builder| {
+            builder.route.wait(StageKind::Stream, builder.stream_delay(), 0.0);
+            builder.fork_join(u32::MAX, whole.pieces(part), |builder, part| builder.chunks(part, mode));
         });
         Ok(())
     }
@@ -67,7 +67,7 @@ impl<'a> Trip<'a, '_> {
     }
 
     fn stream_delay(&self) -> Time {
-        if self.job.access.path != Path::GdsStream {
+        if self.job.profile.path != Path::GdsStream {
             return Time::ZERO;
         }
         let software = self.software;
@@ -78,8 +78,8 @@ impl<'a> Trip<'a, '_> {
     /// The thread that sees the request through, where that is not the application's own. One of the pool's does so
     /// for a request that is split, however many its parts.
     fn carrier(&self, is_split: bool) -> Option<PoolId> {
-        let (cufile, pool) = (&self.site.machine.cufile, Some(self.pools().threads));
-        match self.job.access.path {
+        let (cufile, pool) = (&self.node.machine.cufile, Some(self.pools().threads));
+        match self.job.profile.path {
             Path::GdsStream if self.has_stream_threads() => pool,
             // POSIX calls block. The submitter makes the small ones itself, and hands the rest to the pool.
             Path::GdsBatch if self.falls_back => {
@@ -93,52 +93,52 @@ impl<'a> Trip<'a, '_> {
     }
 
     fn pools(&self) -> &'a CufilePools {
-        self.seat.cufile.as_ref().expect("a job that calls cuFile has its pools")
+        self.client.cufile.as_ref().expect("a job that calls cuFile has its pools")
     }
 
-    fn choose_way(&self) -> Result<(Way, Option<Detour>)> {
-        if let Some(reason) = self.seat.obstacle {
+    fn choose_mode(&self) -> Result<(CufileMode, Option<Detour>)> {
+        if let Some(reason) = self.client.obstacle {
             return self.fall_back(reason);
         }
         if let Some(reason) = self.posix_by_design() {
-            return Ok((Way::Posix, Some(reason)));
+            return Ok((CufileMode::Posix, Some(reason)));
         }
-        let (access, request) = (&self.job.access, self.request);
+        let (profile, request) = (&self.job.profile, self.request);
         let edges = [
             (request.offset, Detour::OffsetUnaligned),
             (request.size, Detour::SizeUnaligned),
-            (access.buffer_offset, Detour::BufferUnaligned),
+            (profile.buffer_offset, Detour::BufferUnaligned),
         ];
         let unaligned = edges.into_iter().find_map(|(edge, reason)| (!edge.is_multiple_of(PAGE)).then_some(reason));
         if request.op == Op::Write && matches!(unaligned, Some(Detour::OffsetUnaligned | Detour::SizeUnaligned)) {
-            return Ok((Way::Posix, unaligned));
+            return Ok((CufileMode::Posix, unaligned));
         }
-        if let Some(way) = self.dynamic_route() {
-            return Ok((way, Some(Detour::DynamicRouting)));
+        if let Some(mode) = self.dynamic_route() {
+            return Ok((mode, Some(Detour::DynamicRouting)));
         }
-        let (registered, shortfall) = self.seat.registered;
-        let unregistered = (request.thread % access.threads >= registered).then_some(shortfall);
+        let (registered, shortfall) = self.client.registered;
+        let unregistered = (request.thread % profile.threads >= registered).then_some(shortfall);
         match (unaligned.or(unregistered), self.pools().gpu_buffers) {
-            (None, _) => Ok((Way::Direct, None)),
-            (reason, Some(pool)) => Ok((Way::Bounce(self.seat.gpu, pool), reason)),
+            (None, _) => Ok((CufileMode::Direct, None)),
+            (reason, Some(pool)) => Ok((CufileMode::Bounce(self.client.gpu, pool), reason)),
             (_, None) => self.fall_back(Detour::NoBounceBuffer),
         }
     }
 
-    fn fall_back(&self, reason: Detour) -> Result<(Way, Option<Detour>)> {
-        if self.site.machine.cufile.allow_compat_mode || reason == Detour::Forced {
-            return Ok((Way::Posix, Some(reason)));
+    fn fall_back(&self, reason: Detour) -> Result<(CufileMode, Option<Detour>)> {
+        if self.node.machine.cufile.allow_compat_mode || reason == Detour::Forced {
+            return Ok((CufileMode::Posix, Some(reason)));
         }
-        let (access, gpu) = (&self.job.access, self.topology.name_of(self.site.host, Some(self.seat.gpu)));
-        Err(access
+        let (profile, gpu) = (&self.job.profile, self.topology.name_of(self.node.host, Some(self.client.gpu)));
+        Err(profile
             .origin
-            .error(format!("cuFile refuses job `{}` on {gpu}: {reason}", access.name))
+            .error(format!("cuFile refuses job `{}` on {gpu}: {reason}", profile.name))
             .help("fix that, or set cufile.allow_compat_mode = true to fall back to host memory"))
     }
 
     /// The cases that go by POSIX even where compatibility mode is not allowed.
     fn posix_by_design(&self) -> Option<Detour> {
-        let (protocol, cufile) = (&self.store().remote.as_ref()?.protocol, &self.site.machine.cufile);
+        let (protocol, cufile) = (&self.storage().remote.as_ref()?.protocol, &self.node.machine.cufile);
         let (size, writes) = (self.request.size, self.request.op == Op::Write);
         let writes_allowed = match protocol.cufile_rule {
             Some(CufileRule::WekaWrites) => cufile.rdma_write_support,
@@ -150,20 +150,20 @@ impl<'a> Trip<'a, '_> {
         let rules = [
             (writes && !(writes_allowed && cufile.gds_rdma_write_support), Detour::WritesOff),
             (small || size < if writes { protocol.rdma_write_from } else { protocol.rdma_read_from }, Detour::SmallIo),
-            (matches!(self.job.access.path, Path::GdsBatch | Path::GdsStream) && !protocol.gds_async, Detour::NoAsync),
+            (matches!(self.job.profile.path, Path::GdsBatch | Path::GdsStream) && !protocol.gds_async, Detour::NoAsync),
         ];
         rules.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
     }
 
     /// The first routing policy that applies, unless it is to go straight across. Batches are never staged.
-    fn dynamic_route(&self) -> Option<Way> {
-        let beside = self.pools().far.filter(|_| self.job.access.path != Path::GdsBatch)?;
-        let staged = beside.map(|(gpu, pool)| (Way::Bounce(gpu, pool), self.peer_route(gpu, self.seat.gpu)));
-        self.site.machine.cufile.rdma_dynamic_routing_order.iter().find_map(|policy| match (policy, staged) {
-            (RoutingPolicy::Nvlink, Some((way, RouteKind::Nvlink))) | (RoutingPolicy::GpuMemory, Some((way, _))) => {
-                Some(Some(way))
+    fn dynamic_route(&self) -> Option<CufileMode> {
+        let beside = self.pools().far.filter(|_| self.job.profile.path != Path::GdsBatch)?;
+        let staged = beside.map(|(gpu, pool)| (CufileMode::Bounce(gpu, pool), self.peer_route(gpu, self.client.gpu)));
+        self.node.machine.cufile.rdma_dynamic_routing_order.iter().find_map(|policy| match (policy, staged) {
+            (RoutingPolicy::Nvlink, Some((mode, RouteKind::Nvlink))) | (RoutingPolicy::GpuMemory, Some((mode, _))) => {
+                Some(Some(mode))
             }
-            (RoutingPolicy::HostMemory, _) => Some(Some(Way::Posix)),
+            (RoutingPolicy::HostMemory, _) => Some(Some(CufileMode::Posix)),
             (RoutingPolicy::Straight, _) => Some(None),
             _ => None,
         })?
@@ -171,65 +171,67 @@ impl<'a> Trip<'a, '_> {
 
     /// What the kind of call costs before any data moves.
     fn submit(&mut self) {
-        let (site, software) = (self.site, self.software);
-        if self.job.access.buffer == Buffer::PerRequest && self.planned.kind == RouteKind::Direct {
-            self.work(site, Purpose::Register, software.register);
+        let (node, software) = (self.node, self.software);
+        if self.job.profile.buffer == Buffer::PerRequest && self.routed.kind == RouteKind::Direct {
+            self.work(node, StageKind::Register, software.register);
         }
         // In compatibility mode nothing is prepared for the driver.
-        if self.job.access.path == Path::GdsBatch && !self.falls_back {
+        if self.job.profile.path == Path::GdsBatch && !self.falls_back {
             let call = if self.request.leads_batch { software.batch_call } else { Time::ZERO };
             let submitter = self.job.submitters.map(|first| self.own(first));
-            self.holding(submitter, Purpose::Batch, |trip| {
-                trip.work(site, Purpose::Batch, call + software.batch_entry)
+            self.holding(submitter, StageKind::Batch, |builder| {
+                builder.work(node, StageKind::Batch, call + software.batch_entry)
             });
         }
     }
 
     /// The chunks of one part of a request go one after another.
-    fn chunks(&mut self, part: Extent, way: Way) {
-        let (cufile, software, op) = (&self.site.machine.cufile, self.software, self.request.op);
-        let largest = match way {
-            Way::Direct => u64::MAX,
-            Way::Bounce(..) => cufile.per_buffer_cache_size_kb.value,
-            Way::Posix => cufile.posix_pool_slab_size_kb.last().copied().unwrap_or(u64::MAX),
+    fn chunks(&mut self, part: Extent, mode: CufileMode) {
+        let (cufile, software, op) = (&self.node.machine.cufile, self.software, self.request.op);
+        let largest = match mode {
+            CufileMode::Direct => u64::MAX,
+            CufileMode::Bounce(..) => cufile.per_buffer_cache_size_kb.value,
+            CufileMode::Posix => cufile.posix_pool_slab_size_kb.last().copied().unwrap_or(u64::MAX),
         };
         let polled = cufile.use_poll_mode && self.request.size <= Bytes::kib(1) * cufile.poll_mode_max_size_kb;
         for chunk in part.pieces(Bytes::kib(largest.min(cufile.max_direct_io_size_kb.value))) {
-            let call = |trip: &mut Self, gpu| trip.direct_call(op, chunk, gpu, software.cufile_call, polled);
-            match way {
-                Way::Direct => call(self, self.seat.gpu),
-                Way::Bounce(gpu, pool) => self.holding(pool, Purpose::BounceBuffer, |trip| {
-                    trip.in_order(op, |trip| call(trip, gpu), |trip| trip.forward(gpu, chunk.size));
+            let call = |builder: &mut Self, gpu| builder.direct_call(op, chunk, gpu, software.cufile_call, polled);
+            match mode {
+                CufileMode::Direct => call(self, self.client.gpu),
+                CufileMode::Bounce(gpu, pool) => self.holding(pool, StageKind::BounceBuffer, |builder| {
+                    builder.in_order(op, |builder| call(builder, gpu), |builder| builder.forward(gpu, chunk.size));
                 }),
-                Way::Posix => self.compat_chunk(chunk),
+                CufileMode::Posix => self.compat_chunk(chunk),
             }
         }
     }
 
     fn compat_chunk(&mut self, chunk: Extent) {
-        let (end, op, library) = (&self.seat.end, self.request.op, self.software.compat_call);
-        let sizes = &self.site.machine.cufile.posix_pool_slab_size_kb;
+        let (end, op, library) = (&self.client.end, self.request.op, self.software.compat_call);
+        let sizes = &self.node.machine.cufile.posix_pool_slab_size_kb;
         let slab = sizes.iter().position(|&size| Bytes::kib(1) * size >= chunk.size).unwrap_or(sizes.len() - 1);
-        self.holding(self.pools().host_buffers[slab], Purpose::BounceBuffer, |trip| {
-            trip.through_host(end, op, chunk.size, |trip| trip.direct_call(op, chunk, end.socket, library, false));
+        self.holding(self.pools().host_buffers[slab], StageKind::BounceBuffer, |builder| {
+            builder.through_host(end, op, chunk.size, |builder| {
+                builder.direct_call(op, chunk, end.socket, library, false)
+            });
         });
     }
 
     /// The copy between a bounce buffer on `holder` and the application's buffer.
     fn forward(&mut self, holder: DeviceId, size: Bytes) {
-        let (site, software, gpu) = (self.site, self.software, self.seat.gpu);
+        let (node, software, gpu) = (self.node, self.software, self.client.gpu);
         if holder == gpu {
             return self.work(
-                site,
-                Purpose::OnGpuCopy,
-                software.copy_call + site.machine.gpu(gpu).memory.time_for(size * 2),
+                node,
+                StageKind::OnGpuCopy,
+                software.copy_call + node.machine.gpu(gpu).memory.time_for(size * 2),
             );
         }
         let (from, to) = if self.request.op == Op::Read { (holder, gpu) } else { (gpu, holder) };
-        self.spinning(site, Purpose::PeerCopy, |trip| {
-            trip.holding(site.pool(holder, ResourceKind::CopyPeer), Purpose::PeerCopy, |trip| {
-                trip.route.wait(Purpose::PeerCopy, software.staging_serial, 0.0);
-                trip.peer_transfer(from, to, trip.peer_route(from, to), size);
+        self.spinning(node, StageKind::PeerCopy, |builder| {
+            builder.holding(node.pool(holder, ResourceKind::CopyPeer), StageKind::PeerCopy, |builder| {
+                builder.route.wait(StageKind::PeerCopy, software.staging_serial, 0.0);
+                builder.peer_transfer(from, to, builder.peer_route(from, to), size);
             });
         });
     }

@@ -1,8 +1,8 @@
 //! One command to an NVMe drive: its IOPS limit, its latency, its flash, and what writing does to it.
 
-use super::Purpose;
-use super::site::{Site, plain_hop};
-use super::trip::Trip;
+use super::StageKind;
+use super::builder::RouteBuilder;
+use super::node::{NodeRef, plain_hop};
 use crate::topology::spec::NvmeSpec;
 use crate::topology::{DeviceId, Dma, ResourceKind};
 use crate::units::{Bytes, Op, Rate, Time};
@@ -12,7 +12,7 @@ const NEGLIGIBLE: f64 = 16.0;
 
 /// What a drive's past writes have left behind.
 #[derive(Default)]
-pub struct Wear {
+pub struct WriteState {
     /// Bytes in the write buffer at `at`.
     buffered: f64,
     at: Time,
@@ -22,7 +22,7 @@ pub struct Wear {
     filling: Option<bool>,
 }
 
-impl Wear {
+impl WriteState {
     /// A drive that has been written flat out until `now`.
     fn full(spec: &NvmeSpec, now: Time) -> Self {
         Self { buffered: spec.write_buffer.as_f64(), at: now, ..Self::default() }
@@ -52,7 +52,7 @@ impl Wear {
     }
 }
 
-impl Trip<'_, '_> {
+impl RouteBuilder<'_, '_> {
     /// A drive that reads ahead hides the same share of the channel's time as of its latency.
     fn time_to_first_byte(&self, spec: &NvmeSpec, size: Bytes) -> Time {
         let channel = spec.channel_rate.time_for(size.min(spec.channel_span));
@@ -65,16 +65,19 @@ impl Trip<'_, '_> {
     }
 
     /// The drive's own engine moves `size` bytes to or from `memory`.
-    pub fn drive_io(&mut self, site: Site, drive: DeviceId, op: Op, size: Bytes, memory: DeviceId) {
-        let (spec, flash) = (site.machine.drive(drive), site.link(drive, ResourceKind::Flash));
+    pub fn drive_io(&mut self, node: NodeRef, drive: DeviceId, op: Op, size: Bytes, memory: DeviceId) {
+        let (spec, flash) = (node.machine.drive(drive), node.link(drive, ResourceKind::Flash));
         let (rate, stall, at_random) = match op {
             Op::Read => (spec.read, Time::ZERO, spec.random_read),
             Op::Write if spec.sustained_write.is_none() && spec.gc_every.is_none() => {
                 (spec.write, Time::ZERO, spec.random_write)
             }
             Op::Write => {
-                let fresh = || if self.state.drives_start_full { Wear::full(spec, self.now) } else { Wear::default() };
-                let (rate, stall) = self.state.wear.entry(flash).or_insert_with(fresh).absorb(spec, size, self.now);
+                let fresh = || {
+                    if self.state.drives_start_full { WriteState::full(spec, self.now) } else { WriteState::default() }
+                };
+                let (rate, stall) =
+                    self.state.write_states.entry(flash).or_insert_with(fresh).absorb(spec, size, self.now);
                 (rate, stall, spec.random_write)
             }
         };
@@ -86,29 +89,35 @@ impl Trip<'_, '_> {
         // Garbage collection holds the controller, so that reads behind it wait too, and takes its time from the flash.
         let collects = spec.gc_every.is_some();
         let turn = if collects || size.as_f64() * iops.0 < NEGLIGIBLE * rate.0 { iops.period() } else { Time::ZERO };
-        let collect = |trip: &mut Self| {
-            trip.route.hops.push(plain_hop(flash, 1.0));
-            trip.route.transfer(Purpose::DriveCommand, Bytes((spec.read.0 * stall.as_secs()) as u64), Rate::UNLIMITED);
+        let collect = |builder: &mut Self| {
+            builder.route.hops.push(plain_hop(flash, 1.0));
+            builder.route.transfer(
+                StageKind::DriveCommand,
+                Bytes((spec.read.0 * stall.as_secs()) as u64),
+                Rate::UNLIMITED,
+            );
         };
-        self.alongside(
-            |trip| trip.route.occupy(Purpose::DriveCommand, site.pool(drive, ResourceKind::Commands), turn + stall),
+        self.in_parallel(
+            |builder| {
+                builder.route.occupy(StageKind::DriveCommand, node.pool(drive, ResourceKind::Commands), turn + stall)
+            },
             (stall > Time::ZERO).then_some(collect),
         );
         self.route.wait(
-            Purpose::DriveLatency,
-            (latency - turn) + site.machine.leg(from, to, dma).latency,
+            StageKind::DriveLatency,
+            (latency - turn) + node.machine.leg(from, to, dma).latency,
             spec.jitter.0 as f32,
         );
         // Reads and writes share the flash's time, and a byte written takes more of it.
         let flash = plain_hop(flash, (spec.read.0 / rate.0) as f32);
-        self.in_order(op, |trip| trip.route.hops.push(flash), |trip| site.cross(trip.route, from, to, dma));
+        self.in_order(op, |builder| builder.route.hops.push(flash), |builder| node.cross(builder.route, from, to, dma));
         self.route.transfer(
-            Purpose::DriveDma,
+            StageKind::DriveDma,
             size,
             spec.request_rate.filter(|_| op == Op::Read).unwrap_or(Rate::UNLIMITED),
         );
         if op == Op::Write && self.request.durable {
-            self.route.wait(Purpose::Flush, spec.flush_latency, spec.jitter.0 as f32);
+            self.route.wait(StageKind::Flush, spec.flush_latency, spec.jitter.0 as f32);
         }
     }
 }

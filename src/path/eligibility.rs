@@ -1,8 +1,8 @@
 //! What rules GDS or RDMA out for a whole run, whatever the request.
 
-use super::site::{End, Site};
+use super::node::{BufferPlace, NodeRef};
 use super::spec::{FileSystem, GdsSupport, Layout};
-use super::store::Store;
+use super::storage::Storage;
 use super::{Detour, Path};
 use crate::topology::spec::FabricKind;
 use crate::topology::{DeviceId, Host, Port, Topology};
@@ -13,24 +13,24 @@ const CUDA_P2PDMA: f64 = 12.8;
 const CUDA_TURING_ONLY: f64 = 13.0;
 const CUDA_CUOBJECT: f64 = 13.1;
 
-/// Why cuFile cannot reach `gpu` from `store`, if it cannot.
-pub fn gds_obstacle(site: Site, gpu: DeviceId, store: &Store, path: Path, drives: usize) -> Option<Detour> {
-    let (software, cufile, card) = (&site.machine.software, &site.machine.cufile, site.machine.gpu(gpu));
+/// Why cuFile cannot reach `gpu` from `storage`, if it cannot.
+pub fn gds_obstacle(node: NodeRef, gpu: DeviceId, storage: &Storage, path: Path, drives: usize) -> Option<Detour> {
+    let (software, cufile, card) = (&node.machine.software, &node.machine.cufile, node.machine.gpu(gpu));
     let older_than = |version| software.cuda.is_some_and(|cuda| cuda < version);
-    let support = match &store.remote {
-        Some(remote) if remote.protocol.gds != GdsSupport::None || !store.spec.assume_gds => remote.protocol.gds,
+    let support = match &storage.remote {
+        Some(remote) if remote.protocol.gds != GdsSupport::None || !storage.spec.assume_gds => remote.protocol.gds,
         _ => GdsSupport::NvidiaFs,
     };
     let in_kernel = support == GdsSupport::NvidiaFs;
-    let is_raid = store.layout == Layout::Striped && drives > 1;
-    let p2pdma_fits = store.remote.is_none() && !is_raid;
+    let is_raid = storage.layout == Layout::Striped && drives > 1;
+    let p2pdma_fits = storage.remote.is_none() && !is_raid;
     // The setting applies to the storage that P2PDMA supports, and leaves the rest to nvidia-fs.
     let p2pdma = path == Path::P2pdma || (cufile.use_pci_p2pdma && p2pdma_fits && !older_than(CUDA_P2PDMA));
     let oldest_gpu = if software.cuda.is_some_and(|cuda| cuda >= CUDA_TURING_ONLY) { 7.5 } else { 6.0 };
-    let has_support = match store.spec.filesystem {
+    let has_support = match storage.spec.filesystem {
         FileSystem::Ext4 | FileSystem::Xfs => true,
-        FileSystem::Tmpfs => store.remote.is_some(),
-        _ => !store.is_block(),
+        FileSystem::Tmpfs => storage.remote.is_some(),
+        _ => !storage.is_block(),
     };
     let obstacles = [
         (path == Path::Compat || cufile.force_compat_mode, Detour::Forced),
@@ -52,10 +52,10 @@ pub fn gds_obstacle(site: Site, gpu: DeviceId, store: &Store, path: Path, drives
 }
 
 /// Why a NIC cannot reach the memory of `end` directly, if it cannot.
-pub fn gpudirect_obstacle(end: &End) -> Option<Detour> {
+pub fn gpudirect_obstacle(end: &BufferPlace) -> Option<Detour> {
     match end.is_gpu() {
-        true if !end.site.machine.gpu(end.memory).gpudirect => Some(Detour::NoGpudirect),
-        true if !end.site.machine.software.peermem => Some(Detour::NoPeermem),
+        true if !end.node.machine.gpu(end.memory).gpudirect => Some(Detour::NoGpudirect),
+        true if !end.node.machine.software.peermem => Some(Detour::NoPeermem),
         _ => None,
     }
 }
@@ -63,14 +63,14 @@ pub fn gpudirect_obstacle(end: &End) -> Option<Detour> {
 /// The device between `near` and the `far` ports that has no RDMA, if there is one.
 pub fn without_rdma<'t>(
     topology: &Topology,
-    near: &End,
+    near: &BufferPlace,
     far: impl Iterator<Item = (Host, &'t Port)> + Clone,
 ) -> Option<String> {
     let fabric = &topology.fabrics[near.nics.ports[0].fabric];
     if fabric.spec.kind == FabricKind::Ethernet {
         return Some(format!("the fabric {}", fabric.name));
     }
-    let own = near.nics.ports[..near.nics.preferred].iter().map(|&port| (near.site.host, port));
+    let own = near.nics.ports[..near.nics.preferred].iter().map(|&port| (near.node.host, port));
     if let Some((host, port)) =
         own.clone().find(|(_, port)| !port.rdma).or_else(|| far.clone().find(|(_, port)| !port.rdma))
     {

@@ -2,10 +2,10 @@
 
 use rand::RngExt;
 
-use super::Purpose;
+use super::StageKind;
+use super::builder::{Extent, RouteBuilder};
 use super::spec::Layout;
-use super::store::Store;
-use super::trip::{Extent, Trip};
+use super::storage::Storage;
 use crate::topology::{DeviceId, ResourceKind};
 use crate::units::{Bytes, Op, Time};
 
@@ -16,16 +16,16 @@ pub fn scatter(number: u64) -> u64 {
     mixed ^ (mixed >> 31)
 }
 
-impl<'t> Trip<'_, 't> {
-    pub fn store(&self) -> &'t Store {
-        self.job.access.store.expect("a job without peers has storage")
+impl<'t> RouteBuilder<'_, 't> {
+    pub fn storage(&self) -> &'t Storage {
+        self.job.profile.storage.expect("a job without peers has storage")
     }
 
     /// Opens the file, if the request asks for it. `library` is what that costs on top of the kernel.
     pub fn open(&mut self, library: Time) {
         if self.request.opens {
-            self.work(self.site, Purpose::Open, self.software.open + library);
-            if let Some(remote) = &self.store().remote {
+            self.work(self.node, StageKind::Open, self.software.open + library);
+            if let Some(remote) = &self.storage().remote {
                 self.look_up(remote);
             }
         }
@@ -33,33 +33,33 @@ impl<'t> Trip<'_, 't> {
 
     /// Moves `extent` between the storage and `memory`: a GPU, or a socket's memory.
     pub fn storage_io(&mut self, op: Op, extent: Extent, memory: DeviceId) {
-        let store = self.store();
-        if let Some(remote) = &store.remote {
+        let storage = self.storage();
+        if let Some(remote) = &storage.remote {
             return self.remote_io(remote, op, extent, memory);
         }
-        let count = self.seat.drives.len();
-        if store.layout != Layout::Striped {
+        let count = self.client.drives.len();
+        if storage.layout != Layout::Striped {
             let drive = self.pick(count);
             return self.local_io(drive, op, extent.size, memory);
         }
         // The block layer submits all of a request at once, so each drive's stripes make one transfer.
-        let (stripe, width) = (store.stripe, self.stripe_width(count) as u64);
+        let (stripe, width) = (storage.stripe, self.stripe_width(count) as u64);
         let (first, units) = (extent.offset.0 / stripe.0, extent.aligned_pieces(stripe).len() as u64);
         let (head, tail) =
             (extent.offset.0 % stripe.0, extent.widened(stripe).size.0 - extent.size.0 - extent.offset.0 % stripe.0);
-        self.together(u32::MAX, 0..units.min(width) as u32, |trip, lane| {
+        self.fork_join(u32::MAX, 0..units.min(width) as u32, |builder, lane| {
             let lane = u64::from(lane);
             let ragged = if lane == 0 { head } else { 0 } + if lane == (units - 1) % width { tail } else { 0 };
             let size = stripe * (units - lane).div_ceil(width) - Bytes(ragged);
-            trip.local_io(trip.stripe_home(first + lane, count), op, size, memory);
+            builder.local_io(builder.stripe_home(first + lane, count), op, size, memory);
         });
     }
 
     fn local_io(&mut self, index: usize, op: Op, size: Bytes, memory: DeviceId) {
-        let (site, drives) = (self.site, &self.seat.drives);
-        let alive = |trip: &Self, index: usize| !trip.is_down(site.link(drives[index], ResourceKind::Flash));
-        self.protected(op, size, index, drives.len(), alive, |trip, index, size| {
-            trip.drive_io(site, drives[index], op, size, memory)
+        let (node, drives) = (self.node, &self.client.drives);
+        let alive = |builder: &Self, index: usize| !builder.is_down(node.link(drives[index], ResourceKind::Flash));
+        self.protected(op, size, index, drives.len(), alive, |builder, index, size| {
+            builder.drive_io(node, drives[index], op, size, memory)
         });
     }
 
@@ -75,14 +75,14 @@ impl<'t> Trip<'_, 't> {
         mut each: impl FnMut(&mut Self, usize, Bytes),
     ) {
         let first = self.survivor(index, count, &alive);
-        let amplification = if op == Op::Write { self.store().protection.amplification() } else { 1.0 };
+        let amplification = if op == Op::Write { self.storage().protection.amplification() } else { 1.0 };
         if amplification == 1.0 {
             return each(self, first, size);
         }
-        self.together(u32::MAX, 0..amplification.ceil() as usize, |trip, copy| {
+        self.fork_join(u32::MAX, 0..amplification.ceil() as usize, |builder, copy| {
             let share = Bytes((size.as_f64() * (amplification - copy as f64).min(1.0)).round() as u64);
-            let index = trip.survivor((first + copy) % count, count, &alive);
-            each(trip, index, share);
+            let index = builder.survivor((first + copy) % count, count, &alive);
+            each(builder, index, share);
         });
     }
 
@@ -90,7 +90,7 @@ impl<'t> Trip<'_, 't> {
     pub fn survivor(&mut self, index: usize, count: usize, alive: &impl Fn(&Self, usize) -> bool) -> usize {
         const RANDOM_TRIES: usize = 16;
         let failed = (0..count).filter(|&other| !alive(self, other));
-        if self.state.down.is_empty() || alive(self, index) || !self.store().fails_over(count, failed) {
+        if self.state.down.is_empty() || alive(self, index) || !self.storage().fails_over(count, failed) {
             return index;
         }
         for _ in 0..RANDOM_TRIES {
@@ -104,25 +104,25 @@ impl<'t> Trip<'_, 't> {
 
     /// The one of `count` targets that a whole request goes to.
     pub fn pick(&mut self, count: usize) -> usize {
-        let (access, gpu) = (&self.job.access, self.request.gpu as usize);
-        let threads = access.threads as usize;
+        let (profile, gpu) = (&self.job.profile, self.request.gpu as usize);
+        let threads = profile.threads as usize;
         if let Some(sampled) = &mut self.state.sampled {
             *sampled += 1;
             return *sampled % count;
         }
-        match self.store().layout {
+        match self.storage().layout {
             _ if count == 1 => 0,
             Layout::Random | Layout::Striped => self.state.rng.random_range(0..count),
             // Each thread keeps its file on one drive, where there are threads enough to load them all.
-            Layout::Nearest if access.steady_threads && threads >= count => {
+            Layout::Nearest if profile.steady_threads && threads >= count => {
                 (gpu * threads + self.request.thread as usize) % count
             }
-            Layout::Nearest => (gpu * count / self.job.seats.len() + gpu + self.turn(2 * gpu)) % count,
+            Layout::Nearest => (gpu * count / self.job.clients.len() + gpu + self.turn(2 * gpu)) % count,
         }
     }
 
     fn stripe_width(&self, count: usize) -> usize {
-        self.store().spec.stripe_count.as_ref().map_or(count, |width| count.min(width.value as usize))
+        self.storage().spec.stripe_count.as_ref().map_or(count, |width| count.min(width.value as usize))
     }
 
     /// The one of `count` targets that holds stripe number `unit` of the request's file.
@@ -131,10 +131,10 @@ impl<'t> Trip<'_, 't> {
         let start = if width < count {
             // Narrow files are dealt out in turn, as Lustre does.
             file * width
-        } else if self.job.access.in_step && self.store().remote.is_none() {
+        } else if self.job.profile.in_step && self.storage().remote.is_none() {
             // ext4 and XFS start a large file on the array's first drive. Free threads soon drift apart, but these cannot.
             // Each GPU's batches do drift from the others'.
-            self.seat.gpu.0 as u64
+            self.client.gpu.0 as u64
         } else {
             scatter(file) % count
         };

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::site::Site;
-use super::store::{Remote, Store};
+use super::node::NodeRef;
+use super::storage::{Remote, Storage};
 use crate::engine::{LinkId, PoolId};
-use crate::topology::{Class, DeviceId, Host, Inventory, ResourceKind, Topology};
+use crate::topology::{DeviceId, Host, Inventory, ResourceGroup, ResourceKind, Topology};
 use crate::units::Bytes;
 
 /// The grain in which dirty pages are counted.
@@ -48,40 +48,41 @@ impl Pools {
     /// A pool of a node or of one of its devices, which all jobs share. `which` tells apart several of one kind.
     pub fn shared(
         &mut self,
-        site: Site,
+        node: NodeRef,
         device: Option<DeviceId>,
         kind: ResourceKind,
         which: &str,
         tokens: u32,
     ) -> PoolId {
-        let first = self.known.entry((site.host.group, device, kind, which.to_owned())).or_insert_with(|| {
-            let mut class = site.group.class(kind, device);
+        let first = self.known.entry((node.host.group, device, kind, which.to_owned())).or_insert_with(|| {
+            let mut class = node.group.class(kind, device);
             class.device = format!("{} {which}", class.device).trim().to_owned();
             self.inventory.add_pools(class, tokens).0
         });
-        PoolId(*first + site.host.index)
+        PoolId(*first + node.host.index)
     }
 
     /// A row of `count` pools that belong to one job.
     pub fn of_job(&mut self, job: &str, kind: ResourceKind, count: u32, tokens: u32) -> PoolId {
-        self.inventory.add_pools(Class { owner: format!("job {job}"), count, ..Class::new(kind, "", "") }, tokens)
+        self.inventory
+            .add_pools(ResourceGroup { owner: format!("job {job}"), count, ..ResourceGroup::new(kind, "", "") }, tokens)
     }
 
-    /// The limits of `client` on `store`. Slots are left out if its `most_rpcs` could never fill them.
-    pub fn mount(&mut self, client: Site, store: &Store, remote: &Remote, most_rpcs: u64) -> Mount {
+    /// The limits of `client` on `storage`. Slots are left out if its `most_rpcs` could never fill them.
+    pub fn mount(&mut self, client: NodeRef, storage: &Storage, remote: &Remote, most_rpcs: u64) -> Mount {
         let (protocol, servers) = (&remote.protocol, remote.servers.len() as u32);
         let paired = client.group.count as usize * servers as usize <= MAX_PAIRS;
         let (per_client, pooled) = if paired { (servers, 1) } else { (1, servers) };
         let Host { group, index } = client.host;
-        let class = |kind| Class {
-            device: store.name.clone(),
-            family: store.name.clone(),
+        let class = |kind| ResourceGroup {
+            device: storage.name.clone(),
+            family: storage.name.clone(),
             per_number: per_client,
             count: client.group.count * per_client,
             ..client.group.class(kind, None)
         };
         let mut first = |kind, add: &dyn Fn(&mut Inventory) -> u32| {
-            *self.known.entry((group, None, kind, store.name.clone())).or_insert_with(|| add(&mut self.inventory))
+            *self.known.entry((group, None, kind, storage.name.clone())).or_insert_with(|| add(&mut self.inventory))
                 + index * per_client
         };
         let tokens = protocol.in_flight.saturating_mul(protocol.connections.value);
@@ -96,10 +97,10 @@ impl Pools {
         });
         let threads = protocol.client_threads.as_ref().map(|count| {
             let (kind, count) = (ResourceKind::ClientThreads, count.value.min(client.machine.cores()));
-            let class = Class { per_number: count, count: client.group.count * count, ..class(kind) };
+            let class = ResourceGroup { per_number: count, count: client.group.count * count, ..class(kind) };
             let first = self
                 .known
-                .entry((group, None, kind, store.name.clone()))
+                .entry((group, None, kind, storage.name.clone()))
                 .or_insert_with(|| self.inventory.add_pools(class, 1).0);
             (PoolId(*first + index * count), count)
         });

@@ -3,21 +3,21 @@
 use std::sync::LazyLock;
 
 use super::spec::ProtocolSpec;
-use crate::input::{FromNode, Located, Named, Node, Result, suggest};
+use crate::input::{FromItem, Item, Located, Named, Result, suggest};
 use crate::topology::catalogue;
 use crate::units::Bytes;
 
 /// The longest chain of `base` keys.
 const MAX_BASES: usize = 16;
 
-static BUILT_IN: LazyLock<Node> = LazyLock::new(|| catalogue::file("protocol"));
+static BUILT_IN: LazyLock<Item> = LazyLock::new(|| catalogue::file("protocol"));
 
 pub fn built_in_names<'a>() -> Vec<&'a String> {
     BUILT_IN.entries().into_iter().flat_map(Named::keys).collect()
 }
 
 /// The table of the protocol `name`, with its bases and the user's changes folded in.
-pub fn table(name: &Located<String>, own: &Named<Node>) -> Result<Node> {
+pub fn table(name: &Located<String>, own: &Named<Item>) -> Result<Item> {
     let mut layers = Vec::new();
     let mut name = name.clone();
     while layers.len() < MAX_BASES {
@@ -26,7 +26,7 @@ pub fn table(name: &Located<String>, own: &Named<Node>) -> Result<Node> {
             let help = suggest(&name, built_in_names().into_iter().chain(own.keys()));
             return Err(name.origin.error(format!("unknown protocol `{}`", name.value)).help(help));
         };
-        let base = layer.get("base").map(Located::<String>::from_node).transpose()?;
+        let base = layer.get("base").map(Located::<String>::from_item).transpose()?;
         layers.push(layer);
         match base.filter(|base| base.value != name.value) {
             Some(base) => name = base,
@@ -36,13 +36,13 @@ pub fn table(name: &Located<String>, own: &Named<Node>) -> Result<Node> {
     Err(name.origin.error("the `base` keys of these protocols go round in a loop"))
 }
 
-fn merged(mut under: Node, over: Node) -> Node {
+fn merged(mut under: Item, over: Item) -> Item {
     under.merge(over);
     under
 }
 
-pub fn find(name: &Located<String>, own: &Named<Node>) -> Result<ProtocolSpec> {
-    let spec = ProtocolSpec::from_node(&table(name, own)?)?;
+pub fn find(name: &Located<String>, own: &Named<Item>) -> Result<ProtocolSpec> {
+    let spec = ProtocolSpec::from_item(&table(name, own)?)?;
     let counts = [
         Some(&spec.window),
         spec.gds_window.as_ref(),

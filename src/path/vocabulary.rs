@@ -151,7 +151,7 @@ words! {
 
 words! {
     /// Why a stage is in a route.
-    pub enum Purpose {
+    pub enum StageKind {
         Software = "system call and driver",
         Open = "open",
         Register = "buffer registration",
@@ -180,19 +180,19 @@ words! {
     }
 }
 
-impl From<Purpose> for Label {
-    fn from(purpose: Purpose) -> Self {
-        Self(purpose as u8)
+impl From<StageKind> for Label {
+    fn from(kind: StageKind) -> Self {
+        Self(kind as u8)
     }
 }
 
-impl From<Label> for Purpose {
+impl From<Label> for StageKind {
     fn from(label: Label) -> Self {
         Self::WORDS[usize::from(label.0)].1
     }
 }
 
-impl Purpose {
+impl StageKind {
     /// Who moves the data in a transfer with this purpose.
     pub fn mover(self) -> &'static str {
         match self {

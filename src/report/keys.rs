@@ -5,7 +5,7 @@
 use serde_json::{Value as Json, json};
 
 use crate::formats::trace::TraceOptions;
-use crate::input::FromNode;
+use crate::input::FromItem;
 use crate::input::settings::{Key, Settings};
 use crate::path::spec::{ProtocolSpec, StorageSpec};
 use crate::scenario::spec::{EventSpec, ScenarioSpec};
@@ -13,7 +13,7 @@ use crate::study::plan::{PlanSpec, Targets};
 use crate::study::sweep::SweepSpec;
 use crate::topology::catalogue;
 use crate::topology::spec::*;
-use crate::workload::planner::spec::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
+use crate::workload::ai::spec::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
 use crate::workload::spec::JobSpec;
 
 fn named(table: Json) -> Json {

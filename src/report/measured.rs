@@ -3,7 +3,7 @@
 use super::saved::document_of;
 use super::words::counted;
 use crate::formats::points::Point;
-use crate::input::{Error, FromNode, Named, Result};
+use crate::input::{Error, FromItem, Named, Result};
 use crate::sim::results::{Results, Run};
 
 use crate::study::calibrate::benchmark::Xfer;
@@ -25,7 +25,7 @@ impl Conditions {
     /// None unless the run is one plain benchmark.
     pub fn of_run(results: &Results, run: &Run) -> Result<Option<Self>> {
         let document = document_of(results, run)?;
-        let jobs = document.node.get("job").map(Named::<JobSpec>::from_node).transpose()?.unwrap_or_default();
+        let jobs = document.tree.get("job").map(Named::<JobSpec>::from_item).transpose()?.unwrap_or_default();
         let (Some((_, spec)), Some((_, job)), 1) = (jobs.first(), run.jobs.first(), run.jobs.len()) else {
             return Ok(None);
         };

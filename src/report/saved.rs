@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::input::{Error, Lines, Node, Origin, Result, Source};
+use crate::input::{Error, Item, Lines, Origin, Result, Source};
 use crate::scenario::Document;
 use crate::sim::results::{Results, Run};
 use crate::units::Bytes;
@@ -48,7 +48,7 @@ pub fn document_of(results: &Results, run: &Run) -> Result<Document> {
     let variants = Document::from_json(&results.scenario)?.variants()?;
     let (_, mut document) = variants.into_iter().find(|(name, _)| *name == run.variant).ok_or_else(lost)?;
     for (key, value) in &run.settings {
-        document.set_node(key, Node::from_json(value, &Origin::default()))?;
+        document.set_node(key, Item::from_json(value, &Origin::default()))?;
     }
     Ok(document)
 }

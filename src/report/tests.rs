@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::measured::Overlay;
-use super::plot::{Kind, Subject};
+use super::plot::{Kind, Plotter};
 use super::verdict::Verdict;
 use super::{csv, terminal, timeline};
 use crate::sim::results::{Detour, Results, Run, SampledIo};
@@ -167,7 +167,7 @@ proptest! {
         let results = results(runs.collect());
         prop_assert!(!terminal::report(&results).contains("NaN"));
         for &kind in Kind::value_variants() {
-            if let Ok(figure) = Subject::new(&results, &Overlay::default()).draw(kind) {
+            if let Ok(figure) = Plotter::new(&results, &Overlay::default()).draw(kind) {
                 prop_assert!(roxmltree::Document::parse(&figure.svg()).is_ok());
             }
         }

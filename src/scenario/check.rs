@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::events::{Change, changes};
-use super::fold::check_format;
+use super::resolve::check_format;
 use super::spec::ScenarioSpec;
 use super::{Document, Placement};
-use crate::input::{FromNode, Located, Named, Node, Result};
-use crate::path::{Store, protocol};
+use crate::input::{FromItem, Item, Located, Named, Result};
+use crate::path::{Storage, protocol};
 use crate::topology::Topology;
 use crate::units::{Bytes, Time};
 use crate::workload;
@@ -22,24 +22,24 @@ pub struct Scenario {
     pub spec: ScenarioSpec,
     pub topology: Arc<Topology>,
     /// The storage tables or, where there are none, the nearest local drives.
-    pub stores: Arc<Named<Store>>,
+    pub storages: Arc<Named<Storage>>,
     /// What the events do, in order of time.
     pub changes: Vec<Change>,
     pub notes: Vec<String>,
     /// The scenario with its files folded in.
-    pub node: Arc<Node>,
+    pub tree: Arc<Item>,
 }
 
 impl Document {
     pub fn check(&self) -> Result<Scenario> {
-        let folded = self.folded()?;
-        check_format(&folded.node)?;
-        let mut spec = ScenarioSpec::from_node(&folded.node)?;
-        let topology = folded.topology()?;
+        let resolved = self.resolved()?;
+        check_format(&resolved.tree)?;
+        let mut spec = ScenarioSpec::from_item(&resolved.tree)?;
+        let topology = resolved.topology()?;
         check_times(&spec)?;
         for (key, empty) in [("paths", spec.paths.is_empty()), ("job", spec.job.is_empty())] {
-            if let Some(node) = folded.node.get(key).filter(|_| empty) {
-                return Err(node.origin.error(format!("`{key}` is empty")).help("give at least one, or leave it out"));
+            if let Some(item) = resolved.tree.get(key).filter(|_| empty) {
+                return Err(item.origin.error(format!("`{key}` is empty")).help("give at least one, or leave it out"));
             }
         }
         if let Some((_, job)) = spec.job.get_index(MAX_JOBS) {
@@ -52,13 +52,13 @@ impl Document {
         if spec.storage.is_empty() {
             spec.storage.insert("local".to_owned(), Default::default());
         }
-        let store =
-            |(name, storage): (&String, _)| Ok((name.clone(), Store::new(name, storage, &topology, &spec.protocol)?));
-        let stores = Arc::new(spec.storage.iter().map(store).collect::<Result<_>>()?);
-        let notes = [folded.notes, stray_protocols(&spec)].concat();
+        let storage =
+            |(name, storage): (&String, _)| Ok((name.clone(), Storage::new(name, storage, &topology, &spec.protocol)?));
+        let storages = Arc::new(spec.storage.iter().map(storage).collect::<Result<_>>()?);
+        let notes = [resolved.notes, stray_protocols(&spec)].concat();
         let changes = changes(&spec.event, &topology)?;
         let scenario =
-            Scenario { spec, topology: Arc::new(topology), stores, changes, notes, node: Arc::new(folded.node) };
+            Scenario { spec, topology: Arc::new(topology), storages, changes, notes, tree: Arc::new(resolved.tree) };
         for (name, job) in &scenario.spec.job {
             workload::check(job)?;
             Placement::of(&scenario, name, job)?;
@@ -106,6 +106,6 @@ fn check_times(spec: &ScenarioSpec) -> Result<()> {
 impl Scenario {
     /// The usable capacity of a storage, after its protection.
     pub fn capacity_of(&self, storage: &str) -> Bytes {
-        self.stores.get(storage).map_or(Bytes::ZERO, |store| store.capacity(&self.topology))
+        self.storages.get(storage).map_or(Bytes::ZERO, |storage| storage.capacity(&self.topology))
     }
 }

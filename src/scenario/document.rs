@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 
-use super::fold::{Files, Folded, check_format, wrap_name};
-use super::slips::near_miss;
-use crate::input::{Error, Node, Origin, Result, Source, Value, split_key, suggest};
+use super::lints::near_miss;
+use super::resolve::{Files, Resolved, check_format, wrap_name};
+use crate::input::{Error, Item, Origin, Result, Source, Value, split_key, suggest};
 use crate::topology::{Topology, catalogue};
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
@@ -25,7 +25,7 @@ pub fn built_in(name: &str) -> Option<Arc<Source>> {
 
 #[derive(Clone, Debug)]
 pub struct Document {
-    pub node: Node,
+    pub tree: Item,
     /// The files that it reads, which no output may overwrite.
     pub inputs: Vec<PathBuf>,
     /// What the user should hear about the changes made to it.
@@ -44,7 +44,7 @@ impl Document {
             let is_foreign = || {
                 path.extension().is_none_or(|ending| ending != "toml")
                     && !source.text.contains("\"scenario\"")
-                    && Node::parse(&source).is_err()
+                    && Item::parse(&source).is_err()
             };
             return Self::parse(&source).map_err(|error| match is_foreign() {
                 true => error.help("another tool's output, a trace or a job file goes through `gdssim import` first"),
@@ -63,50 +63,50 @@ impl Document {
     }
 
     pub fn parse(source: &Arc<Source>) -> Result<Self> {
-        let node = match source.text.trim_start().starts_with('{') {
+        let item = match source.text.trim_start().starts_with('{') {
             true => scenario_in_results(source)?,
-            false => Node::parse(source)?,
+            false => Item::parse(source)?,
         };
-        if node.entries()?.is_empty() {
+        if item.entries()?.is_empty() {
             return Err(Error::new("the file is empty")
                 .in_file(&source.name)
                 .help("`gdssim new` writes a scenario to start from"));
         }
-        Self::from_node(node, source.path.iter().cloned().collect())
+        Self::from_item(item, source.path.iter().cloned().collect())
     }
 
     /// The scenario that saved results record.
     pub fn from_json(scenario: &serde_json::Value) -> Result<Self> {
-        Self::from_node(Node::from_json(scenario, &Origin::default()), Vec::new())
+        Self::from_item(Item::from_json(scenario, &Origin::default()), Vec::new())
     }
 
-    fn from_node(mut node: Node, inputs: Vec<PathBuf>) -> Result<Self> {
-        fold_key_case(&mut node)?;
-        check_format(&node)?;
-        let is_machine = ["socket", "switch", "gpu", "nvme", "nic", "base"].iter().any(|key| node.get(key).is_some());
-        if (is_machine || Topology::describes_cluster(&node))
-            && node.get("topology").is_none()
-            && node.get("job").is_none()
+    fn from_item(mut item: Item, inputs: Vec<PathBuf>) -> Result<Self> {
+        fold_key_case(&mut item)?;
+        check_format(&item)?;
+        let is_machine = ["socket", "switch", "gpu", "nvme", "nic", "base"].iter().any(|key| item.get(key).is_some());
+        if (is_machine || Topology::describes_cluster(&item))
+            && item.get("topology").is_none()
+            && item.get("job").is_none()
         {
-            let description = node.get("description").cloned();
-            node = node.nested_under(&["topology"]);
-            node.merge(description.map_or_else(Node::default, |text| text.nested_under(&["description"])));
+            let description = item.get("description").cloned();
+            item = item.nested_under(&["topology"]);
+            item.merge(description.map_or_else(Item::default, |text| text.nested_under(&["description"])));
         }
-        let default_job = node.get("job").is_none();
+        let default_job = item.get("job").is_none();
         if default_job {
-            node.merge(Node::parse(&Source::inline("the default job", DEFAULT_JOB))?);
+            item.merge(Item::parse(&Source::inline("the default job", DEFAULT_JOB))?);
         }
-        let mut document = Self { node, inputs, warnings: Vec::new(), default_job, files: Files::default() };
+        let mut document = Self { tree: item, inputs, warnings: Vec::new(), default_job, files: Files::default() };
         document.settle()?;
         document.find_inputs();
-        document.warnings = document.variant_slips();
+        document.warnings = document.variant_lints();
         Ok(document)
     }
 
     /// Applies `KEY=VALUE`, where the value is TOML or a bare string.
     pub fn set(&mut self, assignment: &str) -> Result<()> {
         let (key, value) = split_assignment(assignment)?;
-        let whole = self.folded().map(|folded| folded.node).unwrap_or_default();
+        let whole = self.resolved().map(|resolved| resolved.tree).unwrap_or_default();
         self.warnings.extend(near_miss(&whole, &split_key(key, &value.key_origin)?));
         self.set_node(key, value)?;
         self.find_inputs();
@@ -124,7 +124,7 @@ impl Document {
     }
 
     /// Lays `value` over whatever the dotted `key` holds.
-    pub fn set_node(&mut self, key: &str, value: Node) -> Result<()> {
+    pub fn set_node(&mut self, key: &str, value: Item) -> Result<()> {
         let keys = split_key(key, &value.key_origin)?;
         let change = value.nested_under(&keys);
         // The user's first job takes the default one's place, and does not compete with it.
@@ -132,26 +132,26 @@ impl Document {
             && std::mem::take(&mut self.default_job)
             && jobs.get("load").is_none()
         {
-            self.node.remove("job");
+            self.tree.remove("job");
         }
-        self.node.merge(change);
+        self.tree.merge(change);
         self.settle()
     }
 
     /// Applies a table whose own keys are dotted.
-    fn set_all(&mut self, overrides: &Node) -> Result<()> {
+    fn set_all(&mut self, overrides: &Item) -> Result<()> {
         overrides.entries()?.iter().try_for_each(|(key, value)| self.set_node(key, value.clone()))
     }
 
     /// Turns the names of files into tables, so that later changes merge into them, and applies a calibration.
     fn settle(&mut self) -> Result<()> {
-        wrap_name(self.node.get_mut("cufile"), "file");
-        wrap_name(self.node.get_mut("topology"), "base");
-        let groups = self.node.get_mut("topology").and_then(|topology| topology.get_mut("nodes")?.entries_mut());
+        wrap_name(self.tree.get_mut("cufile"), "file");
+        wrap_name(self.tree.get_mut("topology"), "base");
+        let groups = self.tree.get_mut("topology").and_then(|topology| topology.get_mut("nodes")?.entries_mut());
         for group in groups.into_iter().flat_map(|groups| groups.values_mut()) {
             wrap_name(group.get_mut("machine"), "base");
         }
-        let Some(named) = self.node.get_mut("calibration").filter(|node| node.as_text().is_some()) else {
+        let Some(named) = self.tree.get_mut("calibration").filter(|item| item.as_text().is_some()) else {
             return Ok(());
         };
         let (mut calibration, path) = self.files.toml(named)?;
@@ -171,8 +171,8 @@ impl Document {
     fn find_inputs(&mut self) {
         let variants = self.variants().unwrap_or_default();
         for document in std::iter::once(&self.clone()).chain(variants.iter().map(|(_, document)| document)) {
-            let folded = document.folded().map(|folded| folded.inputs).unwrap_or_default();
-            self.inputs.extend(folded.into_iter().chain(document.inputs.iter().cloned()));
+            let resolved = document.resolved().map(|resolved| resolved.inputs).unwrap_or_default();
+            self.inputs.extend(resolved.into_iter().chain(document.inputs.iter().cloned()));
         }
         self.inputs.sort();
         self.inputs.dedup();
@@ -181,11 +181,11 @@ impl Document {
     /// Each variant by name or, where there are none, the scenario itself.
     pub fn variants(&self) -> Result<Vec<(Option<String>, Document)>> {
         let mut plain = self.clone();
-        let variants = plain.node.remove("variant").unwrap_or_default();
+        let variants = plain.tree.remove("variant").unwrap_or_default();
         if variants.entries()?.is_empty() {
             return Ok(vec![(None, plain)]);
         }
-        let apply = |(name, overrides): (&String, &Node)| {
+        let apply = |(name, overrides): (&String, &Item)| {
             let mut variant = plain.clone();
             variant.set_all(overrides).map(|()| (Some(name.clone()), variant))
         };
@@ -193,31 +193,31 @@ impl Document {
     }
 
     /// The scenario with every file and base folded in.
-    pub fn folded(&self) -> Result<Folded> {
-        self.files.fold(self.node.clone())
+    pub fn resolved(&self) -> Result<Resolved> {
+        self.files.resolve(self.tree.clone())
     }
 
     /// The scenario as results record it: complete, but for traces and the files that only a variant names.
     pub fn to_json(&self) -> serde_json::Value {
         // Once a base is folded in, it can no longer be exchanged for another.
-        let swaps_base = ["variant", "sweep", "plan"].iter().filter_map(|key| self.node.get(key)).any(mentions_base);
-        let mut node =
-            self.folded().ok().filter(|_| !swaps_base).map_or_else(|| self.node.clone(), |folded| folded.node);
+        let swaps_base = ["variant", "sweep", "plan"].iter().filter_map(|key| self.tree.get(key)).any(mentions_base);
+        let mut item =
+            self.resolved().ok().filter(|_| !swaps_base).map_or_else(|| self.tree.clone(), |resolved| resolved.tree);
         // Written out, the default job would run beside those of the variants.
-        if self.default_job && node.get("variant").is_some() {
-            node.remove("job");
+        if self.default_job && item.get("variant").is_some() {
+            item.remove("job");
         }
-        rebase_files(&mut node);
-        node.to_json()
+        rebase_files(&mut item);
+        item.to_json()
     }
 
     /// The hardware alone: that of the first variant, if there are any.
     pub fn topology(&self) -> Result<Topology> {
-        self.variants()?[0].1.folded()?.topology()
+        self.variants()?[0].1.resolved()?.topology()
     }
 }
 
-fn split_assignment(assignment: &str) -> Result<(&str, Node)> {
+fn split_assignment(assignment: &str) -> Result<(&str, Item)> {
     let source = Source::inline("--set", assignment);
     let mut quoted = false;
     let equals = assignment.find(|letter| {
@@ -229,40 +229,40 @@ fn split_assignment(assignment: &str) -> Result<(&str, Node)> {
             .error("there is no `=` here")
             .help("write it like job.load.size=4KiB"));
     };
-    Ok((&assignment[..equals], Node::parse_value(&source, equals + 1..assignment.len())))
+    Ok((&assignment[..equals], Item::parse_value(&source, equals + 1..assignment.len())))
 }
 
-fn scenario_in_results(source: &Arc<Source>) -> Result<Node> {
+fn scenario_in_results(source: &Arc<Source>) -> Result<Item> {
     let not_results = |cause: String| {
         Error::new(format!("these are not results of `gdssim run --json`: {cause}")).in_file(&source.name)
     };
     let results: serde_json::Value =
         serde_json::from_str(&source.text).map_err(|cause| not_results(cause.to_string()))?;
     let scenario = results.get("scenario").ok_or_else(|| not_results("they record no `scenario`".to_owned()))?;
-    Ok(Node::from_json(scenario, &Origin::new(&Source::inline(&source.name, ""), 0..0)))
+    Ok(Item::from_json(scenario, &Origin::new(&Source::inline(&source.name, ""), 0..0)))
 }
 
 /// The top level's keys are the format's own, so their letter case carries no meaning.
-fn fold_key_case(node: &mut Node) -> Result<()> {
-    let entries = node.entries()?.clone();
-    node.value = Value::default();
-    entries.into_iter().for_each(|(key, value)| node.merge(value.nested_under(&[key.to_lowercase()])));
+fn fold_key_case(item: &mut Item) -> Result<()> {
+    let entries = item.entries()?.clone();
+    item.value = Value::default();
+    entries.into_iter().for_each(|(key, value)| item.merge(value.nested_under(&[key.to_lowercase()])));
     Ok(())
 }
 
-fn mentions_base(node: &Node) -> bool {
-    node.entries().is_ok_and(|entries| {
+fn mentions_base(item: &Item) -> bool {
+    item.entries().is_ok_and(|entries| {
         entries.iter().any(|(key, inner)| key == "base" || key.ends_with(".base") || mentions_base(inner))
     })
 }
 
 /// Names files from the working folder rather than from the file that named them.
-fn rebase_files(node: &mut Node) {
-    match &mut node.value {
+fn rebase_files(item: &mut Item) {
+    match &mut item.value {
         Value::Table(entries) => entries.values_mut().for_each(rebase_files),
         Value::List(items) => items.iter_mut().for_each(rebase_files),
-        Value::Text(text) if text.contains(['.', '/']) && node.origin.resolve(text).is_file() => {
-            *text = node.origin.resolve(text).to_string_lossy().into_owned();
+        Value::Text(text) if text.contains(['.', '/']) && item.origin.resolve(text).is_file() => {
+            *text = item.origin.resolve(text).to_string_lossy().into_owned();
         }
         _ => {}
     }

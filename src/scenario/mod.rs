@@ -3,9 +3,9 @@
 mod check;
 mod document;
 mod events;
-mod fold;
+mod lints;
 mod placement;
-mod slips;
+mod resolve;
 pub mod spec;
 
 pub use check::Scenario;

@@ -3,14 +3,14 @@
 use super::Scenario;
 use crate::input::{Result, suggest};
 use crate::path::spec::Memory;
-use crate::path::{Peers, Store};
+use crate::path::{Peers, Storage};
 use crate::topology::{DeviceId, Host, Topology};
 use crate::workload::spec::JobSpec;
 
 pub struct Placement<'s> {
     pub gpus: Vec<(Host, DeviceId)>,
     /// A job has either storage or peers.
-    pub store: Option<&'s Store>,
+    pub storage: Option<&'s Storage>,
     pub peers: Peers,
 }
 
@@ -23,28 +23,28 @@ impl<'s> Placement<'s> {
                 .error(format!("job `{name}` has no GPU to run on"))
                 .help("add a `gpu` table to the machine"));
         }
-        let stores = &scenario.stores;
-        let store = match (&job.storage, job.peer.first()) {
+        let storages = &scenario.storages;
+        let storage = match (&job.storage, job.peer.first()) {
             (Some(_), Some(peer)) => {
                 return Err(peer.origin.error("a job has either `storage` or a `peer`").help("remove one of them"));
             }
             (None, Some(_)) => None,
-            (Some(wanted), None) => Some(stores.get(wanted.as_str()).ok_or_else(|| {
+            (Some(wanted), None) => Some(storages.get(wanted.as_str()).ok_or_else(|| {
                 wanted
                     .origin
                     .error(format!("there is no storage `{}`", wanted.value))
-                    .help(suggest(wanted, stores.keys()))
+                    .help(suggest(wanted, storages.keys()))
             })?),
-            (None, None) if stores.len() == 1 => stores.values().next(),
+            (None, None) if storages.len() == 1 => storages.values().next(),
             (None, None) => {
-                let names: Vec<_> = stores.keys().map(String::as_str).collect();
+                let names: Vec<_> = storages.keys().map(String::as_str).collect();
                 return Err(job
                     .origin
                     .error(format!("job `{name}` names no storage"))
                     .help(format!("set `storage` to one of: {}", names.join(", "))));
             }
         };
-        Ok(Self { peers: peers(&scenario.topology, job, &gpus)?, gpus, store })
+        Ok(Self { peers: peers(&scenario.topology, job, &gpus)?, gpus, storage })
     }
 }
 

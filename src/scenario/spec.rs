@@ -1,7 +1,7 @@
 //! The top level of a scenario file.
 
 use crate::input::settings::{settings, words};
-use crate::input::{Located, Named, Names, Node};
+use crate::input::{Item, Located, Named, Names};
 use crate::path::Path;
 use crate::path::spec::StorageSpec;
 use crate::units::Time;
@@ -26,27 +26,27 @@ settings! {
         /// What to compare, one run each.
         paths: Vec<Path> = r#"["gds", "bounce"]"#;
         /// A machine or a cluster: a built-in name, a file or inline tables.
-        topology: Option<Node>;
+        topology: Option<Item>;
         /// cuFile's settings for every machine: a table, or the name of a `cufile.json`.
-        cufile: Option<Node>;
+        cufile: Option<Item>;
         /// A file that `gdssim calibrate` wrote. Its values replace the scenario's.
-        calibration: Option<Node>;
+        calibration: Option<Item>;
         /// Where the files are.
         storage: Named<StorageSpec>;
         /// Changes to built-in protocols, and new ones.
-        protocol: Named<Node>;
+        protocol: Named<Item>;
         /// The workloads, which run together.
         job: Named<JobSpec>;
         /// Devices that slow down or fail.
         event: Named<EventSpec>;
         /// Labelled sets of overrides by dotted key. Each is run in place of the scenario itself.
-        variant: Named<Node>;
+        variant: Named<Item>;
         /// Dotted keys and the values to try.
-        sweep: Option<Node>;
+        sweep: Option<Item>;
         /// The choices and targets of `gdssim plan`.
-        plan: Option<Node>;
+        plan: Option<Item>;
         /// Targets that `gdssim run` checks.
-        expect: Option<Node>;
+        expect: Option<Item>;
     }
 }
 

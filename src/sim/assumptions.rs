@@ -3,7 +3,7 @@
 use super::model::Model;
 use super::results::{Assumption, Run};
 use crate::input::settings::{Key, Settings};
-use crate::input::{Node, join_key};
+use crate::input::{Item, join_key};
 use crate::path::protocol;
 use crate::path::spec::ProtocolSpec;
 use crate::topology::spec::{
@@ -20,24 +20,24 @@ pub fn of(model: &Model, run: &Run) -> Vec<Assumption> {
             if used(&group.name) {
                 list(
                     &mut found,
-                    &scenario.node,
+                    &scenario.tree,
                     &["topology", "appliance", &group.name],
                     Some("appliance"),
                     ApplianceSpec::KEYS,
                 );
             }
         } else {
-            of_machine(&mut found, &scenario.node, group, &used);
+            of_machine(&mut found, &scenario.tree, group, &used);
         }
     }
-    for remote in model.jobs.iter().filter_map(|job| job.placement.store?.remote.as_ref()) {
+    for remote in model.jobs.iter().filter_map(|job| job.placement.storage?.remote.as_ref()) {
         let (name, own) = (remote.protocol_name.as_str(), &scenario.spec.protocol);
         let table = protocol::table(&remote.protocol_name, own).unwrap_or_default();
         for key in ["client_cost", "server_cost", "server_rate", "connection_rate", "latency", "call_latency"] {
             let default = ProtocolSpec::KEYS.iter().find(|known| known.name == key).and_then(|known| known.default);
             let value = table
                 .get(key)
-                .and_then(Node::as_text)
+                .and_then(Item::as_text)
                 .or(default)
                 .filter(|_| own.get(name).is_none_or(|own| own.get(key).is_none()));
             let assumed = value.map(|value| Assumption {
@@ -51,7 +51,7 @@ pub fn of(model: &Model, run: &Run) -> Vec<Assumption> {
     found
 }
 
-fn of_machine(found: &mut Vec<Assumption>, scenario: &Node, group: &Group, used: &dyn Fn(&str) -> bool) {
+fn of_machine(found: &mut Vec<Assumption>, scenario: &Item, group: &Group, used: &dyn Fn(&str) -> bool) {
     let mut tables = Vec::new();
     for device in &group.machine.devices {
         let needed = used(&group.qualify(&device.name)) || device.parent.is_none();
@@ -73,7 +73,7 @@ fn of_machine(found: &mut Vec<Assumption>, scenario: &Node, group: &Group, used:
 }
 
 /// Adds what the table at `place` leaves unsaid. `kind` names the parts that it may take values from.
-fn list(found: &mut Vec<Assumption>, scenario: &Node, place: &[&str], kind: Option<&str>, keys: &'static [Key]) {
+fn list(found: &mut Vec<Assumption>, scenario: &Item, place: &[&str], kind: Option<&str>, keys: &'static [Key]) {
     let table = scenario.at(place);
     let part = kind.zip(table).and_then(|(kind, table)| catalogue::part_of(kind, table).ok()?);
     let prefix = join_key(place);

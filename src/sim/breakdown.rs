@@ -1,9 +1,9 @@
 //! Where a job's latency goes, from a sample of I/Os that the engine traces stage by stage.
 
-use super::recorder::Flight;
+use super::recorder::InFlightIo;
 use super::results::{SampledIo, StageTime};
 use crate::engine::Span;
-use crate::path::Purpose;
+use crate::path::StageKind;
 use crate::units::Time;
 
 /// After this many samples the sampling thins out to about half.
@@ -17,7 +17,7 @@ pub struct Breakdown {
     skip: u32,
     samples: u32,
     /// Weighted microseconds of service and of queueing, in order of first appearance. `None` is time before the issue.
-    stages: Vec<(Option<Purpose>, f64, f64)>,
+    stages: Vec<(Option<StageKind>, f64, f64)>,
     pub timeline: Vec<(u32, SampledIo)>,
 }
 
@@ -34,34 +34,34 @@ impl Breakdown {
         stride
     }
 
-    fn add(&mut self, purpose: Option<Purpose>, service: Time, queueing: Time, weight: f64) {
-        let place = self.stages.iter().position(|(known, ..)| *known == purpose).unwrap_or_else(|| {
-            self.stages.push((purpose, 0.0, 0.0));
+    fn add(&mut self, kind: Option<StageKind>, service: Time, queueing: Time, weight: f64) {
+        let place = self.stages.iter().position(|(known, ..)| *known == kind).unwrap_or_else(|| {
+            self.stages.push((kind, 0.0, 0.0));
             self.stages.len() - 1
         });
         self.stages[place].1 += service.as_micros() * weight;
         self.stages[place].2 += queueing.as_micros() * weight;
     }
 
-    pub fn record(&mut self, flight: &Flight, spans: &[Span], now: Time, keep: bool) {
-        let weight = f64::from(flight.weight);
-        self.add(None, Time::ZERO, spans.first().map_or(now, |span| span.start) - flight.arrived, weight);
+    pub fn record(&mut self, io: &InFlightIo, spans: &[Span], now: Time, keep: bool) {
+        let weight = f64::from(io.weight);
+        self.add(None, Time::ZERO, spans.first().map_or(now, |span| span.start) - io.arrived, weight);
         for span in spans {
             let whole = span.end - span.start;
             self.add(Some(span.label.into()), span.service.min(whole), whole - span.service, weight);
         }
         if keep && self.timeline.len() < TIMELINE_IOS {
             let stage =
-                |span: &Span| (Purpose::from(span.label).to_string(), span.start.as_micros(), span.end.as_micros());
-            let io = SampledIo {
-                route: flight.planned.kind.to_string(),
-                bytes: flight.request.size.0,
-                start_us: flight.started.as_micros(),
+                |span: &Span| (StageKind::from(span.label).to_string(), span.start.as_micros(), span.end.as_micros());
+            let sampled = SampledIo {
+                route: io.routed.kind.to_string(),
+                bytes: io.request.size.0,
+                start_us: io.started.as_micros(),
                 end_us: now.as_micros(),
                 stages: spans.iter().filter(|span| span.end > span.start).map(stage).collect(),
                 ..SampledIo::default()
             };
-            self.timeline.push((flight.request.gpu, io));
+            self.timeline.push((io.request.gpu, sampled));
         }
     }
 
@@ -69,8 +69,8 @@ impl Breakdown {
     pub fn of_mean(&self, mean_us: f64) -> Vec<StageTime> {
         let total: f64 = self.stages.iter().map(|(_, service, queueing)| service + queueing).sum();
         let stages = self.stages.iter().filter(|(_, service, queueing)| service + queueing > 0.0);
-        let stage = |&(purpose, service, queueing): &(Option<Purpose>, f64, f64)| StageTime {
-            stage: purpose.map_or("waiting to start", Purpose::word).to_owned(),
+        let stage = |&(kind, service, queueing): &(Option<StageKind>, f64, f64)| StageTime {
+            stage: kind.map_or("waiting to start", StageKind::word).to_owned(),
             service_us: service / total * mean_us,
             queueing_us: queueing / total * mean_us,
         };

@@ -14,15 +14,15 @@ impl Runner<'_, '_> {
     /// Whether an endless job's queue, by Little's law, takes too much of the run to go round.
     pub(super) fn unsettled(&self, index: usize, result: &JobResult) -> bool {
         let job = &self.model.jobs[index];
-        let in_flight = job.placement.gpus.len() as f64 * f64::from(job.plan.in_flight);
+        let in_flight = job.placement.gpus.len() as f64 * f64::from(job.profile.in_flight);
         let cycles = (self.window.to - job.spec.start).as_secs() * result.iops / in_flight;
-        job.plan.endless && job.is_closed_loop() && result.failed == 0 && cycles < SETTLED_CYCLES
+        job.profile.endless && job.is_closed_loop() && result.failed == 0 && cycles < SETTLED_CYCLES
     }
 
     /// Whether an endless job writes at a rate that its drives could not keep up.
     pub(super) fn is_bursting(&self, index: usize, result: &JobResult) -> bool {
         let fills_drives =
-            self.model.jobs[index].plan.endless && result.writes > 0 && self.model.planner.ended_in_burst();
+            self.model.jobs[index].profile.endless && result.writes > 0 && self.model.router.ended_in_burst();
         fills_drives || self.fills_page_cache(index, result)
     }
 
@@ -31,8 +31,8 @@ impl Runner<'_, '_> {
     }
 
     pub(super) fn notes(&self, run: &Run) -> Vec<String> {
-        let mut notes = [self.model.scenario.notes.as_slice(), &self.model.planner.notes].concat();
-        if self.model.planner.ended_in_burst() {
+        let mut notes = [self.model.scenario.notes.as_slice(), &self.model.router.notes].concat();
+        if self.model.router.ended_in_burst() {
             notes.push(
                 "A drive's write buffer was still filling at the end, so this is its burst rate. \
                  For the sustained rate, run longer or give no duration."
@@ -87,13 +87,13 @@ impl Runner<'_, '_> {
                  far off. Give a longer duration, or none",
             ),
             (
-                job.plan.endless && result.ios < FEW_IOS,
+                job.profile.endless && result.ios < FEW_IOS,
                 "completed few I/Os, so its figures are rough. Give a longer duration",
             ),
             (self.fills_page_cache(index, result), "was still filling the page cache. Give a longer duration, or none"),
-            (!job.plan.endless && self.jobs[index].pending > 0, "had not finished when the run ended"),
+            (!job.profile.endless && self.jobs[index].pending > 0, "had not finished when the run ended"),
             (
-                !job.plan.endless && leaves_dirty,
+                !job.profile.endless && leaves_dirty,
                 "ended with writes still in the page cache. Set fsync to wait for them",
             ),
         ];

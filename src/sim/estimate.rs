@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::model::{Model, placements};
-use crate::engine::{self, Class, Demand, Route};
+use crate::engine::{self, CustomerClass, Demand, Route};
 use crate::input::Result;
 use crate::path::Path;
 use crate::scenario::Scenario;
@@ -49,22 +49,22 @@ fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstima
         .collect::<Result<Vec<_>>>()?;
     let mut classes = Vec::new();
     for (job, of_gpus) in model.jobs.iter().zip(&samples) {
-        let batch = if job.waits_for_batches() { job.plan.in_flight.max(1) } else { 1 };
-        let population = f64::from(job.plan.in_flight.max(1) / batch);
+        let batch = if job.waits_for_batches() { job.profile.in_flight.max(1) } else { 1 };
+        let population = f64::from(job.profile.in_flight.max(1) / batch);
         // A batch pays for its call once, which no sampled entry holds.
         let software = &scenario.topology.machine(job.placement.gpus[0].0).software;
         let pays = job.waits_for_batches() && software.nvidia_fs;
         let think = if pays { software.batch_call } else { Time::ZERO };
-        classes.extend(of_gpus.iter().map(|routes| Class { routes, population, think, batch }));
+        classes.extend(of_gpus.iter().map(|routes| CustomerClass { routes, population, think, batch }));
     }
-    let mut solved = engine::estimate(&model.planner.inventory.resources, &classes).into_iter();
+    let mut solved = engine::estimate(&model.router.inventory.resources, &classes).into_iter();
     let of_job = |(index, of_gpus): (usize, &Vec<Vec<Route>>)| {
         let job = &model.jobs[index];
         let bound = match bounded || of_gpus.len() < job.placement.gpus.len() {
             true => model.bound(index, of_gpus),
             false => Bound { per_second: f64::INFINITY, cycle: Time::ZERO },
         };
-        let (gpus, size) = (job.placement.gpus.len() as f64, job.plan.typical.1.as_f64());
+        let (gpus, size) = (job.placement.gpus.len() as f64, job.profile.typical.1.as_f64());
         let sampled: f64 = solved.by_ref().take(of_gpus.len()).map(|class| class.per_second).sum();
         // The GPUs that were not sampled load the shared resources too, which only the bound knows.
         let per_second = if of_gpus.len() as f64 == gpus {
@@ -74,7 +74,7 @@ fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstima
         };
         JobEstimate {
             gib_s: Rate(per_second * size).gib_s(),
-            latency_us: gpus * f64::from(job.plan.in_flight.max(1)) / per_second * 1e6,
+            latency_us: gpus * f64::from(job.profile.in_flight.max(1)) / per_second * 1e6,
             bound_gib_s: Rate(bound.per_second * size).gib_s(),
         }
     };
@@ -92,7 +92,7 @@ impl Model<'_> {
 
     /// Bottleneck analysis over families of like resources, which are taken to share their work evenly.
     pub(super) fn bound(&self, job: usize, samples: &[Vec<Route>]) -> Bound {
-        let inventory = &self.planner.inventory;
+        let inventory = &self.router.inventory;
         let (mut demands, mut unloaded) = (FxHashMap::default(), 0.0);
         for routes in samples {
             let weight = 1.0 / (samples.len() * routes.len()) as f64;
@@ -108,7 +108,7 @@ impl Model<'_> {
             }
         }
         let job = &self.jobs[job];
-        let in_flight = job.placement.gpus.len() as f64 * f64::from(job.plan.in_flight.max(1));
+        let in_flight = job.placement.gpus.len() as f64 * f64::from(job.profile.in_flight.max(1));
         let per_second = family_bound(inventory, &demands).min(in_flight / unloaded.max(1e-12));
         Bound { per_second, cycle: Time::from_secs(in_flight / per_second) }
     }

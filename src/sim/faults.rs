@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::engine::{Engine, LinkId, Route};
-use crate::path::Planner;
+use crate::path::Router;
 use crate::scenario::{Change, Effect};
 use crate::units::Time;
 
@@ -18,7 +18,7 @@ pub struct Faults {
 }
 
 impl Faults {
-    pub fn apply(&mut self, change: &Change, engine: &mut Engine, planner: &mut Planner) {
+    pub fn apply(&mut self, change: &Change, engine: &mut Engine, router: &mut Router) {
         match change.effect {
             Effect::Fail => self.failed_at.extend(change.links.iter().map(|&link| (link, change.at))),
             Effect::Recover => {}
@@ -26,12 +26,12 @@ impl Faults {
                 for &link in &change.links {
                     let left = self.factors.entry(link).or_insert(1.0);
                     *left *= factor;
-                    engine.set_capacity(link, planner.inventory.resources.links[link.0 as usize] * *left);
+                    engine.set_capacity(link, router.inventory.resources.links[link.0 as usize] * *left);
                 }
                 return;
             }
         }
-        planner.set_failed(&change.links, change.effect == Effect::Fail);
+        router.set_failed(&change.links, change.effect == Effect::Fail);
     }
 
     pub fn watch(&mut self, slot: usize, route: &Route, now: Time) {

@@ -1,7 +1,7 @@
 //! Turns a finished simulation into its results.
 
 use super::results::{Bar1Use, JobResult, Results, Run, SampledIo};
-use super::runner::{Runner, Spell};
+use super::runner::{ActivePeriod, Runner};
 use super::usage::Usage;
 use super::{Options, assumptions, transfers, trust};
 use crate::input::Result;
@@ -23,11 +23,11 @@ impl Runner<'_, '_> {
     pub fn gather(self, path: Path, options: &Options) -> Result<Run> {
         let (scenario, window) = (self.model.scenario, self.window);
         let seconds = (window.to - window.from).as_secs().max(1e-12);
-        let usage = Usage { inventory: &self.model.planner.inventory, totals: &self.totals, seconds };
+        let usage = Usage { inventory: &self.model.router.inventory, totals: &self.totals, seconds };
         let with_gpus = |name: &str| {
             scenario.topology.groups.iter().any(|group| group.name == name && !group.machine.gpus.is_empty())
         };
-        let fullest = self.model.planner.fullest_window(|job| self.jobs[job].recorder.took(RouteKind::GpuBounce));
+        let fullest = self.model.router.fullest_window(|job| self.jobs[job].recorder.took(RouteKind::GpuBounce));
         let mut run = Run {
             path: path.to_string(),
             seed: scenario.spec.seed,
@@ -67,11 +67,11 @@ impl Runner<'_, '_> {
 
     fn job_result(&self, index: usize, usage: &Usage) -> JobResult {
         let (job, active) = (&self.model.jobs[index], &self.jobs[index]);
-        let end = if active.pending == 0 && !job.plan.endless { active.recorder.last_end } else { self.window.to };
+        let end = if active.pending == 0 && !job.profile.endless { active.recorder.last_end } else { self.window.to };
         let result = active.recorder.summary(&self.window, self.window.from.max(job.spec.start)..end);
         let unsettled = self.unsettled(index, &result);
-        let usage = match &active.spell {
-            Spell::Lasted(time, totals) => &Usage { totals, seconds: time.as_secs().max(1e-12), ..*usage },
+        let usage = match &active.active_period {
+            ActivePeriod::Lasted(time, totals) => &Usage { totals, seconds: time.as_secs().max(1e-12), ..*usage },
             _ => usage,
         };
         JobResult {
@@ -80,7 +80,7 @@ impl Runner<'_, '_> {
             intervals: if unsettled { Default::default() } else { result.intervals.clone() },
             path: job.path.to_string(),
             gpus: job.placement.gpus.len() as u64,
-            usable_bytes: job.placement.store.map(|store| store.capacity(&self.model.scenario.topology).0),
+            usable_bytes: job.placement.storage.map(|storage| storage.capacity(&self.model.scenario.topology).0),
             bottleneck: usage.bottleneck(|is_link, id| {
                 active.touched[usize::from(is_link)].get(id as usize).is_none_or(|&used| used)
             }),
@@ -98,10 +98,11 @@ impl Runner<'_, '_> {
     }
 
     fn is_hypothetical(&self) -> bool {
-        let stores = self.model.jobs.iter().filter(|job| job.path.uses_cufile()).filter_map(|job| job.placement.store);
-        stores
-            .filter(|store| store.spec.assume_gds)
-            .filter_map(|store| store.remote.as_ref())
+        let storages =
+            self.model.jobs.iter().filter(|job| job.path.uses_cufile()).filter_map(|job| job.placement.storage);
+        storages
+            .filter(|storage| storage.spec.assume_gds)
+            .filter_map(|storage| storage.remote.as_ref())
             .any(|remote| remote.protocol.gds == GdsSupport::None)
     }
 

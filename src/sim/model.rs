@@ -2,26 +2,26 @@
 
 use crate::engine::Route;
 use crate::input::Result;
-use crate::path::{Access, Path, Planner, Request};
+use crate::path::{IoProfile, Path, Request, Router};
 use crate::scenario::{Placement, Scenario};
 use crate::topology::Topology;
 use crate::units::{Bytes, Op};
 use crate::workload::spec::{JobSpec, Pattern};
-use crate::workload::{self, Driver, Plan, Setting};
+use crate::workload::{self, Generator, LoadProfile, RunInfo};
 
 pub struct Job<'s> {
     pub name: &'s str,
     pub spec: &'s JobSpec,
     pub path: Path,
     pub placement: &'s Placement<'s>,
-    pub plan: Plan,
-    pub driver: Box<dyn Driver>,
+    pub profile: LoadProfile,
+    pub generator: Box<dyn Generator>,
 }
 
 pub struct Model<'s> {
     pub scenario: &'s Scenario,
     pub jobs: Vec<Job<'s>>,
-    pub planner: Planner<'s>,
+    pub router: Router<'s>,
 }
 
 pub fn placements(scenario: &Scenario) -> Result<Vec<Placement<'_>>> {
@@ -33,21 +33,21 @@ impl<'s> Model<'s> {
         let duration = scenario.spec.duration.as_ref().map(|duration| duration.value);
         let job = |((name, spec), placement): ((&'s String, &'s JobSpec), &'s Placement)| {
             let path = spec.pinned_path().unwrap_or(path);
-            let driver = workload::driver(spec, &Setting { gpus: placement.gpus.len() as u32, path, duration })?;
-            Ok(Job { name, spec, path, placement, plan: driver.plan(), driver })
+            let generator = workload::generator(spec, &RunInfo { gpus: placement.gpus.len() as u32, path, duration })?;
+            Ok(Job { name, spec, path, placement, profile: generator.profile(), generator })
         };
         let jobs: Vec<_> = scenario.spec.job.iter().zip(placements).map(job).collect::<Result<_>>()?;
-        let planner = Planner::new(
+        let router = Router::new(
             &scenario.topology,
-            jobs.iter().map(|job| job.access(&scenario.topology)).collect(),
+            jobs.iter().map(|job| job.profile(&scenario.topology)).collect(),
             scenario.spec.seed,
         )?;
-        Ok(Self { scenario, jobs, planner })
+        Ok(Self { scenario, jobs, router })
     }
 
     /// Typical routes of one GPU of a job, at most `most` for each direction that it uses.
     pub fn sample(&mut self, job: usize, gpu: usize, most: usize) -> Result<Vec<Route>> {
-        let (spec, (op, size)) = (self.jobs[job].spec, self.jobs[job].plan.typical);
+        let (spec, (op, size)) = (self.jobs[job].spec, self.jobs[job].profile.typical);
         let sequential = matches!(spec.op.value, Pattern::Read | Pattern::Write | Pattern::Mixed);
         // Random offsets are as ragged as their alignment allows.
         let ragged = spec.alignment.as_ref().filter(|_| !sequential).map_or(Bytes::ZERO, |alignment| alignment.value);
@@ -61,12 +61,12 @@ impl<'s> Model<'s> {
             ..Request::new(gpu as u32, op, size)
         };
         if !spec.is_mixed() {
-            return self.planner.sample(job, typical, most);
+            return self.router.sample(job, typical, most);
         }
         const PARTS: f64 = 10.0;
         let mut routes = Vec::new();
         for (op, share) in [(Op::Read, spec.read_share.0), (Op::Write, 1.0 - spec.read_share.0)] {
-            let sample = self.planner.sample(job, Request { op, ..typical }, most)?;
+            let sample = self.router.sample(job, Request { op, ..typical }, most)?;
             routes.extend(sample.iter().cycle().take(sample.len() * (share * PARTS).round() as usize).cloned());
         }
         Ok(routes)
@@ -81,19 +81,19 @@ impl<'s> Job<'s> {
 
     /// The periods that its GPUs together begin each second: for an open loop, its arrivals.
     pub fn offered(&self) -> f64 {
-        self.placement.gpus.len() as f64 / self.plan.period.as_secs()
+        self.placement.gpus.len() as f64 / self.profile.period.as_secs()
     }
 
     /// The bytes that an endless buffered writer moves before it is held to its storage's pace: twice the dirty pages
     /// of its nodes, since they drain as they fill.
     pub fn write_behind(&self, topology: &Topology) -> f64 {
         let is_buffered = self.path.is_buffered() && !self.spec.fsync;
-        let has_drives = self.placement.store.is_some_and(|store| !store.in_own_memory());
+        let has_drives = self.placement.storage.is_some_and(|storage| !storage.in_own_memory());
         if !(is_buffered
             && has_drives
-            && self.plan.endless
+            && self.profile.endless
             && self.is_closed_loop()
-            && self.plan.typical.0 == Op::Write)
+            && self.profile.typical.0 == Op::Write)
         {
             return 0.0;
         }
@@ -106,16 +106,16 @@ impl<'s> Job<'s> {
         self.path == Path::GdsBatch && self.is_closed_loop() && !self.spec.refill
     }
 
-    fn access(&self, topology: &Topology) -> Access<'s> {
-        let (spec, in_flight) = (self.spec, self.plan.in_flight.max(1));
+    fn profile(&self, topology: &Topology) -> IoProfile<'s> {
+        let (spec, in_flight) = (self.spec, self.profile.in_flight.max(1));
         let threads = (in_flight / spec.depth.value.max(1)).max(1);
-        let cache = self.placement.store.map_or(Bytes::ZERO, |store| store.cache(topology));
-        Access {
+        let cache = self.placement.storage.map_or(Bytes::ZERO, |storage| storage.cache(topology));
+        IoProfile {
             name: self.name,
             origin: &spec.origin,
             path: self.path,
             gpus: &self.placement.gpus,
-            store: self.placement.store,
+            storage: self.placement.storage,
             peers: &self.placement.peers,
             peer_memory: spec.peer_memory,
             sends: spec.op.value == Pattern::Send,
@@ -133,7 +133,7 @@ impl<'s> Job<'s> {
             in_flight,
             steady_threads: self.is_closed_loop(),
             in_step: self.waits_for_batches(),
-            largest: self.plan.largest,
+            largest: self.profile.largest,
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::latency::Latencies;
 use super::results::{self, JobResult};
 use super::statistics::interval;
-use crate::path::{Detour, Planned, Request, RouteKind};
+use crate::path::{Detour, Request, RouteKind, Routed};
 use crate::units::{Op, Rate, Time};
 
 /// The batches that the measured window is cut into for the intervals of its rates.
@@ -20,14 +20,14 @@ pub struct Window {
 
 /// An I/O between its issue and its end.
 #[derive(Clone, Copy)]
-pub struct Flight {
+pub struct InFlightIo {
     pub job: u32,
     pub tag: u32,
     pub request: Request,
     /// When the application wanted it, and when it was first issued.
     pub arrived: Time,
     pub started: Time,
-    pub planned: Planned,
+    pub routed: Routed,
     /// It is an early piece of an oversized request.
     pub partial: bool,
     /// The number of I/Os that it stands for in the breakdown; 0 if it is not traced.
@@ -90,32 +90,32 @@ impl Recorder {
     }
 
     /// An I/O that straddles an edge counts by the share of its time inside, or a rate could exceed its link.
-    pub fn record(&mut self, flight: &Flight, now: Time, window: &Window) {
-        let work = Work { bytes: flight.request.size.as_f64(), ios: if flight.partial { 0.0 } else { 1.0 } };
-        let inside = overlap(flight.started, now, window.from, window.to);
+    pub fn record(&mut self, io: &InFlightIo, now: Time, window: &Window) {
+        let work = Work { bytes: io.request.size.as_f64(), ios: if io.partial { 0.0 } else { 1.0 } };
+        let inside = overlap(io.started, now, window.from, window.to);
         self.measured.add(work, inside);
-        self.copied += flight.planned.copied.as_f64() * inside;
-        let (first, last) = (flight.started.0 / window.step.0, now.min(window.to).0 / window.step.0);
+        self.copied += io.routed.copied.as_f64() * inside;
+        let (first, last) = (io.started.0 / window.step.0, now.min(window.to).0 / window.step.0);
         if self.steps.len() <= last as usize {
             self.steps.resize(last as usize + 1, Work::default());
         }
         for step in first..=last {
             let from = Time(step * window.step.0);
-            self.steps[step as usize].add(work, overlap(flight.started, now, from, from + window.step));
+            self.steps[step as usize].add(work, overlap(io.started, now, from, from + window.step));
         }
-        let (op, in_run) = (flight.request.op as usize, now <= window.to);
-        if !flight.partial && now >= window.from && (in_run || self.latencies.is_empty()) {
-            self.latencies.record(now - flight.arrived);
+        let (op, in_run) = (io.request.op as usize, now <= window.to);
+        if !io.partial && now >= window.from && (in_run || self.latencies.is_empty()) {
+            self.latencies.record(now - io.arrived);
         }
         if !in_run {
             return;
         }
         self.last_end = now;
-        self.bytes[op] = self.bytes[op].saturating_add(flight.request.size.0);
-        if !flight.partial {
+        self.bytes[op] = self.bytes[op].saturating_add(io.request.size.0);
+        if !io.partial {
             self.ios[op] += 1;
-            self.routes[flight.planned.kind as usize] += 1;
-            if let Some(detour) = flight.planned.detour {
+            self.routes[io.routed.kind as usize] += 1;
+            if let Some(detour) = io.routed.detour {
                 self.detours[op][detour as usize] += 1;
             }
         }

@@ -33,15 +33,16 @@ pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
     let mut length = scenario.spec.duration.as_ref().map(|duration| duration.value);
     loop {
         let mut model = Model::new(scenario, &placements, path)?;
-        let self_ending = model.jobs.iter().any(|job| !job.plan.endless);
+        let self_ending = model.jobs.iter().any(|job| !job.profile.endless);
         let seeks_precision = scenario.spec.duration.is_none() && !self_ending;
         if seeks_precision {
-            model.planner.fill_write_buffers();
+            model.router.fill_write_buffers();
         }
-        let pace = Pace::of(&mut model)?;
-        let to = length.unwrap_or_else(|| if self_ending { Time::NEVER } else { pace.first_try(&model) });
-        pace.check_length(&model, to, options)?;
-        let mut runner = Runner::new(&mut model, &pace.cycles(), pace.window(scenario, to, self_ending), options)?;
+        let estimate = RateEstimate::of(&mut model)?;
+        let to = length.unwrap_or_else(|| if self_ending { Time::NEVER } else { estimate.first_try(&model) });
+        estimate.check_length(&model, to, options)?;
+        let mut runner =
+            Runner::new(&mut model, &estimate.cycles(), estimate.window(scenario, to, self_ending), options)?;
         runner.run()?;
         let mut run = runner.gather(path, options)?;
         run.stopped = if run.simulated_s < to.as_secs() { "work-done" } else { "duration" }.to_owned();
@@ -63,7 +64,7 @@ pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
 }
 
 /// What each job can be expected to do, in closed form.
-struct Pace {
+struct RateEstimate {
     bounds: Vec<Bound>,
     /// I/Os a second.
     rates: Vec<f64>,
@@ -73,12 +74,12 @@ struct Pace {
     filling: Time,
 }
 
-impl Pace {
+impl RateEstimate {
     fn of(model: &mut Model) -> Result<Self> {
         let jobs = 0..model.jobs.len();
         let bound = |job| model.spread_sample(job, 4, 2).map(|samples| model.bound(job, &samples));
         let bounds = jobs.map(bound).collect::<Result<Vec<_>>>()?;
-        model.planner.restart(model.scenario.spec.seed);
+        model.router.restart(model.scenario.spec.seed);
         let (mut rates, mut slowest) = (Vec::new(), Time::nanos(100));
         for (job, bound) in model.jobs.iter().zip(&bounds) {
             let offered = job.offered();
@@ -89,10 +90,10 @@ impl Pace {
             });
             slowest = slowest
                 .max(if job.is_closed_loop() || offered >= bound.per_second { bound.cycle } else { Time::ZERO })
-                .max(job.plan.period);
+                .max(job.profile.period);
         }
         let to_fill = |(job, rate): (&super::model::Job, &f64)| {
-            Time::from_secs(job.write_behind(&model.scenario.topology) / (rate * job.plan.typical.1.as_f64()))
+            Time::from_secs(job.write_behind(&model.scenario.topology) / (rate * job.profile.typical.1.as_f64()))
         };
         let filling = model.jobs.iter().zip(&rates).map(to_fill).max().unwrap_or_default();
         Ok(Self { bounds, rates, slowest, filling })
@@ -128,11 +129,12 @@ impl Pace {
 
     fn check_length(&self, model: &Model, to: Time, options: &Options) -> Result<()> {
         let of_job = |(job, rate): (&super::model::Job, &f64)| {
-            let per_thread = job.spec.total.as_ref().map(|total| total.as_f64() / job.plan.typical.1.as_f64().max(1.0));
-            let in_all = per_thread.map(|ios| ios * f64::from(job.plan.in_flight) * job.placement.gpus.len() as f64);
+            let per_thread =
+                job.spec.total.as_ref().map(|total| total.as_f64() / job.profile.typical.1.as_f64().max(1.0));
+            let in_all = per_thread.map(|ios| ios * f64::from(job.profile.in_flight) * job.placement.gpus.len() as f64);
             // An arrival costs an event even if it is turned away.
             let rate = if job.spec.rate.is_some() { rate.max(job.offered()) } else { *rate };
-            let in_time = (to != Time::NEVER && (job.plan.endless || in_all.is_some())).then(|| rate * to.as_secs());
+            let in_time = (to != Time::NEVER && (job.profile.endless || in_all.is_some())).then(|| rate * to.as_secs());
             in_all.into_iter().chain(in_time).reduce(f64::min).unwrap_or(0.0)
         };
         let ios: f64 = model.jobs.iter().zip(&self.rates).map(of_job).sum();

@@ -4,22 +4,22 @@ use super::model::Model;
 use super::results::Transfer;
 use crate::engine::{Hop, Step};
 use crate::input::Result;
-use crate::path::Purpose;
+use crate::path::StageKind;
 use crate::topology::{Inventory, ResourceKind};
 
 /// The most transfers that are listed: a striped request has one for each drive.
 const MOST_LISTED: usize = 12;
 
 pub fn of(model: &mut Model, job: usize) -> Result<Vec<Transfer>> {
-    model.planner.restart(model.scenario.spec.seed);
+    model.router.restart(model.scenario.spec.seed);
     let mut transfers = Vec::new();
     if let Some(route) = model.sample(job, 0, 1)?.first() {
         for stage in &route.stages {
             let Step::Move { hops, .. } = &stage.step else { continue };
-            let purpose = Purpose::from(stage.label);
+            let kind = StageKind::from(stage.label);
             let transfer = Transfer {
-                stage: purpose.to_string(),
-                mover: purpose.mover().to_owned(),
+                stage: kind.to_string(),
+                mover: kind.mover().to_owned(),
                 via: passed(model, route.hops_of(hops)),
             };
             if transfers.len() < MOST_LISTED && !transfers.contains(&transfer) {
@@ -31,7 +31,7 @@ pub fn of(model: &mut Model, job: usize) -> Result<Vec<Transfer>> {
 }
 
 fn passed(model: &Model, hops: &[Hop]) -> Vec<String> {
-    let inventory: &Inventory = &model.planner.inventory;
+    let inventory: &Inventory = &model.router.inventory;
     let mut via = Vec::new();
     for hop in hops {
         let class = inventory.locate(true, hop.link.0).0;

@@ -4,16 +4,16 @@ use std::sync::LazyLock;
 
 use super::model::Model;
 use super::results::{JobResult, Run, Trust};
-use crate::input::{FromNode, Node, Source};
+use crate::input::{FromItem, Item, Source};
 use crate::path::{Path, RouteKind};
 use crate::scenario::{Placement, Scenario};
 
 pub const TAIL_LATENCY: &str = "tail latency";
 
 /// What `gdssim validate --record` wrote.
-static RECORD: LazyLock<Node> = LazyLock::new(|| {
+static RECORD: LazyLock<Item> = LazyLock::new(|| {
     let source = Source::inline("validation/errors.toml", include_str!("../../validation/errors.toml"));
-    Node::parse(&source).expect("the recorded errors are valid TOML")
+    Item::parse(&source).expect("the recorded errors are valid TOML")
 });
 
 /// The route that most of a job's I/Os took.
@@ -30,7 +30,7 @@ pub fn kind_of(scenario: &Scenario, name: &str, job: &JobResult) -> String {
 fn kind(placement: &Placement, job: &JobResult) -> String {
     let lacks_rdma = job.detours.iter().any(|detour| detour.reason == crate::path::Detour::NoRdma.word());
     let tcp = job.path == Path::Tcp.word() || lacks_rdma;
-    let Some(store) = placement.store else {
+    let Some(storage) = placement.storage else {
         let within = placement.peers.first().is_some_and(|peer| peer.0 == placement.gpus[0].0);
         let medium = if within {
             "copies within a node"
@@ -41,9 +41,9 @@ fn kind(placement: &Placement, job: &JobResult) -> String {
         };
         return format!("{} {medium}", main_route(job));
     };
-    let medium = match &store.remote {
+    let medium = match &storage.remote {
         Some(remote) => format!("over {}{}", remote.protocol_name.to_lowercase(), if tcp { " on TCP" } else { "" }),
-        None if store.in_memory() => "on files in memory".to_owned(),
+        None if storage.in_memory() => "on files in memory".to_owned(),
         None => "on local drives".to_owned(),
     };
     format!("{} {} {medium}", main_route(job), if job.writes > job.reads { "writes" } else { "reads" })
@@ -62,8 +62,8 @@ impl Finding {
     fn of(kind: &str, calibrated: bool) -> Option<Self> {
         let entry = RECORD.at(&["route", kind])?;
         let fitted = entry.get("calibrated").filter(|_| calibrated);
-        let errors = Vec::<f64>::from_node(fitted.or(entry.get("blind"))?).ok()?;
-        let systems = u32::from_node(entry.get("systems")?).ok()?;
+        let errors = Vec::<f64>::from_item(fitted.or(entry.get("blind"))?).ok()?;
+        let systems = u32::from_item(entry.get("systems")?).ok()?;
         Some(Self {
             kind: kind.to_owned(),
             systems,
@@ -93,8 +93,8 @@ fn percent(share: f64) -> String {
 pub fn of(model: &Model, run: &Run) -> Trust {
     let calibration = model.scenario.spec.calibration.as_ref();
     let fit = |key| calibration?.at(&["fit", key]);
-    let own = |key| f64::from_node(fit(key)?).ok();
-    let fell_back = fit("compatibility_mode_only").is_some_and(|flag| bool::from_node(flag).unwrap_or(false));
+    let own = |key| f64::from_item(fit(key)?).ok();
+    let fell_back = fit("compatibility_mode_only").is_some_and(|flag| bool::from_item(flag).unwrap_or(false));
     let (mut findings, mut uncovered) = (Vec::new(), indexmap::IndexSet::new());
     for (job, result) in model.jobs.iter().zip(run.jobs.values()).filter(|(_, result)| result.ios > 0) {
         // A calibration made without nvidia-fs knows nothing of the routes that need it.

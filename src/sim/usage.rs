@@ -3,7 +3,7 @@
 use super::recorder::Window;
 use super::results::{Bottleneck, ResourceUse};
 use crate::engine::{Engine, LinkId, PoolId};
-use crate::topology::{Class, Inventory, ResourceKind};
+use crate::topology::{Inventory, ResourceGroup, ResourceKind};
 use crate::units::Rate;
 
 /// A resource at least this busy counts as a limit.
@@ -46,7 +46,7 @@ impl Snapshot {
 
 /// Each class's busy seconds so far, as a mean over some of its members.
 pub fn busy_by_class(engine: &mut Engine, inventory: &Inventory) -> Vec<f64> {
-    let of_class = |class: &Class| {
+    let of_class = |class: &ResourceGroup| {
         let members = class.ids().step_by(class.count.div_ceil(SERIES_MEMBERS).max(1) as usize);
         let busy = |id| {
             if class.is_link {
@@ -83,7 +83,7 @@ impl Usage<'_> {
     }
 
     /// Bytes a second of a class of links, or the mean tokens out of a class of pools, summed over its members.
-    pub fn load(&self, class: &Class) -> f64 {
+    pub fn load(&self, class: &ResourceGroup) -> f64 {
         let total =
             |id: u32| if class.is_link { self.totals.links[id as usize].1 } else { self.totals.pools[id as usize] };
         class.ids().map(total).sum::<f64>() / self.seconds
@@ -91,7 +91,7 @@ impl Usage<'_> {
 
     /// Every class that was used, busiest first. `series` holds [`busy_by_class`] at the end of each step.
     pub fn resources(&self, series: &[Vec<f64>], window: &Window) -> Vec<ResourceUse> {
-        let of_class = |(index, class): (usize, &Class)| {
+        let of_class = |(index, class): (usize, &ResourceGroup)| {
             let (sum, peak) = class
                 .ids()
                 .map(|id| self.utilisation(class.is_link, id))
@@ -125,13 +125,13 @@ impl Usage<'_> {
 
     /// The limit among the resources that `counts` accepts.
     pub fn bottleneck(&self, counts: impl Fn(bool, u32) -> bool) -> Bottleneck {
-        let busiest_of = |class: &'_ Class| {
+        let busiest_of = |class: &'_ ResourceGroup| {
             let members = class.ids().zip(0..).filter(|&(id, _)| counts(class.is_link, id));
             members
                 .map(|(id, member)| (self.utilisation(class.is_link, id), member))
                 .reduce(|best, next| if next.0 > best.0 + 1e-9 { next } else { best })
         };
-        let mut best: Option<((u8, f64), f64, &Class, u32)> = None;
+        let mut best: Option<((u8, f64), f64, &ResourceGroup, u32)> = None;
         for (class, (share, member)) in
             self.inventory.classes.iter().filter_map(|class| Some((class, busiest_of(class)?)))
         {

@@ -1,7 +1,7 @@
 //! The physical values that a table leaves to its part or to the defaults.
 
 use super::catalogue::Part;
-use crate::input::Node;
+use crate::input::Item;
 use crate::input::settings::Key;
 
 pub struct Defaulted {
@@ -12,7 +12,7 @@ pub struct Defaulted {
 }
 
 /// Those of `keys` that `table` does not set, and that `part` or a default with a basis does.
-pub fn defaults_of(keys: &'static [Key], table: Option<&Node>, part: Option<&Part>) -> Vec<Defaulted> {
+pub fn defaults_of(keys: &'static [Key], table: Option<&Item>, part: Option<&Part>) -> Vec<Defaulted> {
     let unset = keys.iter().filter(|key| table.is_none_or(|table| table.get(key.name).is_none()));
     let defaulted = unset.filter_map(|key| {
         let of_part = part.and_then(|part| Some((part.values.get(key.name)?, part.sources.get(key.name)?)));

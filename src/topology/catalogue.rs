@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 
 use include_dir::{Dir, include_dir};
 
-use crate::input::FromNode;
-use crate::input::{Error, Named, Names, Node, Result, Source, Value, suggest};
+use crate::input::FromItem;
+use crate::input::{Error, Item, Named, Names, Result, Source, Value, suggest};
 
 /// Rises whenever a figure of the catalogue or a default changes.
 pub const VERSION: &str = "1";
@@ -26,25 +26,25 @@ pub struct Part {
     /// `vendor:device`, in lower-case hexadecimal.
     pci_ids: Vec<String>,
     /// A table of the keys that it sets.
-    pub values: Node,
+    pub values: Item,
     /// Where each of those comes from.
     pub sources: Named<String>,
 }
 
 impl Part {
-    fn read(table: &Node) -> Result<Self> {
+    fn read(table: &Item) -> Result<Self> {
         let mut part = Self::default();
-        let texts = |node| Names::from_node(node).map(|names| names.into_iter().map(|name| name.value).collect());
-        for (key, node) in table.entries()? {
-            match (key.as_str(), &node.value) {
-                ("description", _) => part.description = String::from_node(node)?,
-                ("names", _) => part.names = texts(node)?,
-                ("pci_ids", _) => part.pci_ids = texts(node)?,
+        let texts = |item| Names::from_item(item).map(|names| names.into_iter().map(|name| name.value).collect());
+        for (key, item) in table.entries()? {
+            match (key.as_str(), &item.value) {
+                ("description", _) => part.description = String::from_item(item)?,
+                ("names", _) => part.names = texts(item)?,
+                ("pci_ids", _) => part.pci_ids = texts(item)?,
                 (_, Value::List(pair)) if pair.len() == 2 => {
                     part.values.merge(pair[0].clone().nested_under(&[key]));
-                    part.sources.insert(key.clone(), String::from_node(&pair[1])?);
+                    part.sources.insert(key.clone(), String::from_item(&pair[1])?);
                 }
-                _ => return Err(node.expected("a value and its source")),
+                _ => return Err(item.expected("a value and its source")),
             }
         }
         Ok(part)
@@ -52,9 +52,9 @@ impl Part {
 }
 
 /// A file of the catalogue, named without its ending.
-pub fn file(stem: &str) -> Node {
+pub fn file(stem: &str) -> Item {
     let text = PARTS.get_file(format!("{stem}.toml")).and_then(|file| file.contents_utf8()).unwrap_or_default();
-    Node::parse(&Source::inline(format!("catalogue/{stem}.toml"), text)).expect("the catalogue is valid TOML")
+    Item::parse(&Source::inline(format!("catalogue/{stem}.toml"), text)).expect("the catalogue is valid TOML")
 }
 
 /// The parts of one of the [`KINDS`], by name.
@@ -62,18 +62,18 @@ pub fn parts(kind: &str) -> &'static Named<Part> {
     static PARSED: [OnceLock<Named<Part>>; KINDS.len()] = [const { OnceLock::new() }; KINDS.len()];
     let index = KINDS.iter().position(|known| *known == kind).expect("a kind of part");
     PARSED[index].get_or_init(|| {
-        let read = |(name, table): (&String, &Node)| Ok((name.clone(), Part::read(table)?));
+        let read = |(name, table): (&String, &Item)| Ok((name.clone(), Part::read(table)?));
         let parts: Result<_, Error> = file(kind).entries().and_then(|tables| tables.iter().map(read).collect());
         parts.expect("the catalogue's parts are well formed")
     })
 }
 
 /// The part that a device's table names, if it names one.
-pub fn part_of(kind: &str, table: &Node) -> Result<Option<&'static Part>> {
-    let Some(node) = table.get("part") else { return Ok(None) };
-    let name = String::from_node(node)?;
+pub fn part_of(kind: &str, table: &Item) -> Result<Option<&'static Part>> {
+    let Some(item) = table.get("part") else { return Ok(None) };
+    let name = String::from_item(item)?;
     let unknown =
-        || node.origin.error(format!("the catalogue has no {kind} `{name}`")).help(suggest(&name, parts(kind).keys()));
+        || item.origin.error(format!("the catalogue has no {kind} `{name}`")).help(suggest(&name, parts(kind).keys()));
     parts(kind).get(&name.to_lowercase()).map(Some).ok_or_else(unknown)
 }
 

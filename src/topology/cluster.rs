@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::members::{checked_count, number_in, read_spec};
 use super::spec::{ApplianceSpec, ClusterSpec};
-use super::{Class, DeviceId, Fabric, Inventory, Machine, Port, ResourceKind, Wiring};
+use super::{DeviceId, Fabric, Inventory, Machine, Port, ResourceGroup, ResourceKind, Wiring};
 use crate::engine::{LinkId, PoolId};
-use crate::input::{FromNode, Located, Node, Origin, Result};
+use crate::input::{FromItem, Item, Located, Origin, Result};
 
 /// The most nodes in one group.
 const MAX_NODES: u32 = 65_536;
@@ -82,13 +82,13 @@ impl Group {
     }
 
     /// A class with one resource of `device` for each member.
-    pub fn class(&self, kind: ResourceKind, device: Option<DeviceId>) -> Class {
+    pub fn class(&self, kind: ResourceKind, device: Option<DeviceId>) -> ResourceGroup {
         let (name, family) = device.map_or(("", ""), |id| (&self.machine[id].name, &self.machine[id].group));
-        Class {
+        ResourceGroup {
             owner: self.name.clone(),
             first_number: self.numbered.then_some(0),
             count: self.count,
-            ..Class::new(kind, name, family)
+            ..ResourceGroup::new(kind, name, family)
         }
     }
 }
@@ -103,17 +103,17 @@ pub struct Topology {
 
 impl Topology {
     /// Whether a table describes a cluster rather than one machine.
-    pub fn describes_cluster(node: &Node) -> bool {
+    pub fn describes_cluster(node: &Item) -> bool {
         ["nodes", "appliance", "fabric"].iter().any(|key| node.get(key).is_some())
     }
 
     /// Reads a machine or a cluster whose files and bases are already folded in.
-    pub fn from_node(node: &Node) -> Result<Self> {
+    pub fn from_item(node: &Item) -> Result<Self> {
         let is_cluster = Self::describes_cluster(node);
-        let spec = if is_cluster { ClusterSpec::from_node(node)? } else { ClusterSpec::default() };
+        let spec = if is_cluster { ClusterSpec::from_item(node)? } else { ClusterSpec::default() };
         let mut groups = match is_cluster {
             true => read_groups(&spec)?,
-            false => vec![Group::new("", None, Machine::from_node(node)?, &node.key_origin)?],
+            false => vec![Group::new("", None, Machine::from_item(node)?, &node.key_origin)?],
         };
         let mut inventory = Inventory::default();
         for group in &mut groups {
@@ -151,7 +151,7 @@ impl Topology {
     }
 
     /// The fabric that the network ports of `class` are cabled to.
-    pub fn fabric_of(&self, class: &Class) -> Option<&Fabric> {
+    pub fn fabric_of(&self, class: &ResourceGroup) -> Option<&Fabric> {
         let group = self.groups.iter().find(|group| group.name == class.owner)?;
         let port =
             group.ports.iter().find(|port| port.nic.is_none_or(|nic| group.machine[nic].name == class.device))?;
@@ -177,7 +177,7 @@ fn read_groups(spec: &ClusterSpec) -> Result<Vec<Group>> {
                 .error(format!("the nodes `{name}` have no `machine`"))
                 .help("add machine = \"dgx-h100\", a file, or inline tables"));
         };
-        let group = Group::new(name, nodes.count.as_ref(), Machine::from_node(machine)?, &nodes.origin)?;
+        let group = Group::new(name, nodes.count.as_ref(), Machine::from_item(machine)?, &nodes.origin)?;
         groups.push(Group { price: nodes.price, ..group });
     }
     for (name, table) in &spec.appliance {

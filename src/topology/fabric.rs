@@ -4,7 +4,7 @@
 
 use super::members::number_in;
 use super::spec::{FabricKind, FabricLayout, FabricRouting, FabricSpec, NicSpec};
-use super::{Class, DeviceId, Group, Inventory, Machine, ResourceKind};
+use super::{DeviceId, Group, Inventory, Machine, ResourceGroup, ResourceKind};
 use crate::engine::LinkId;
 use crate::input::{Located, Named, Origin, Result, suggest};
 use crate::units::{Bytes, Rate, Time};
@@ -127,13 +127,13 @@ impl Fabric {
         group.check_room(inventory, 2 * u64::from(next - first) * u64::from(self.lanes))?;
         let lane_rate = mean_rate * (f64::from(leaf_ports) / self.spec.oversubscription.value / f64::from(self.lanes));
         let [up, down] = [ResourceKind::Uplink, ResourceKind::Downlink].map(|kind| {
-            let class = Class {
+            let class = ResourceGroup {
                 owner: format!("{}.leaf", self.name),
                 first_number: Some(first),
                 per_number: self.lanes,
                 passes: vec![self.name.clone()],
                 count: (next - first) * self.lanes,
-                ..Class::new(kind, "", &group.name)
+                ..ResourceGroup::new(kind, "", &group.name)
             };
             inventory.add_links(class, lane_rate)
         });

@@ -82,7 +82,7 @@ impl ResourceKind {
 
 /// One resource of a machine over all the nodes of its group, or a row of like resources of a fabric or a job.
 #[derive(Clone, Debug)]
-pub struct Class {
+pub struct ResourceGroup {
     pub kind: ResourceKind,
     pub is_link: bool,
     /// The name of the nodes' group, the fabric's leaves or the job. Empty for a lone machine.
@@ -111,7 +111,7 @@ fn dotted(owner: &str, device: &str) -> String {
     }
 }
 
-impl Class {
+impl ResourceGroup {
     /// A single resource of `device`, which a family of that name made.
     pub fn new(kind: ResourceKind, device: &str, family: &str) -> Self {
         let (device, family) = (device.to_owned(), family.to_owned());
@@ -170,23 +170,23 @@ impl Class {
 #[derive(Clone, Debug, Default)]
 pub struct Inventory {
     pub resources: Resources,
-    pub classes: Vec<Class>,
+    pub classes: Vec<ResourceGroup>,
 }
 
 impl Inventory {
     /// Adds a link for each member of `class`, and gives the first.
-    pub fn add_links(&mut self, class: Class, capacity: Rate) -> LinkId {
+    pub fn add_links(&mut self, class: ResourceGroup, capacity: Rate) -> LinkId {
         let first = self.resources.links.len() as u32;
         self.resources.links.extend(std::iter::repeat_n(capacity, class.count as usize));
-        self.classes.push(Class { is_link: true, first, stride: 1, ..class });
+        self.classes.push(ResourceGroup { is_link: true, first, stride: 1, ..class });
         LinkId(first)
     }
 
     /// Adds a pool for each member of `class`, and gives the first.
-    pub fn add_pools(&mut self, class: Class, tokens: u32) -> PoolId {
+    pub fn add_pools(&mut self, class: ResourceGroup, tokens: u32) -> PoolId {
         let first = self.resources.pools.len() as u32;
         self.resources.pools.extend(std::iter::repeat_n(tokens, class.count as usize));
-        self.classes.push(Class { is_link: false, first, stride: 1, ..class });
+        self.classes.push(ResourceGroup { is_link: false, first, stride: 1, ..class });
         PoolId(first)
     }
 
@@ -198,7 +198,7 @@ impl Inventory {
                 true => (links.len(), node.resources.links.len()),
                 false => (pools.len(), node.resources.pools.len()),
             };
-            self.classes.push(Class {
+            self.classes.push(ResourceGroup {
                 owner: owner.to_owned(),
                 first_number: numbered.then_some(0),
                 passes: class.passes.iter().map(|device| dotted(owner, device)).collect(),
@@ -221,7 +221,7 @@ impl Inventory {
     }
 
     /// The class of a link or a pool, and which member of it that is.
-    pub fn locate(&self, is_link: bool, id: u32) -> (&Class, u32) {
+    pub fn locate(&self, is_link: bool, id: u32) -> (&ResourceGroup, u32) {
         let class = &self.classes[self.class_of(is_link, id)];
         (class, (id - class.first) / class.stride)
     }

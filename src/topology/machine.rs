@@ -10,7 +10,7 @@ use super::spec::{
     CufileSpec, GpuSpec, MachineSpec, NicSpec, NvmeSpec, PlatformSpec, SocketSpec, SoftwareSpec, SwitchSpec,
 };
 use super::wiring::Wiring;
-use crate::input::{FromNode, Located, Node, Origin, Result, suggest};
+use crate::input::{FromItem, Item, Located, Origin, Result, suggest};
 use crate::units::Pcie;
 
 /// The most devices in one machine.
@@ -143,10 +143,10 @@ impl Machine {
         nic: Nic(NicSpec);
     }
 
-    pub fn from_node(node: &Node) -> Result<Self> {
-        let mut spec = MachineSpec::from_node(node)?;
+    pub fn from_item(node: &Item) -> Result<Self> {
+        let mut spec = MachineSpec::from_item(node)?;
         if spec.socket.is_empty() {
-            spec.socket.insert("cpu".to_owned(), Node::default());
+            spec.socket.insert("cpu".to_owned(), Item::default());
         }
         let mut machine = Self::default();
         let mut places = Vec::new();

@@ -1,7 +1,7 @@
 //! Expands counted tables into their members, each with its part and its own overrides folded in.
 
 use super::catalogue;
-use crate::input::{FromNode, Located, Named, Node, Result};
+use crate::input::{FromItem, Item, Located, Named, Result};
 
 /// One device of a table.
 pub struct Member<T> {
@@ -15,7 +15,7 @@ pub struct Member<T> {
 }
 
 /// Reads a table over its part, over the defaults.
-pub fn read_spec<T: FromNode + Default>(kind: &str, table: &Node) -> Result<T> {
+pub fn read_spec<T: FromItem + Default>(kind: &str, table: &Item) -> Result<T> {
     let mut spec = T::default();
     if let Some(part) = catalogue::part_of(kind, table)? {
         spec.update(&part.values)?;
@@ -40,13 +40,13 @@ pub fn checked_count(count: Option<&Located<u32>>, limit: u32) -> Result<u32> {
     }
 }
 
-fn count_of(table: &Node) -> Result<Option<Located<u32>>> {
+fn count_of(table: &Item) -> Result<Option<Located<u32>>> {
     let entry = table.entries()?.iter().find(|(key, _)| key.eq_ignore_ascii_case("count"));
-    entry.map(|(_, count)| Located::from_node(count)).transpose()
+    entry.map(|(_, count)| Located::from_item(count)).transpose()
 }
 
 /// The counted table that `name` is a member of, if any.
-fn owner_of<'a>(name: &str, table: &Node, tables: &'a Named<Node>) -> Result<Option<&'a str>> {
+fn owner_of<'a>(name: &str, table: &Item, tables: &'a Named<Item>) -> Result<Option<&'a str>> {
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit()).len();
     for (group, owner) in (stem..name.len()).filter_map(|end| tables.get_key_value(&name[..end])) {
         let (Some(number), Some(count)) = (number_in(group, name), count_of(owner)?) else { continue };
@@ -62,7 +62,7 @@ fn owner_of<'a>(name: &str, table: &Node, tables: &'a Named<Node>) -> Result<Opt
 }
 
 /// Every member of the tables of one kind, in order. A table named after a member changes that member alone.
-pub fn expand<T: FromNode + Default + Clone>(kind: &str, tables: &Named<Node>, limit: u32) -> Result<Vec<Member<T>>> {
+pub fn expand<T: FromItem + Default + Clone>(kind: &str, tables: &Named<Item>, limit: u32) -> Result<Vec<Member<T>>> {
     let mut members = Vec::new();
     for (group, table) in tables {
         if owner_of(group, table, tables)?.is_some() {

@@ -18,7 +18,7 @@ pub use assumptions::defaults_of;
 pub use cluster::{Group, Host, Topology};
 pub use distance::Distance;
 pub use fabric::{Fabric, Port};
-pub use inventory::{Class, Inventory, ResourceKind};
+pub use inventory::{Inventory, ResourceGroup, ResourceKind};
 pub use machine::{Device, DeviceId, Kind, Machine};
 pub use routing::Dma;
 pub use wiring::Wiring;

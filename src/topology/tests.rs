@@ -1,8 +1,8 @@
 use super::*;
-use crate::input::{Node, Source};
+use crate::input::{Item, Source};
 
 fn read(text: &str) -> crate::input::Result<Topology> {
-    Topology::from_node(&Node::parse(&Source::inline("test", text))?)
+    Topology::from_item(&Item::parse(&Source::inline("test", text))?)
 }
 
 const TWO_TREES: &str = r#"

@@ -1,6 +1,6 @@
 //! The links and pools of one node, numbered from zero.
 
-use super::inventory::{Class, Inventory, ResourceKind};
+use super::inventory::{Inventory, ResourceGroup, ResourceKind};
 use super::spec::ApplianceSpec;
 use super::{Device, DeviceId, Kind, Machine};
 use crate::engine::{LinkId, PoolId};
@@ -39,13 +39,16 @@ impl Wiring {
         wiring
     }
 
-    fn class(kind: ResourceKind, device: Option<&Device>) -> Class {
-        device.map_or_else(|| Class::new(kind, "", ""), |device| Class::new(kind, &device.name, &device.group))
+    fn class(kind: ResourceKind, device: Option<&Device>) -> ResourceGroup {
+        device.map_or_else(
+            || ResourceGroup::new(kind, "", ""),
+            |device| ResourceGroup::new(kind, &device.name, &device.group),
+        )
     }
 
     fn link_of(&mut self, kind: ResourceKind, device: Option<&Device>, capacity: Rate, passes: &[&str]) -> LinkId {
         let passes = passes.iter().map(|&name| name.to_owned()).collect();
-        let link = self.inventory.add_links(Class { passes, ..Self::class(kind, device) }, capacity);
+        let link = self.inventory.add_links(ResourceGroup { passes, ..Self::class(kind, device) }, capacity);
         self.ids.last_mut().expect("a device is being wired").push((kind, link.0));
         link
     }
@@ -135,7 +138,8 @@ impl Wiring {
 
     /// The links of one device or, with `None`, all of the node's.
     pub fn links_of(&self, device: Option<&Device>) -> impl Iterator<Item = LinkId> {
-        let owned = move |class: &&Class| class.is_link && device.is_none_or(|device| device.name == class.device);
+        let owned =
+            move |class: &&ResourceGroup| class.is_link && device.is_none_or(|device| device.name == class.device);
         self.inventory.classes.iter().filter(owned).map(|class| LinkId(class.first))
     }
 

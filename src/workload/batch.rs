@@ -6,7 +6,7 @@ use super::compute::Compute;
 use super::outcome::Outcome;
 use super::requests::Requests;
 use super::spec::JobSpec;
-use super::{Context, Driver, Plan, Setting};
+use super::{Context, Generator, LoadProfile, RunInfo};
 use crate::input::Result;
 use crate::path::Request;
 use crate::units::Time;
@@ -27,16 +27,16 @@ pub struct Batches {
 }
 
 impl Batches {
-    pub fn new(spec: &JobSpec, setting: &Setting) -> Result<Self> {
+    pub fn new(spec: &JobSpec, run: &RunInfo) -> Result<Self> {
         let batch_size = spec.threads_or(1);
         let per_gpu = *spec.depth + spec.prefetch;
-        check_in_flight(spec, setting, batch_size * per_gpu)?;
+        check_in_flight(spec, run, batch_size * per_gpu)?;
         Ok(Self {
-            requests: Requests::new(spec, setting, batch_size),
-            compute: spec.compute.map(|each| Compute::new(spec.paced(each), setting)),
-            gpus: setting.gpus,
+            requests: Requests::new(spec, run, batch_size),
+            compute: spec.compute.map(|each| Compute::new(spec.paced(each), run)),
+            gpus: run.gpus,
             batch_size,
-            batches: vec![Batch { entries: batch_size, unfinished: 0 }; (setting.gpus * per_gpu) as usize],
+            batches: vec![Batch { entries: batch_size, unfinished: 0 }; (run.gpus * per_gpu) as usize],
         })
     }
 
@@ -52,10 +52,11 @@ impl Batches {
     }
 }
 
-impl Driver for Batches {
-    fn plan(&self) -> Plan {
+impl Generator for Batches {
+    fn profile(&self) -> LoadProfile {
         let each = self.compute.as_ref().map_or(Time::ZERO, |compute| compute.each);
-        self.requests.plan(self.batches.len() as u32 / self.gpus * self.batch_size, each * f64::from(self.batch_size))
+        self.requests
+            .profile(self.batches.len() as u32 / self.gpus * self.batch_size, each * f64::from(self.batch_size))
     }
 
     fn start(&mut self, context: &mut Context, cycle: Time) -> Result<()> {

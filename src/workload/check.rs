@@ -1,6 +1,6 @@
 //! Refusing jobs that make no sense or pass a limit.
 
-use super::Setting;
+use super::RunInfo;
 use super::draw::Shape;
 use super::requests::{DEFAULT_SIZE, size_spread};
 use super::spec::{JobSpec, Mapping, Pattern};
@@ -23,7 +23,7 @@ pub fn check(spec: &JobSpec) -> Result<()> {
     check_spread(spec.arrivals, *spec.arrival_spread, &spec.arrival_spread.origin)?;
     check_speed(&spec.speed)?;
     check_combination(spec)?;
-    super::planner::check(spec)
+    super::ai::check(spec)
 }
 
 /// A trace or a planner's table says all that the job does, so a key that would be ignored is refused.
@@ -88,8 +88,8 @@ pub(super) fn check_spread(shape: Shape, spread: f64, origin: &Origin) -> Result
     Ok(())
 }
 
-pub(super) fn check_in_flight(spec: &JobSpec, setting: &Setting, per_gpu: u32) -> Result<()> {
-    let all = u64::from(setting.gpus) * u64::from(per_gpu);
+pub(super) fn check_in_flight(spec: &JobSpec, run: &RunInfo, per_gpu: u32) -> Result<()> {
+    let all = u64::from(run.gpus) * u64::from(per_gpu);
     if all > MAX_IN_FLIGHT {
         let message = format!("the job keeps {all} requests in flight, and the limit is {MAX_IN_FLIGHT}");
         return Err(threads_origin(spec).error(message).help("lower `threads` or `depth`"));

@@ -7,7 +7,7 @@ use super::compute::Compute;
 use super::outcome::Outcome;
 use super::requests::Requests;
 use super::spec::JobSpec;
-use super::{Context, Driver, Plan, Setting};
+use super::{Context, Generator, LoadProfile, RunInfo};
 use crate::input::Result;
 use crate::units::Time;
 
@@ -24,18 +24,18 @@ pub struct ClosedLoop {
 }
 
 impl ClosedLoop {
-    pub fn new(spec: &JobSpec, setting: &Setting) -> Result<Self> {
+    pub fn new(spec: &JobSpec, run: &RunInfo) -> Result<Self> {
         let threads = spec.threads_or(1);
         let buffers_per_thread = *spec.depth + spec.prefetch;
-        check_in_flight(spec, setting, threads * buffers_per_thread)?;
+        check_in_flight(spec, run, threads * buffers_per_thread)?;
         Ok(Self {
-            requests: Requests::new(spec, setting, threads),
-            compute: spec.compute.map(|each| Compute::new(spec.paced(each), setting)),
-            gpus: setting.gpus,
+            requests: Requests::new(spec, run, threads),
+            compute: spec.compute.map(|each| Compute::new(spec.paced(each), run)),
+            gpus: run.gpus,
             threads,
             thread_bits: threads.next_power_of_two().ilog2(),
             buffers_per_thread,
-            active: setting.gpus * threads * buffers_per_thread,
+            active: run.gpus * threads * buffers_per_thread,
         })
     }
 
@@ -57,10 +57,10 @@ pub fn stagger(context: &mut Context, cycle: Time, count: u32, tag_of: impl Fn(u
     }
 }
 
-impl Driver for ClosedLoop {
-    fn plan(&self) -> Plan {
+impl Generator for ClosedLoop {
+    fn profile(&self) -> LoadProfile {
         let period = self.compute.as_ref().map_or(Time::ZERO, |compute| compute.each);
-        self.requests.plan(self.threads * self.buffers_per_thread, period)
+        self.requests.profile(self.threads * self.buffers_per_thread, period)
     }
 
     fn start(&mut self, context: &mut Context, cycle: Time) -> Result<()> {

@@ -1,7 +1,7 @@
 //! GPUs that compute on each request's data, one request at a time.
 
 use super::outcome::Outcome;
-use super::{Context, Setting};
+use super::{Context, RunInfo};
 use crate::units::Time;
 
 pub struct Compute {
@@ -15,8 +15,8 @@ pub struct Compute {
 }
 
 impl Compute {
-    pub fn new(each: Time, setting: &Setting) -> Self {
-        Self { each, free_at: vec![Time::ZERO; setting.gpus as usize], queued_s: 0.0, mark: (Time::ZERO, 0.0) }
+    pub fn new(each: Time, run: &RunInfo) -> Self {
+        Self { each, free_at: vec![Time::ZERO; run.gpus as usize], queued_s: 0.0, mark: (Time::ZERO, 0.0) }
     }
 
     pub fn start(&mut self, now: Time) {

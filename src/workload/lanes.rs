@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::requests::template;
 use super::spec::{JobSpec, Mapping};
-use super::{Action, Context, Setting};
+use super::{Action, Context, RunInfo};
 use crate::formats::trace::{Reader, Record};
 use crate::input::{Located, Named};
 use crate::path::Request;
@@ -65,9 +65,9 @@ pub struct Lanes {
 }
 
 impl Lanes {
-    pub fn new(spec: &JobSpec, setting: &Setting, threads: u32) -> Self {
+    pub fn new(spec: &JobSpec, run: &RunInfo, threads: u32) -> Self {
         Self {
-            template: template(spec, setting, Bytes::ZERO),
+            template: template(spec, run, Bytes::ZERO),
             mapping: spec.map,
             named_gpus: spec.map_to.clone(),
             stream_gpus: Vec::new(),
@@ -76,7 +76,7 @@ impl Lanes {
             width: threads * *spec.depth,
             lanes: Vec::new(),
             index: FxHashMap::default(),
-            lanes_on_gpu: vec![0; setting.gpus as usize],
+            lanes_on_gpu: vec![0; run.gpus as usize],
             turn: 0,
             waiting: 0,
             lateness: Time::ZERO,

@@ -1,16 +1,16 @@
 //! What is asked for and when: generators, trace replay and compute.
 
+pub mod ai;
 mod backlog;
 mod batch;
 mod check;
 mod closed;
 mod compute;
 mod draw;
-mod driver;
+mod generator;
 mod lanes;
 mod open;
 pub mod outcome;
-pub mod planner;
 mod replay;
 mod requests;
 mod reuse;
@@ -18,34 +18,34 @@ pub mod spec;
 
 use std::path::PathBuf;
 
+pub use ai::check_together;
 pub use check::check;
-pub use driver::{Action, Context, Driver, Message, Plan, Setting};
-pub use planner::check_together;
+pub use generator::{Action, Context, Generator, LoadProfile, Message, RunInfo};
 use spec::JobSpec;
 
 use crate::input::Result;
 use crate::path::Path;
 
 /// The driver of a job that has passed [`check`].
-pub fn driver(spec: &JobSpec, setting: &Setting) -> Result<Box<dyn Driver>> {
-    let driver: Box<dyn Driver> = if let Some(training) = &spec.training {
-        Box::new(planner::Training::new(spec, training, setting)?)
+pub fn generator(spec: &JobSpec, run: &RunInfo) -> Result<Box<dyn Generator>> {
+    let generator: Box<dyn Generator> = if let Some(training) = &spec.training {
+        Box::new(ai::Training::new(spec, training, run)?)
     } else if let Some(checkpoint) = &spec.checkpoint {
-        Box::new(planner::Checkpoint::new(spec, checkpoint, setting)?)
+        Box::new(ai::Checkpoint::new(spec, checkpoint, run)?)
     } else if let Some(model) = &spec.model_load {
-        Box::new(planner::ModelLoad::new(spec, model, setting)?)
+        Box::new(ai::ModelLoad::new(spec, model, run)?)
     } else if let Some(cache) = &spec.kv_cache {
-        Box::new(planner::KvCache::new(spec, cache, setting)?)
+        Box::new(ai::KvCache::new(spec, cache, run)?)
     } else if let Some(trace) = &spec.trace {
-        Box::new(replay::TraceReplay::new(spec, &trace.0, setting)?)
+        Box::new(replay::TraceReplay::new(spec, &trace.0, run)?)
     } else if let Some(rate) = spec.rate {
-        Box::new(open::OpenLoop::new(spec, setting, rate)?)
-    } else if setting.path == Path::GdsBatch && !spec.refill {
-        Box::new(batch::Batches::new(spec, setting)?)
+        Box::new(open::OpenLoop::new(spec, run, rate)?)
+    } else if run.path == Path::GdsBatch && !spec.refill {
+        Box::new(batch::Batches::new(spec, run)?)
     } else {
-        Box::new(closed::ClosedLoop::new(spec, setting)?)
+        Box::new(closed::ClosedLoop::new(spec, run)?)
     };
-    Ok(driver)
+    Ok(generator)
 }
 
 /// The files that a job reads while it runs.

@@ -10,7 +10,7 @@ use super::draw::Draw;
 use super::outcome::Outcome;
 use super::requests::Requests;
 use super::spec::JobSpec;
-use super::{Context, Driver, Plan, Setting};
+use super::{Context, Generator, LoadProfile, RunInfo};
 use crate::input::Result;
 use crate::units::{PerSecond, Rate, Time};
 
@@ -37,16 +37,16 @@ pub struct OpenLoop {
 }
 
 impl OpenLoop {
-    pub fn new(spec: &JobSpec, setting: &Setting, rate: PerSecond) -> Result<Self> {
+    pub fn new(spec: &JobSpec, run: &RunInfo, rate: PerSecond) -> Result<Self> {
         let threads = spec.threads_or(DEFAULT_THREADS);
         let most_in_flight = threads * *spec.depth;
-        check_in_flight(spec, setting, most_in_flight)?;
+        check_in_flight(spec, run, most_in_flight)?;
         Ok(Self {
-            requests: Requests::new(spec, setting, threads),
+            requests: Requests::new(spec, run, threads),
             gaps: Draw::new(spec.arrivals, 1.0 / (rate.0 * *spec.speed), *spec.arrival_spread),
             threads,
             most_in_flight,
-            gpus: vec![Gpu::default(); setting.gpus as usize],
+            gpus: vec![Gpu::default(); run.gpus as usize],
             backlog: Backlog::default(),
             uniform: spec.is_uniform(),
         })
@@ -66,9 +66,9 @@ impl OpenLoop {
     }
 }
 
-impl Driver for OpenLoop {
-    fn plan(&self) -> Plan {
-        self.requests.plan(self.most_in_flight, Time::from_secs(self.gaps.mean()))
+impl Generator for OpenLoop {
+    fn profile(&self) -> LoadProfile {
+        self.requests.profile(self.most_in_flight, Time::from_secs(self.gaps.mean()))
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {
@@ -96,7 +96,7 @@ impl Driver for OpenLoop {
     }
 
     fn at_best(&self, limit: Rate) -> Outcome {
-        let offered = self.plan().typical.1.as_f64() * self.gpus.len() as f64 / self.gaps.mean();
+        let offered = self.profile().typical.1.as_f64() * self.gpus.len() as f64 / self.gaps.mean();
         Outcome { backlog_growing: Some(self.uniform && offered > limit.0), ..Outcome::default() }
     }
 

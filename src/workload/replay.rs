@@ -3,7 +3,7 @@
 use super::lanes::Lanes;
 use super::outcome::{Outcome, seconds};
 use super::spec::{JobSpec, Replay};
-use super::{Context, Driver, Plan, Setting};
+use super::{Context, Generator, LoadProfile, RunInfo};
 use crate::formats::trace::{self, Reader, Record, TraceOptions};
 use crate::input::Result;
 use crate::path::Request;
@@ -22,7 +22,7 @@ pub struct TraceReplay {
     /// The next record, which is not due yet or has found the window full.
     held: Option<Record>,
     lanes: Lanes,
-    plan: Plan,
+    profile: LoadProfile,
     timed: bool,
     stretch: f64,
     started: Time,
@@ -33,9 +33,9 @@ pub struct TraceReplay {
 }
 
 impl TraceReplay {
-    pub fn new(spec: &JobSpec, options: &TraceOptions, setting: &Setting) -> Result<Self> {
-        if let Some(gpu) = spec.map_to.values().find(|gpu| gpu.value >= setting.gpus) {
-            let help = format!("the job's GPUs count from 0 to {}", setting.gpus - 1);
+    pub fn new(spec: &JobSpec, options: &TraceOptions, run: &RunInfo) -> Result<Self> {
+        if let Some(gpu) = spec.map_to.values().find(|gpu| gpu.value >= run.gpus) {
+            let help = format!("the job's GPUs count from 0 to {}", run.gpus - 1);
             return Err(gpu.origin.error(format!("there is no GPU {}", gpu.value)).help(help));
         }
         let mut reader = trace::open(&options.path()?, options)?;
@@ -49,11 +49,11 @@ impl TraceReplay {
         if spec.replay == Replay::Timed && !timed && preview.len() > 1 {
             warnings.push("the trace has no times, so it is replayed as fast as each thread's order allows".to_owned());
         }
-        let mut lanes = Lanes::new(spec, setting, spec.threads_or(if timed { TIMED_THREADS } else { 1 }));
+        let mut lanes = Lanes::new(spec, run, spec.threads_or(if timed { TIMED_THREADS } else { 1 }));
         let reads = preview.iter().filter(|record| record.op == Op::Read).count();
         let mut sorted: Vec<_> = preview.iter().map(|record| record.size.clamp(Bytes(1), Request::MAX_SIZE)).collect();
         sorted.sort_unstable();
-        let plan = Plan {
+        let profile = LoadProfile {
             endless: false,
             in_flight: lanes.most_in_flight(&preview, &reader),
             typical: (if 2 * reads >= preview.len() { Op::Read } else { Op::Write }, sorted[sorted.len() / 2]),
@@ -65,7 +65,7 @@ impl TraceReplay {
             preview: preview.into_iter(),
             held: None,
             lanes,
-            plan,
+            profile,
             timed,
             stretch: 1.0 / *spec.speed,
             started: Time::ZERO,
@@ -101,9 +101,9 @@ impl TraceReplay {
     }
 }
 
-impl Driver for TraceReplay {
-    fn plan(&self) -> Plan {
-        self.plan.clone()
+impl Generator for TraceReplay {
+    fn profile(&self) -> LoadProfile {
+        self.profile.clone()
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {

@@ -4,7 +4,7 @@ use rand::{Rng, RngExt};
 
 use super::draw::Draw;
 use super::spec::{JobSpec, Pattern};
-use super::{Plan, Setting};
+use super::{LoadProfile, RunInfo};
 use crate::path::{Path, Request};
 use crate::units::{Bytes, Op, Time};
 
@@ -13,12 +13,12 @@ pub const DEFAULT_SIZE: Bytes = Bytes::mib(1);
 pub const BLOCK: Bytes = Bytes::kib(4);
 
 /// A request with the job's own flags, to be filled in.
-pub fn template(spec: &JobSpec, setting: &Setting, size: Bytes) -> Request {
+pub fn template(spec: &JobSpec, run: &RunInfo, size: Bytes) -> Request {
     Request {
         opens: spec.open_each,
         durable: spec.fsync,
         // Unless a driver gathers requests, each is a batch of its own.
-        leads_batch: setting.path == Path::GdsBatch,
+        leads_batch: run.path == Path::GdsBatch,
         ..Request::new(0, Op::Read, size)
     }
 }
@@ -52,7 +52,7 @@ pub struct Requests {
 }
 
 impl Requests {
-    pub fn new(spec: &JobSpec, setting: &Setting, threads: u32) -> Self {
+    pub fn new(spec: &JobSpec, run: &RunInfo, threads: u32) -> Self {
         let size = spec.size_or(DEFAULT_SIZE);
         let sizes = Draw::new(spec.size_distribution, size.as_f64(), size_spread(spec));
         let grain = match &spec.alignment {
@@ -64,7 +64,7 @@ impl Requests {
         let total = spec.total.as_ref().map(|total| total.value);
         let cursor = Cursor { next: 0, left: total.map_or(u64::MAX, |total| total.0) };
         Self {
-            template: template(spec, setting, size),
+            template: template(spec, run, size),
             read_share: match *spec.op {
                 Pattern::Read | Pattern::RandomRead => 1.0,
                 Pattern::Write | Pattern::RandomWrite | Pattern::Send => 0.0,
@@ -76,7 +76,7 @@ impl Requests {
             first_offset: spec.offset,
             file_size: spec.file_size.0,
             threads,
-            cursors: vec![cursor; setting.gpus as usize * threads as usize],
+            cursors: vec![cursor; run.gpus as usize * threads as usize],
             total,
             moved: 0,
         }
@@ -122,11 +122,11 @@ impl Requests {
         grains.saturating_mul(self.grain).min(self.file_size).min(Request::MAX_SIZE.0)
     }
 
-    pub fn plan(&self, in_flight: u32, period: Time) -> Plan {
+    pub fn profile(&self, in_flight: u32, period: Time) -> LoadProfile {
         // Sizes that vary have no largest; few draws pass this.
         const TAIL: u64 = 8;
         let size = self.template.size;
-        Plan {
+        LoadProfile {
             endless: self.total.is_none(),
             in_flight,
             typical: (if self.read_share >= 0.5 { Op::Read } else { Op::Write }, size),

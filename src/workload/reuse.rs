@@ -1,6 +1,6 @@
 //! How much of a job's reading a cache in its storage can answer.
 
-use super::planner::spec::KvCacheSpec;
+use super::ai::spec::KvCacheSpec;
 use super::spec::JobSpec;
 use crate::units::Bytes;
 

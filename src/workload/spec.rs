@@ -1,11 +1,11 @@
 //! The `[job.NAME]` table.
 
+use super::ai::Preset;
+use super::ai::spec::{CheckpointSpec, KvCacheSpec, Mode, ModelLoadSpec, TrainingSpec};
 use super::draw::Shape;
-use super::planner::Preset;
-use super::planner::spec::{CheckpointSpec, KvCacheSpec, Mode, ModelLoadSpec, TrainingSpec};
 use crate::formats::trace::TraceOptions;
 use crate::input::settings::{settings, words};
-use crate::input::{Fraction, FromNode, Located, Named, Names, Node, Result};
+use crate::input::{Fraction, FromItem, Item, Located, Named, Names, Result};
 use crate::path::Path;
 use crate::path::spec::{Buffer, Memory};
 use crate::units::{Bytes, Op, PerSecond, Time};
@@ -49,9 +49,9 @@ words! {
 #[derive(Clone, Debug)]
 pub struct Trace(pub TraceOptions);
 
-impl FromNode for Trace {
-    fn from_node(node: &Node) -> Result<Self> {
-        TraceOptions::read(node).map(Self)
+impl FromItem for Trace {
+    fn from_item(item: &Item) -> Result<Self> {
+        TraceOptions::read(item).map(Self)
     }
 
     fn schema() -> serde_json::Value {
@@ -66,7 +66,7 @@ settings! {
         gpus: Names;
         /// The storage. Unset: the only one, or the nearest local drives.
         storage: Option<Located<String>>;
-        /// In place of storage, the GPUs at the other end, paired with `gpus` in order; or `next-node`.
+        /// In place of storage, the GPUs at the other end, paired with `gpus` in order; or `next-item`.
         peer: Names;
         /// The memory at the peer's end. Unset: as at this end.
         peer_memory: Option<Memory>;

@@ -4,9 +4,9 @@
 //! thread from each queue in proportion to its length, and is 6% slow where a link begins to saturate. Here it is taken
 //! from where one more thread would go (see [`Seconds::marginal`]).
 
-use super::plan::{Plan, Visit};
+use super::network::{QueueingNetwork, Visit};
 use super::timing::{Seconds, Timer};
-use super::{Class, ClassEstimate};
+use super::{ClassEstimate, CustomerClass};
 use crate::units::Time;
 
 const MAX_ROUNDS: usize = 200;
@@ -37,26 +37,32 @@ struct Load {
     population: f64,
 }
 
-pub fn solve(plan: &mut Plan, classes: &[Class]) -> Vec<ClassEstimate> {
+pub fn solve(network: &mut QueueingNetwork, classes: &[CustomerClass]) -> Vec<ClassEstimate> {
     let mut flows = vec![Flow::default(); classes.len()];
-    let (mut loads, mut crowds) = (vec![Load::default(); plan.stations.len()], vec![0.0; plan.crowds]);
+    let (mut loads, mut pool_limited_groups) =
+        (vec![Load::default(); network.stations.len()], vec![0.0; network.pool_limited_groups]);
     let mut calm_rounds = 0;
     for round in 1..=MAX_ROUNDS {
-        calm_rounds = if update_flows(plan, classes, &mut flows) < SETTLED { calm_rounds + 1 } else { 0 };
-        add_up_loads(plan, classes, &flows, &mut loads, &mut crowds);
+        calm_rounds = if update_flows(network, classes, &mut flows) < SETTLED { calm_rounds + 1 } else { 0 };
+        add_up_loads(network, classes, &flows, &mut loads, &mut pool_limited_groups);
         if calm_rounds == 2 || round == MAX_ROUNDS {
             break;
         }
-        for visit in &mut plan.visits {
-            let delay = delay_met(visit, flows[visit.class], loads[visit.station], crowds[visit.crowd]);
+        for visit in &mut network.visits {
+            let delay = delay_met(
+                visit,
+                flows[visit.class],
+                loads[visit.station],
+                pool_limited_groups[visit.pool_limited_group],
+            );
             visit.delay = visit.delay * (1.0 - DAMPING) + delay * DAMPING;
         }
     }
     let mut overloads = vec![1.0_f64; classes.len()];
-    for visit in &plan.visits {
+    for visit in &network.visits {
         overloads[visit.class] = overloads[visit.class].max(loads[visit.station].in_use / visit.servers);
     }
-    let within_capacity = |((flow, class), overload): ((Flow, &Class), f64)| ClassEstimate {
+    let within_capacity = |((flow, class), overload): ((Flow, &CustomerClass), f64)| ClassEstimate {
         per_second: flow.per_second / overload,
         latency: Time::from_secs((flow.latency + class.think.as_secs()) * overload) - class.think,
     };
@@ -64,10 +70,10 @@ pub fn solve(plan: &mut Plan, classes: &[Class]) -> Vec<ClassEstimate> {
 }
 
 /// Times every class, and returns the largest relative change of throughput.
-fn update_flows(plan: &mut Plan, classes: &[Class], flows: &mut [Flow]) -> f64 {
-    let mut timer = Timer::new(&mut plan.visits);
+fn update_flows(network: &mut QueueingNetwork, classes: &[CustomerClass], flows: &mut [Flow]) -> f64 {
+    let mut timer = Timer::new(&mut network.visits);
     let mut change = 0.0_f64;
-    for ((class, samples), flow) in classes.iter().zip(&plan.classes).zip(flows) {
+    for ((class, samples), flow) in classes.iter().zip(&network.classes).zip(flows) {
         if class.routes.is_empty() {
             continue;
         }
@@ -87,23 +93,29 @@ fn stay(visit: &Visit) -> Seconds {
     if visit.is_link { visit.busy } else { visit.busy + visit.delay * visit.tokens }
 }
 
-fn add_up_loads(plan: &Plan, classes: &[Class], flows: &[Flow], loads: &mut [Load], crowds: &mut [f64]) {
+fn add_up_loads(
+    network: &QueueingNetwork,
+    classes: &[CustomerClass],
+    flows: &[Flow],
+    loads: &mut [Load],
+    pool_limited_groups: &mut [f64],
+) {
     loads.fill(Load::default());
-    crowds.fill(0.0);
-    for visit in &plan.visits {
+    pool_limited_groups.fill(0.0);
+    for visit in &network.visits {
         let (class, rate, load) = (&classes[visit.class], flows[visit.class].per_sample, &mut loads[visit.station]);
         let present = rate * stay(visit).mean;
-        crowds[visit.crowd] += present;
+        pool_limited_groups[visit.pool_limited_group] += present;
         load.present += present;
         load.in_use += rate * if visit.is_link { visit.demand } else { visit.busy.mean };
         load.taken_per_second += rate * visit.tokens;
-        load.population += (class.population * f64::from(class.batch.max(1))).min(visit.crowd_limit);
+        load.population += (class.population * f64::from(class.batch.max(1))).min(visit.group_limit);
     }
 }
 
-fn delay_met(visit: &Visit, flow: Flow, load: Load, crowd: f64) -> Seconds {
+fn delay_met(visit: &Visit, flow: Flow, load: Load, pool_limited_group: f64) -> Seconds {
     // A thread that holds one of a pool's tokens meets at most the holders of the others.
-    let own = (stay(visit).marginal * flow.per_marginal).max(crowd / visit.crowd_limit);
+    let own = (stay(visit).marginal * flow.per_marginal).max(pool_limited_group / visit.group_limit);
     let others = (load.present - own).max(0.0);
     if visit.is_link {
         return Seconds { mean: 1.0 + others, marginal: (1.0 + others) * (1.0 + others) };

@@ -1,19 +1,19 @@
 //! The closed form of routes: what they ask of each resource, and roughly how fast they run together.
 //!
-//! `plan` reduces routes to sums over the resources that they visit, `timing` adds up a route at given queue lengths,
+//! `network` reduces routes to sums over the resources that they visit, `timing` adds up a route at given queue lengths,
 //! and `balance` finds the queue lengths. The cost follows the routes given, however many resources there are.
 
 mod balance;
-mod plan;
+mod network;
 mod timing;
 
-use self::plan::{Plan, Resource};
+use self::network::{QueueingNetwork, Resource};
 use super::{LinkId, PoolId, Resources, Route};
 use crate::units::Time;
 
 /// Threads that each run one of `routes`, think, and start again.
 #[derive(Clone, Copy, Debug)]
-pub struct Class<'a> {
+pub struct CustomerClass<'a> {
     /// Equally likely samples. All the load falls on the resources that they name, so they should cover them evenly.
     pub routes: &'a [Route],
     pub population: f64,
@@ -41,8 +41,8 @@ pub enum Demand {
 
 /// Approximate mean-value analysis of classes that run together. No resource is given more than its capacity.
 /// Links are taken to be fair among transfers, not ports, which misjudges a light class beside a heavy one.
-pub fn estimate(resources: &Resources, classes: &[Class]) -> Vec<ClassEstimate> {
-    balance::solve(&mut Plan::new(resources, classes), classes)
+pub fn estimate(resources: &Resources, classes: &[CustomerClass]) -> Vec<ClassEstimate> {
+    balance::solve(&mut QueueingNetwork::new(resources, classes), classes)
 }
 
 /// How long a route takes with nothing else running.
@@ -52,13 +52,13 @@ pub fn unloaded_latency(resources: &Resources, route: &Route) -> Time {
 
 /// Calls `visit` once for each resource that a route uses.
 pub fn demands(resources: &Resources, route: &Route, mut visit: impl FnMut(Demand)) {
-    let (plan, _) = alone(resources, route);
-    let mut totals = vec![(0.0, 0.0); plan.stations.len()];
-    for stop in &plan.visits {
+    let (network, _) = alone(resources, route);
+    let mut totals = vec![(0.0, 0.0); network.stations.len()];
+    for stop in &network.visits {
         totals[stop.station].0 += stop.bytes;
         totals[stop.station].1 += stop.busy.mean;
     }
-    for (station, (bytes, token_seconds)) in plan.stations.iter().zip(totals) {
+    for (station, (bytes, token_seconds)) in network.stations.iter().zip(totals) {
         visit(match *station {
             Resource::Link(link) => Demand::Link(link, bytes),
             Resource::Pool(pool) => Demand::Pool(pool, token_seconds),
@@ -66,9 +66,9 @@ pub fn demands(resources: &Resources, route: &Route, mut visit: impl FnMut(Deman
     }
 }
 
-fn alone(resources: &Resources, route: &Route) -> (Plan, f64) {
-    let class = Class { routes: std::slice::from_ref(route), population: 1.0, think: Time::ZERO, batch: 1 };
-    let mut plan = Plan::new(resources, &[class]);
-    let seconds = timing::Timer::new(&mut plan.visits).time_class(&plan.classes[0], 1).0.mean;
-    (plan, seconds)
+fn alone(resources: &Resources, route: &Route) -> (QueueingNetwork, f64) {
+    let class = CustomerClass { routes: std::slice::from_ref(route), population: 1.0, think: Time::ZERO, batch: 1 };
+    let mut network = QueueingNetwork::new(resources, &[class]);
+    let seconds = timing::Timer::new(&mut network.visits).time_class(&network.classes[0], 1).0.mean;
+    (network, seconds)
 }

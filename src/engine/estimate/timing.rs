@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul, Sub};
 
-use super::plan::{Branches, Node, Visit};
+use super::network::{Branches, Phase, Visit};
 
 /// A time, with a measure of how it grows with load.
 #[derive(Clone, Copy, Debug, Default)]
@@ -71,18 +71,18 @@ impl<'a> Timer<'a> {
             return (mean, mean);
         }
         let batch = f64::from(batch);
-        let luck = Seconds::fixed(samples.variance.sqrt() * expected_maximum(batch));
-        let Together { mean, longest, crowded } = self.together(samples, start, batch / count, luck);
+        let expected_max_excess = Seconds::fixed(samples.variance.sqrt() * expected_maximum(batch));
+        let Together { mean, longest, queued } = self.together(samples, start, batch / count, expected_max_excess);
         // The routes of a batch queue behind each other, so the mean one ends halfway between the first and the last.
-        ((mean + mean.max(crowded)) * 0.5, (longest + luck).max(crowded))
+        ((mean + mean.max(queued)) * 0.5, (longest + expected_max_excess).max(queued))
     }
 
     /// When `nodes` end, if they begin `at`.
-    fn run(&mut self, nodes: &[Node], mut at: Seconds) -> Seconds {
+    fn run(&mut self, nodes: &[Phase], mut at: Seconds) -> Seconds {
         for node in nodes {
             match *node {
-                Node::Wait(seconds) => at = at + Seconds::fixed(seconds),
-                Node::Move { ref legs, at_least } => {
+                Phase::Wait(seconds) => at = at + Seconds::fixed(seconds),
+                Phase::Move { ref legs, at_least } => {
                     let mut slowest = Seconds::fixed(at_least);
                     for &(visit, seconds) in legs {
                         let visit = &mut self.visits[visit];
@@ -91,13 +91,13 @@ impl<'a> Timer<'a> {
                     }
                     at = at + slowest;
                 }
-                Node::Take { visit, tokens } => {
+                Phase::Take { visit, tokens } => {
                     let visit = &mut self.visits[visit];
                     at = at + visit.delay;
                     visit.busy = visit.busy - at * tokens;
                 }
-                Node::Give { visit, tokens } => self.visits[visit].busy = self.visits[visit].busy + at * tokens,
-                Node::Fork { ref branches, window } => at = at + self.fork(branches, window, at),
+                Phase::Give { visit, tokens } => self.visits[visit].busy = self.visits[visit].busy + at * tokens,
+                Phase::Fork { ref branches, window } => at = at + self.fork(branches, window, at),
             }
         }
         at
@@ -108,17 +108,17 @@ impl<'a> Timer<'a> {
         if count == 0 {
             return Seconds::default();
         }
-        let luck = Seconds::fixed(branches.variance.sqrt() * expected_maximum(count.min(window) as f64));
-        let Together { mean, longest, crowded } = self.together(branches, at, 1.0, luck);
+        let expected_max_excess = Seconds::fixed(branches.variance.sqrt() * expected_maximum(count.min(window) as f64));
+        let Together { mean, longest, queued } = self.together(branches, at, 1.0, expected_max_excess);
         let waves = count.div_ceil(window) as f64;
-        (longest.max(mean * waves) + luck * waves.sqrt()).max(crowded)
+        (longest.max(mean * waves) + expected_max_excess * waves.sqrt()).max(queued)
     }
 
-    /// Times branches that begin together, `copies` of each. The first to reach a resource is early by `luck`.
-    fn together(&mut self, branches: &Branches, at: Seconds, copies: f64, luck: Seconds) -> Together {
+    /// Times branches that begin together, `copies` of each. The first to reach a resource is early by `expected_max_excess`.
+    fn together(&mut self, branches: &Branches, at: Seconds, copies: f64, expected_max_excess: Seconds) -> Together {
         let base = self.before.len();
         self.before.extend(branches.visits.iter().map(|&(visit, _)| self.visits[visit].busy));
-        let (mut sum, mut longest, mut crowded) = <(Seconds, Seconds, Seconds)>::default();
+        let (mut sum, mut longest, mut queued) = <(Seconds, Seconds, Seconds)>::default();
         for nodes in &branches.each {
             let time = self.run(nodes, at) - at;
             (sum, longest) = (sum + time, longest.max(time));
@@ -128,10 +128,11 @@ impl<'a> Timer<'a> {
             let visit = &self.visits[visit];
             let busy = visit.busy - before;
             let own = busy * (visit.count / visit.tokens / users);
-            crowded = crowded.max(busy * (copies / visit.servers) + (mean - own - luck).max(Seconds::default()));
+            queued = queued
+                .max(busy * (copies / visit.servers) + (mean - own - expected_max_excess).max(Seconds::default()));
         }
         self.before.truncate(base);
-        Together { mean, longest, crowded }
+        Together { mean, longest, queued }
     }
 }
 
@@ -139,5 +140,5 @@ struct Together {
     mean: Seconds,
     longest: Seconds,
     /// The time for the busiest resource to serve all the branches, with the rest of one branch around it.
-    crowded: Seconds,
+    queued: Seconds,
 }

@@ -37,7 +37,7 @@ fn holding(route: &mut Route, pool: PoolId, tokens: u32, inside: impl FnOnce(&mu
 #[track_caller]
 fn assert_follows_engine(routes: &[Route], tolerance: f64) {
     let errors = [1, 2, 4, 8, 16, 64].map(|threads| {
-        let class = Class { routes, population: threads as f64, think: Time::ZERO, batch: 1 };
+        let class = CustomerClass { routes, population: threads as f64, think: Time::ZERO, batch: 1 };
         let estimate = estimate(&resources(), &[class])[0];
         assert_near(estimate.per_second * estimate.latency.as_secs(), threads as f64, 1e-6);
         let mut random = Random::seed_from_u64(3);
@@ -105,7 +105,7 @@ fn it_follows_forks() {
 #[test]
 fn a_batch_runs_like_a_fork() {
     let reads = [0, 1, 2, 3].map(|drive| route(|route| read(route, drive, 30_000)));
-    let batch = Class { routes: &reads, population: 1.0, think: Time::ZERO, batch: 16 };
+    let batch = CustomerClass { routes: &reads, population: 1.0, think: Time::ZERO, batch: 16 };
     let batches = closed_loop(&mut Engine::new(&resources(), 1), 1, Time::millis(200), |_, r| striped(r, 16, 16));
     assert_near(estimate(&resources(), &[batch])[0].per_second, batches[0] * 16.0, 0.1);
 }
@@ -113,7 +113,7 @@ fn a_batch_runs_like_a_fork() {
 #[test]
 fn classes_share_a_link_by_their_threads() {
     let routes = [50_000, 200_000].map(|bytes| [route(|route| read(route, 0, bytes))]);
-    let class = |routes, population| Class { routes, population, think: Time::ZERO, batch: 1 };
+    let class = |routes, population| CustomerClass { routes, population, think: Time::ZERO, batch: 1 };
     let estimates = estimate(&resources(), &[class(&routes[0], 4.0), class(&routes[1], 8.0)]);
     let fill = |thread, route: &mut Route| route.clone_from(&routes[usize::from(thread >= 4)][0]);
     let rates = closed_loop(&mut Engine::new(&resources(), 1), 12, Time::secs(1), fill);

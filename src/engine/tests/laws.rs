@@ -1,7 +1,7 @@
 //! What must hold for any routes at all, checked on random ones.
 
 use super::*;
-use crate::engine::warm::WORTHWHILE_TASKS;
+use crate::engine::prefetch::WORTHWHILE_TASKS;
 
 const LINKS: u32 = 4;
 const TOKENS: [u32; 3] = [1, 3, 6];

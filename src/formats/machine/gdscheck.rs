@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Address, Device, Fact, Kind, MAX_FUNCTIONS, Survey};
 use crate::formats::cufile_json;
 use crate::formats::text::number_after;
-use crate::input::{Line, Node, Result, Source, Value};
+use crate::input::{Item, Line, Result, Source, Value};
 use crate::units::Bytes;
 
 /// The drivers of network storage, in lower case.
@@ -43,7 +43,7 @@ pub fn read(source: &Arc<Source>) -> Result<Survey> {
         }
     }
     judge_drivers(&drivers, &mut settings, &mut survey);
-    survey.cufile = Some(cufile_json::sort(settings, Node::default()).settings);
+    survey.cufile = Some(cufile_json::sort(settings, Item::default()).settings);
     if source.text.contains("verification failed") {
         survey
             .warnings
@@ -69,7 +69,7 @@ fn gpu(line: &str) -> Option<Device> {
     })
 }
 
-fn setting(label: &str, value: &str, line: &Line) -> (String, Node) {
+fn setting(label: &str, value: &str, line: &Line) -> (String, Item) {
     let key = SPELLINGS.iter().fold(label.to_owned(), |key, (printed, real)| key.replace(printed, real));
     let numbers: Vec<i64> = value.split_whitespace().map_while(|word| word.parse().ok()).collect();
     let is_count = ["_kb", "_threads", "_parallelism", "batchsize"].iter().any(|end| key.ends_with(end));
@@ -85,10 +85,10 @@ fn setting(label: &str, value: &str, line: &Line) -> (String, Node) {
         }
         [number] if is_count => Value::Integer(number),
         [number] => Value::Flag(number != 0),
-        _ if key.ends_with("_order") => Value::List(value.to_uppercase().split_whitespace().map(Node::from).collect()),
+        _ if key.ends_with("_order") => Value::List(value.to_uppercase().split_whitespace().map(Item::from).collect()),
         _ => value.parse().map_or(Value::Text(value.to_owned()), Value::Flag),
     };
-    (key, Node { value, origin: line.origin(), key_origin: line.origin() })
+    (key, Item { value, origin: line.origin(), key_origin: line.origin() })
 }
 
 fn fact(label: &str, value: &str, open_driver: bool) -> Option<Fact> {
@@ -114,7 +114,7 @@ fn fact(label: &str, value: &str, open_driver: bool) -> Option<Fact> {
 }
 
 /// Version 1.17 lists each driver's modes, and earlier ones say `Supported`.
-fn judge_drivers(drivers: &[(String, String)], settings: &mut Vec<(String, Node)>, survey: &mut Survey) {
+fn judge_drivers(drivers: &[(String, String)], settings: &mut Vec<(String, Item)>, survey: &mut Survey) {
     let has_nvfs = |state: &str| state.starts_with("supported") || state.contains("nvfs");
     let state = |name: &str| drivers.iter().find(|(driver, _)| driver == name).map(|(_, state)| state.as_str());
     let Some(local) = state("nvme") else { return };

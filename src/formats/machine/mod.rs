@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 
 pub use pci::Address;
 
-use crate::input::Node;
+use crate::input::Item;
 use crate::units::{Bytes, Rate};
 
 /// The most PCI functions, or rows of a matrix, in one file.
@@ -138,7 +138,7 @@ pub struct Survey {
     /// Switch ports with ACS redirect, from a tool that shows no tree.
     pub acs_ports: Vec<Address>,
     /// Keys of a machine's `cufile` table.
-    pub cufile: Option<Node>,
+    pub cufile: Option<Item>,
     pub warnings: Vec<String>,
 }
 

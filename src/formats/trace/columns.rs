@@ -5,7 +5,7 @@ use super::number::{self, MICROSECOND, MILLISECOND, NANOSECOND, SECOND, Stamp};
 use super::{Io, Parser, Sink, TraceOptions, Unit};
 use crate::input::settings::words;
 use crate::input::table::{Cells, Dialect, Start, open_quote, too_wide};
-use crate::input::{Error, FromNode, Located, Result};
+use crate::input::{Error, FromItem, Located, Result};
 use crate::units::{Bytes, Op, Time};
 
 words! {
@@ -111,7 +111,7 @@ impl Columns {
     }
 
     /// The number in a cell, and any unit of its own.
-    fn quantity<'a, T: FromNode>(&self, role: Role, cell: &'a str, unit: T) -> Result<(std::borrow::Cow<'a, str>, T)> {
+    fn quantity<'a, T: FromItem>(&self, role: Role, cell: &'a str, unit: T) -> Result<(std::borrow::Cow<'a, str>, T)> {
         if cell.is_empty() {
             return Err(Error::new(format!("the row has no {role}")).help("fill it in, or remove the row"));
         }
@@ -122,7 +122,7 @@ impl Columns {
         let unit = if digits.len() == cell.len() || digits.is_empty() {
             unit
         } else {
-            T::from_node(&format!("1 {}", &cell[digits.len()..]).as_str().into())?
+            T::from_item(&format!("1 {}", &cell[digits.len()..]).as_str().into())?
         };
         if let Some((mantissa, exponent)) = digits.split_once('E')
             && exponent.parse().is_ok_and(|exponent: usize| exponent > mantissa.len().max(10))

@@ -20,7 +20,7 @@ pub use reader::Reader;
 use sink::{Io, Sink};
 
 use crate::input::settings::settings;
-use crate::input::{Error, FromNode, Lines, Located, Node, Result, Value, suggest};
+use crate::input::{Error, FromItem, Item, Lines, Located, Result, Value, suggest};
 use crate::units::{Bytes, Op, Time};
 
 /// One read or write of a trace.
@@ -72,15 +72,15 @@ settings! {
 #[derive(Clone, Copy, Debug)]
 pub struct Unit<T>(pub T);
 
-impl<T: FromNode + Default + PartialEq> FromNode for Unit<T> {
-    fn from_node(node: &Node) -> Result<Self> {
-        let written = node.as_text().map_or_else(|| node.to_json().to_string(), str::to_owned);
-        let spelled = |text: String| T::from_node(&Node { value: Value::Text(text), ..node.clone() });
+impl<T: FromItem + Default + PartialEq> FromItem for Unit<T> {
+    fn from_item(item: &Item) -> Result<Self> {
+        let written = item.as_text().map_or_else(|| item.to_json().to_string(), str::to_owned);
+        let spelled = |text: String| T::from_item(&Item { value: Value::Text(text), ..item.clone() });
         let unit = match written.starts_with(char::is_alphabetic) {
             true => spelled(format!("1 {written}").replace("sectors", "sector").replace("1 sector", "512 B"))?,
-            false => spelled(format!("{written} B")).or_else(|_| T::from_node(node))?,
+            false => spelled(format!("{written} B")).or_else(|_| T::from_item(item))?,
         };
-        if unit == T::default() { Err(node.origin.error("a unit cannot be zero")) } else { Ok(Self(unit)) }
+        if unit == T::default() { Err(item.origin.error("a unit cannot be zero")) } else { Ok(Self(unit)) }
     }
 
     fn schema() -> serde_json::Value {
@@ -90,12 +90,12 @@ impl<T: FromNode + Default + PartialEq> FromNode for Unit<T> {
 
 impl TraceOptions {
     /// Reads a job's `trace`: a file name, or a table of options.
-    pub fn read(node: &Node) -> Result<Self> {
-        match node.value {
+    pub fn read(item: &Item) -> Result<Self> {
+        match item.value {
             Value::Text(_) => {
-                Ok(Self { file: FromNode::from_node(node)?, origin: node.origin.clone(), ..Self::default() })
+                Ok(Self { file: FromItem::from_item(item)?, origin: item.origin.clone(), ..Self::default() })
             }
-            _ => Self::from_node(node),
+            _ => Self::from_item(item),
         }
     }
 

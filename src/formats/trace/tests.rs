@@ -5,7 +5,7 @@ use super::*;
 use crate::input::Source;
 
 fn reader(text: &str, options: &str) -> Result<Reader> {
-    let options = TraceOptions::from_node(&Node::parse(&Source::inline("options", options))?)?;
+    let options = TraceOptions::from_item(&Item::parse(&Source::inline("options", options))?)?;
     read(Lines::new("trace", Cursor::new(text.to_owned()))?, &options)
 }
 

@@ -17,7 +17,7 @@ use super::scenario::Base;
 use crate::formats::cufile_json;
 use crate::formats::machine::nvidia_smi::{DISTANCES, Matrix};
 use crate::formats::machine::{Device, Kind, Shape, Survey};
-use crate::input::{Error, FromNode, Node, Result, Source};
+use crate::input::{Error, FromItem, Item, Result, Source};
 use crate::topology::Machine;
 use crate::topology::spec::CufileSpec;
 use tables::Tables;
@@ -31,7 +31,7 @@ pub struct Found {
     surveys: Vec<Survey>,
     pub matrix: Matrix,
     /// From `cufile.json`, which wins over what gdscheck printed.
-    cufile: Option<Node>,
+    cufile: Option<Item>,
     unmodelled: Vec<String>,
 }
 
@@ -63,7 +63,7 @@ impl Found {
         if let Some(settings) = self.cufile {
             survey.cufile.get_or_insert_default().merge(settings);
         }
-        survey.cufile.iter().try_for_each(|settings| CufileSpec::from_node(settings)?.check())?;
+        survey.cufile.iter().try_for_each(|settings| CufileSpec::from_item(settings)?.check())?;
         let misplaced = self.unmodelled.iter().filter(|key| key.ends_with(')'));
         survey.warnings.extend(misplaced.map(|key| format!("cuFile ignores {key}")));
         let in_scenario = !page.within.is_empty();
@@ -104,7 +104,7 @@ fn state(survey: &Survey, unmodelled: &[String]) -> Json {
     let cufile = survey
         .cufile
         .iter()
-        .flat_map(Node::entries)
+        .flat_map(Item::entries)
         .flatten()
         .map(|(key, node)| (format!("cufile.{key}"), node.to_json()));
     json!({"settings": facts.chain(cufile).collect::<Json>(), "unmodelled": unmodelled})
@@ -115,7 +115,7 @@ fn check(tables: &Tables, matrix: &Matrix, imported: &mut Imported) -> Result<Ve
     let mut alone = Page::default();
     tables.write(&mut alone);
     let machine =
-        Node::parse(&Source::inline("the imported machine", alone.text)).and_then(|node| Machine::from_node(&node));
+        Item::parse(&Source::inline("the imported machine", alone.text)).and_then(|node| Machine::from_item(&node));
     let machine = machine.map_err(|cause| {
         Error::new(format!("the files describe a machine that cannot be simulated: {}", cause.message()))
     })?;

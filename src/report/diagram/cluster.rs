@@ -2,9 +2,9 @@
 
 use petgraph::graph::NodeIndex;
 
-use super::machine::{BUS_HEIGHT, Plan};
+use super::machine::{BUS_HEIGHT, Layout};
 use super::{Block, Diagram, Panel, Role, Wire};
-use crate::report::plot::{Colour, Pen, Spot};
+use crate::report::plot::{Colour, TextStyle, Xy};
 use crate::report::topo::facts;
 use crate::topology::ResourceKind::{PortIn, PortOut};
 use crate::topology::{Group, Topology};
@@ -17,21 +17,21 @@ const GAP: f64 = 30.0;
 const FABRIC_PITCH: f64 = BUS_HEIGHT + 18.0;
 
 /// Groups that stand side by side.
-struct Band<'a>(Vec<(&'a Group, Plan<'a>)>);
+struct Band<'a>(Vec<(&'a Group, Layout<'a>)>);
 
-fn panel_size(group: &Group, plan: &Plan) -> Spot {
+fn panel_size(group: &Group, plan: &Layout) -> Xy {
     let (width, height) = plan.size();
     match group.name.is_empty() {
         true => (width, height),
         false => {
-            let title = Pen::HEADING.width(&facts::group_title(group)).min(400.0);
+            let title = TextStyle::HEADING.width(&facts::group_title(group)).min(400.0);
             (width.max(title) + 2.0 * PADDING, height + PADDING + TITLE_ROOM)
         }
     }
 }
 
 impl Band<'_> {
-    fn size(&self) -> Spot {
+    fn size(&self) -> Xy {
         let sizes = self.0.iter().map(|(group, plan)| panel_size(group, plan));
         sizes.fold((-GAP, 0.0), |all, size| (all.0 + GAP + size.0, size.1.max(all.1)))
     }
@@ -71,7 +71,7 @@ impl Diagram {
         let is_client = |group: &Group| !group.machine.gpus.is_empty() || !topology.is_cluster();
         let [clients, servers] = [true, false].map(|wanted| {
             let groups = topology.groups.iter().filter(|group| is_client(group) == wanted);
-            Band(groups.map(|group| (group, Plan::new(group))).collect())
+            Band(groups.map(|group| (group, Layout::new(group))).collect())
         });
         let least = if topology.is_cluster() { 560.0 } else { 0.0 };
         let width = clients.size().0.max(servers.size().0).max(least) + 2.0 * MARGIN;

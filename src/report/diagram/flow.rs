@@ -5,7 +5,7 @@ use petgraph::graph::{EdgeReference, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 use super::{Diagram, Role};
-use crate::report::plot::Spot;
+use crate::report::plot::Xy;
 use crate::sim::results::Transfer;
 
 impl Diagram {
@@ -31,7 +31,7 @@ impl Diagram {
     }
 
     /// The curves of the wires that `transfer` passes, each in the direction of the data.
-    pub(super) fn flow(&self, transfer: &Transfer) -> Vec<[Spot; 4]> {
+    pub(super) fn flow(&self, transfer: &Transfer) -> Vec<[Xy; 4]> {
         let mut via = transfer.via.clone();
         via.dedup();
         let stops =

@@ -5,13 +5,13 @@ use petgraph::graph::NodeIndex;
 
 use super::branch::{Branch, Fold, WIDE_BLOCK};
 use super::{Block, Diagram, Role, Wire, tint};
-use crate::report::plot::{Colour, Spot};
+use crate::report::plot::{Colour, Xy};
 use crate::report::topo::facts;
 use crate::report::words::members;
 use crate::topology::ResourceKind::{LinkDown, LinkUp, Memory, NvlinkIn, NvlinkOut, SocketLink};
 use crate::topology::{DeviceId, Group};
 
-const BLOCK: Spot = (80.0, 46.0);
+const BLOCK: Xy = (80.0, 46.0);
 const TIGHT_PITCH: f64 = BLOCK.0 + 7.0;
 const ROW: f64 = 92.0;
 /// From the top of the machine to the middle of its sockets.
@@ -25,7 +25,7 @@ const ROOMY: f64 = 900.0;
 /// More NVLink domains than this, as in a mesh, are drawn as one.
 const MOST_NVLINKS: usize = 4;
 
-pub struct Plan<'a> {
+pub struct Layout<'a> {
     group: &'a Group,
     sockets: Vec<Branch>,
     /// The width that a device takes up. A small machine is spread out.
@@ -34,7 +34,7 @@ pub struct Plan<'a> {
     nvlinks: Vec<Vec<DeviceId>>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Layout<'a> {
     pub fn new(group: &'a Group) -> Self {
         let machine = &group.machine;
         let grow = |fold| machine.sockets.iter().map(|&id| Branch::grow(group, vec![id], fold)).collect::<Vec<_>>();
@@ -55,7 +55,7 @@ impl<'a> Plan<'a> {
         self.sockets.iter().map(Branch::depth).max().unwrap_or(0)
     }
 
-    pub fn size(&self) -> Spot {
+    pub fn size(&self) -> Xy {
         if self.group.appliance.is_some() {
             return (2.0 * WIDE_BLOCK, BLOCK.1);
         }
@@ -65,7 +65,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Draws it from `corner`, upside down if `side` is -1. Gives the block of each device, or of the appliance.
-    pub fn place(&self, diagram: &mut Diagram, corner: Spot, side: f64) -> IndexMap<Option<DeviceId>, NodeIndex> {
+    pub fn place(&self, diagram: &mut Diagram, corner: Xy, side: f64) -> IndexMap<Option<DeviceId>, NodeIndex> {
         let top = if side > 0.0 { corner.1 } else { corner.1 + self.size().1 };
         let mut placer = Placer { plan: self, diagram, top, side, blocks: IndexMap::new() };
         if let Some(unit) = &self.group.appliance {
@@ -97,7 +97,7 @@ impl<'a> Plan<'a> {
 }
 
 struct Placer<'a> {
-    plan: &'a Plan<'a>,
+    plan: &'a Layout<'a>,
     diagram: &'a mut Diagram,
     top: f64,
     side: f64,

@@ -8,11 +8,11 @@ mod svg;
 
 use petgraph::graph::{NodeIndex, UnGraph};
 
-use super::plot::{Colour, Spot};
+use super::plot::{Colour, Xy};
 use crate::topology::{Kind, ResourceKind};
 
 pub struct Diagram {
-    size: Spot,
+    size: Xy,
     panels: Vec<Panel>,
     graph: UnGraph<Block, Wire>,
 }
@@ -21,8 +21,8 @@ pub struct Diagram {
 struct Panel {
     title: String,
     title_y: f64,
-    corner: Spot,
-    size: Spot,
+    corner: Xy,
+    size: Xy,
     /// It stands for several nodes.
     stacked: bool,
 }
@@ -39,8 +39,8 @@ enum Role {
 /// A box: a device, or several like ones on one parent.
 struct Block {
     role: Role,
-    centre: Spot,
-    size: Spot,
+    centre: Xy,
+    size: Xy,
     title: String,
     caption: String,
     /// What hovering over it says first.
@@ -53,7 +53,7 @@ struct Block {
 /// A link, drawn from its edge's first block to its second.
 struct Wire {
     /// A cubic Bézier curve.
-    curve: [Spot; 4],
+    curve: [Xy; 4],
     about: String,
     /// The block whose resources of `kinds` it carries.
     owner: NodeIndex,
@@ -62,7 +62,7 @@ struct Wire {
 
 impl Wire {
     /// One that leaves and arrives upright.
-    fn new(from: Spot, to: Spot, about: String, owner: NodeIndex, kinds: &'static [ResourceKind]) -> Self {
+    fn new(from: Xy, to: Xy, about: String, owner: NodeIndex, kinds: &'static [ResourceKind]) -> Self {
         let middle = (from.1 + to.1) / 2.0;
         Self { curve: [from, (from.0, middle), (to.0, middle), to], about, owner, kinds }
     }
@@ -70,7 +70,7 @@ impl Wire {
 
 impl Block {
     /// The middle of its top edge if `side` is -1, and of its bottom edge if 1.
-    fn edge(&self, side: f64) -> Spot {
+    fn edge(&self, side: f64) -> Xy {
         (self.centre.0, self.centre.1 + side * self.size.1 / 2.0)
     }
 }

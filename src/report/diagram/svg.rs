@@ -4,7 +4,7 @@ use petgraph::graph::{EdgeIndex, NodeIndex};
 
 use super::{Block, Diagram, Panel, Role};
 use crate::report::markup::escape;
-use crate::report::plot::{Colour, IDLE, INK, MUTED, Pen, RULE, Spot, WHITE};
+use crate::report::plot::{Colour, IDLE, INK, MUTED, RULE, TextStyle, WHITE, Xy};
 use crate::report::words::{figure, percent};
 use crate::sim::results::{ResourceUse, Run};
 use crate::topology::ResourceKind;
@@ -20,20 +20,20 @@ const LONGEST_METER: f64 = 220.0;
 const METERED: [ResourceKind; 4] =
     [ResourceKind::Cores, ResourceKind::Commands, ResourceKind::Messages, ResourceKind::Opens];
 
-fn path_data(curves: &[[Spot; 4]]) -> String {
-    let spot = |(x, y): Spot| format!("{x:.1},{y:.1}");
+fn path_data(curves: &[[Xy; 4]]) -> String {
+    let spot = |(x, y): Xy| format!("{x:.1},{y:.1}");
     let pieces = curves.iter().enumerate().map(|(index, [a, b, c, d])| {
         format!("{}{}C{} {} {}", if index == 0 { 'M' } else { 'L' }, spot(*a), spot(*b), spot(*c), spot(*d))
     });
     pieces.collect()
 }
 
-fn rect((x, y): Spot, (width, height): Spot, rest: &str) -> String {
+fn rect((x, y): Xy, (width, height): Xy, rest: &str) -> String {
     format!(r#"<rect x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}" {rest}/>"#)
 }
 
 /// Text that is cut short if it is wider than `room`.
-fn text((x, y): Spot, words: &str, pen: Pen, room: f64, anchor: &str) -> String {
+fn text((x, y): Xy, words: &str, pen: TextStyle, room: f64, anchor: &str) -> String {
     let (size, colour, weight) = (pen.size, pen.colour, if pen.bold { 600 } else { 400 });
     // Browsers' own fonts are narrower than the one that measures.
     let words = escape(&pen.fit(words, room * 1.12));
@@ -63,7 +63,8 @@ fn panel(panel: &Panel) -> String {
         rect(corner, panel.size, r##"rx="12" fill="#f8f9fb" stroke="#d5dae2""##)
     };
     let behind = if panel.stacked { card(10.0) + &card(5.0) } else { String::new() };
-    let title = text((panel.corner.0 + 14.0, panel.title_y), &panel.title, Pen::HEADING, panel.size.0 - 28.0, "start");
+    let title =
+        text((panel.corner.0 + 14.0, panel.title_y), &panel.title, TextStyle::HEADING, panel.size.0 - 28.0, "start");
     format!("{behind}{}{title}\n", card(0.0))
 }
 
@@ -130,14 +131,14 @@ impl Painter<'_> {
         let block @ Block { centre: (x, y), size, fill, .. } = &self.diagram.graph[index];
         let (corner, room, loads) = ((x - size.0 / 2.0, y - size.1 / 2.0), size.0 - 6.0, self.own_loads(index));
         let mut inner = rect(corner, *size, &format!(r#"rx="7" fill="{fill}" stroke="{RULE}""#));
-        let title = Pen { size: 13.5, bold: block.role != Role::Bus, colour: INK, ..Pen::LABEL };
+        let title = TextStyle { size: 13.5, bold: block.role != Role::Bus, colour: INK, ..TextStyle::LABEL };
         inner += &match (block.role, block.caption.is_empty()) {
             // Data crosses a bus towards the first GPU, which is on the left.
             (Role::Bus, _) => text((corner.0 + size.0 - 14.0, y - 2.0), &block.title, title, room - 14.0, "end"),
             (_, true) => text((*x, y - 2.0), &block.title, title, room, "middle"),
             (_, false) => text((*x, y - 9.5), &block.title, title, room, "middle"),
         };
-        inner += &text((*x, y + 7.0), &block.caption, Pen { colour: MUTED, ..Pen::LABEL }, room, "middle");
+        inner += &text((*x, y + 7.0), &block.caption, TextStyle { colour: MUTED, ..TextStyle::LABEL }, room, "middle");
         let is_metered = |it: &&&ResourceUse| it.gib_s.is_some() || METERED.iter().any(|kind| kind.word() == it.kind);
         if let load @ IDLE.. = busiest(loads.iter().filter(is_metered)) {
             let length = (size.0 - 14.0).min(LONGEST_METER);
@@ -166,7 +167,7 @@ impl Painter<'_> {
             (84.0, 20.0),
             &format!(r#"rx="10" fill="{}" stroke="white""#, Colour::of_load(1.0)),
         );
-        let word = text((x, y), "bottleneck", Pen { colour: WHITE, ..Pen::LABEL }, 84.0, "middle");
+        let word = text((x, y), "bottleneck", TextStyle { colour: WHITE, ..TextStyle::LABEL }, 84.0, "middle");
         Some(format!(r#"<g class="limit" pointer-events="none">{pill}{word}</g>"#))
     }
 
@@ -178,7 +179,7 @@ impl Painter<'_> {
             for curves in job.transfers.iter().map(|it| self.diagram.flow(it)).filter(|curves| !curves.is_empty()) {
                 let data = path_data(&curves);
                 bands += &format!(r#"<path d="{data}" stroke="{colour}"/>"#);
-                let spots: Vec<Spot> = curves.iter().flat_map(|curve| [curve[0], curve[3]]).collect();
+                let spots: Vec<Xy> = curves.iter().flat_map(|curve| [curve[0], curve[3]]).collect();
                 let length: f64 = spots.windows(2).map(|it| (it[1].0 - it[0].0).hypot(it[1].1 - it[0].1)).sum();
                 let (seconds, count) = (length / SPEED, (length / SPACING).ceil());
                 for head_start in (0..count as u32).map(|dot| seconds * f64::from(dot) / count) {

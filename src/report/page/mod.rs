@@ -4,7 +4,7 @@ mod machine;
 
 use super::markup::escape;
 use super::measured::Overlay;
-use super::plot::{Kind, Subject};
+use super::plot::{Kind, Plotter};
 use super::summary;
 use super::table::{Row, Table};
 use super::verdict::Verdict;
@@ -95,7 +95,7 @@ fn plots(results: &Results, overlay: &Overlay) -> String {
         Kind::Time => &[Kind::Time, Kind::Paths, Kind::Breakdown, Kind::Latency, Kind::Measured],
         _ => &[Kind::Paths, Kind::Breakdown, Kind::Latency, Kind::Time, Kind::Measured],
     };
-    let subject = Subject::new(results, overlay).on_a_page();
+    let subject = Plotter::new(results, overlay).on_a_page();
     let figures = kinds.iter().filter_map(|&kind| subject.draw(kind).ok());
     figures.map(|figure| format!("<figure class=\"card\">{}</figure>\n", figure.svg())).collect()
 }

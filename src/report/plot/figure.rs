@@ -10,7 +10,7 @@ use plotters::prelude::{
 use plotters::style::text_anchor::{Pos, VPos};
 
 use super::palette::{Colour, WHITE};
-use super::pen::Pen;
+use super::text_style::TextStyle;
 use crate::input::{Error, Result};
 use crate::report::table::printable;
 
@@ -22,14 +22,14 @@ const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
 const SVG_EM: f64 = 1.24;
 
 /// From the top left corner, in CSS pixels.
-pub type Spot = (f64, f64);
+pub type Xy = (f64, f64);
 
 enum Shape {
-    Rect(Spot, Spot),
-    Line(Vec<Spot>, f64),
-    Disc(Spot, f64),
-    Polygon(Vec<Spot>),
-    Text(Spot, String, Pen),
+    Rect(Xy, Xy),
+    Line(Vec<Xy>, f64),
+    Disc(Xy, f64),
+    Polygon(Vec<Xy>),
+    Text(Xy, String, TextStyle),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,25 +61,25 @@ impl Figure {
         Self { width, height: 0.0, shapes: Vec::new() }
     }
 
-    pub fn rect(&mut self, corner: Spot, opposite: Spot, colour: Colour) {
+    pub fn rect(&mut self, corner: Xy, opposite: Xy, colour: Colour) {
         self.shapes.push((colour, Shape::Rect(corner, opposite)));
     }
 
-    pub fn line(&mut self, spots: &[Spot], width: f64, colour: Colour) {
+    pub fn line(&mut self, spots: &[Xy], width: f64, colour: Colour) {
         self.shapes.push((colour, Shape::Line(spots.to_vec(), width)));
     }
 
-    pub fn disc(&mut self, centre: Spot, radius: f64, colour: Colour) {
+    pub fn disc(&mut self, centre: Xy, radius: f64, colour: Colour) {
         self.shapes.push((colour, Shape::Disc(centre, radius)));
     }
 
-    pub fn polygon(&mut self, corners: Vec<Spot>, colour: Colour) {
+    pub fn polygon(&mut self, corners: Vec<Xy>, colour: Colour) {
         self.shapes.push((colour, Shape::Polygon(corners)));
     }
 
     /// `at` is at the height of the middle of the line.
-    pub fn text(&mut self, at: Spot, text: &str, pen: Pen) {
-        self.shapes.push((pen.colour, Shape::Text(at, printable(text), pen)));
+    pub fn text(&mut self, at: Xy, text: &str, text_style: TextStyle) {
+        self.shapes.push((text_style.colour, Shape::Text(at, printable(text), text_style)));
     }
 
     pub fn encode(&self, format: Format) -> Vec<u8> {
@@ -123,7 +123,7 @@ impl Figure {
 
     fn draw<Backend: DrawingBackend>(&self, area: &DrawingArea<Backend, Shift>, format: Format) {
         let rgb = |colour: Colour| RGBColor(colour.channels()[0], colour.channels()[1], colour.channels()[2]);
-        let at = |&(x, y): &Spot| ((x * ZOOM).round() as i32, (y * ZOOM).round() as i32);
+        let at = |&(x, y): &Xy| ((x * ZOOM).round() as i32, (y * ZOOM).round() as i32);
         let mut drawn = area.fill(&rgb(WHITE));
         for (colour, shape) in &self.shapes {
             let colour = rgb(*colour);
@@ -141,21 +141,25 @@ impl Figure {
                 }
                 Shape::Disc(centre, radius) => area.draw(&Circle::new(at(centre), radius * ZOOM, colour.filled())),
                 Shape::Polygon(corners) => area.draw(&Polygon::new(corners.iter().map(at).collect::<Vec<_>>(), colour)),
-                Shape::Text(spot, text, pen) if format == Format::Png => {
+                Shape::Text(spot, text, text_style) if format == Format::Png => {
                     let mut inked = Ok(());
-                    Pen { size: pen.size * ZOOM, ..*pen }.rasterise(text, at(spot), |pixel, coverage| {
-                        if coverage > 0.0 && inked.is_ok() {
-                            inked = area.draw_pixel(pixel, &colour.mix(coverage));
-                        }
-                    });
+                    TextStyle { size: text_style.size * ZOOM, ..*text_style }.rasterise(
+                        text,
+                        at(spot),
+                        |pixel, coverage| {
+                            if coverage > 0.0 && inked.is_ok() {
+                                inked = area.draw_pixel(pixel, &colour.mix(coverage));
+                            }
+                        },
+                    );
                     inked
                 }
-                Shape::Text((x, y), text, pen) => {
-                    let weight = if pen.bold { FontStyle::Bold } else { FontStyle::Normal };
-                    let font = FontDesc::new(FAMILY.into(), pen.size * ZOOM * SVG_EM, weight);
+                Shape::Text((x, y), text, text_style) => {
+                    let weight = if text_style.bold { FontStyle::Bold } else { FontStyle::Normal };
+                    let font = FontDesc::new(FAMILY.into(), text_style.size * ZOOM * SVG_EM, weight);
                     // Plotters centres the small letters on the point, and we the capitals.
-                    let middle = at(&(*x, y + pen.size * 0.08));
-                    area.draw_text(text, &font.color(&colour).pos(Pos::new(pen.anchor, VPos::Center)), middle)
+                    let middle = at(&(*x, y + text_style.size * 0.08));
+                    area.draw_text(text, &font.color(&colour).pos(Pos::new(text_style.anchor, VPos::Center)), middle)
                 }
             });
         }

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::chart::{Axis, Series, Sheet, Stacks, XyChart};
 use super::palette::WHITE;
-use super::{Colour, Member, Subject, line_styles};
+use super::{Colour, Member, Plotter, line_styles};
 use crate::input::Result;
 use crate::report::words::time;
 use crate::sim::results::StageTime;
@@ -13,7 +13,7 @@ use crate::sim::results::StageTime;
 const SMALLEST_STAGE: f64 = 0.01;
 const MOST_STAGES: usize = 9;
 
-pub fn distribution(subject: &Subject) -> Result<Sheet> {
+pub fn distribution(subject: &Plotter) -> Result<Sheet> {
     let members = subject.members()?;
     let series = members.iter().zip(line_styles(members.iter().map(Member::path))).map(|(member, style)| {
         let points = member.job.latency_quantiles.iter().map(|&(share, micros)| (micros, share));
@@ -44,7 +44,7 @@ fn main_stages<'a>(members: &[Member<'a>]) -> IndexSet<&'a str> {
     stages.into_iter().map(|(stage, _)| stage).filter(|stage| largest.contains(stage)).collect()
 }
 
-pub fn breakdown(subject: &Subject) -> Result<Sheet> {
+pub fn breakdown(subject: &Plotter) -> Result<Sheet> {
     let members = subject.members()?;
     let (stages, rest) = (main_stages(&members), Colour::nth(MOST_STAGES));
     let parts = members.iter().map(|member| {

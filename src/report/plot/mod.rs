@@ -6,14 +6,14 @@ mod latency;
 mod over_time;
 mod palette;
 mod paths;
-mod pen;
 mod scatter;
 mod sweep;
+mod text_style;
 
 use chart::{Sheet, Style};
-pub use figure::{Figure, Format, Spot};
+pub use figure::{Figure, Format, Xy};
 pub use palette::{Colour, IDLE, INK, MUTED, RULE, WHITE};
-pub use pen::Pen;
+pub use text_style::TextStyle;
 
 use super::measured::Overlay;
 use super::words::Naming;
@@ -46,7 +46,7 @@ impl Kind {
     /// The picture that says the most about `results`.
     pub fn fitting(results: &Results) -> Self {
         let overlay = Overlay::default();
-        let subject = Subject::new(results, &overlay);
+        let subject = Plotter::new(results, &overlay);
         let has_events = results.scenario["event"].as_object().is_some_and(|events| !events.is_empty());
         match sweep::dimensions(&subject).as_slice() {
             [] if has_events => Self::Time,
@@ -61,7 +61,7 @@ impl Kind {
 }
 
 /// What is to be drawn.
-pub struct Subject<'a> {
+pub struct Plotter<'a> {
     results: &'a Results,
     runs: &'a [Run],
     naming: Naming,
@@ -88,7 +88,7 @@ impl Member<'_> {
     }
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Plotter<'a> {
     pub fn new(results: &'a Results, overlay: &'a Overlay) -> Self {
         let runs = &results.runs;
         Self {

@@ -1,7 +1,7 @@
 //! Throughput and utilisation as a run goes on.
 
 use super::chart::{Axis, Series, Sheet, Strips, XyChart};
-use super::{Member, Subject, line_styles};
+use super::{Member, Plotter, line_styles};
 use crate::input::Result;
 use crate::report::words::time_unit;
 use crate::sim::results::Run;
@@ -12,7 +12,7 @@ const MOST_RESOURCES: usize = 6;
 /// Room for the names of resources.
 const INDENT: f64 = 190.0;
 
-pub fn sheet(subject: &Subject) -> Result<Sheet> {
+pub fn sheet(subject: &Plotter) -> Result<Sheet> {
     let members = subject.members()?;
     let (micros, unit) = time_unit(subject.runs.iter().map(|run| run.simulated_s * 1e6).fold(0.0, f64::max));
     let step = |run: &Run| run.step_s * 1e6 / micros;

@@ -1,7 +1,7 @@
 //! Path against path, as bars.
 
 use super::chart::{Bar, BarColumn, Bars, Sheet};
-use super::{Colour, Member, Subject};
+use super::{Colour, Member, Plotter};
 use crate::input::Result;
 use crate::report::measure::Measure;
 use crate::report::words::{capitalised, figure, time};
@@ -12,7 +12,7 @@ const LOWER: &str = "lower is better";
 /// With more runs than this, the columns stand in one row.
 const FEW: usize = 6;
 
-pub fn sheet(subject: &Subject) -> Result<Sheet> {
+pub fn sheet(subject: &Plotter) -> Result<Sheet> {
     let members = subject.members()?;
     let mut jobs =
         Bars { labels: members.iter().map(|it| subject.label(it)).collect(), columns: job_columns(subject, &members) };
@@ -29,7 +29,7 @@ pub fn sheet(subject: &Subject) -> Result<Sheet> {
     Ok(sheet.row([jobs]).row([by_run(costs)]))
 }
 
-fn job_columns(subject: &Subject, members: &[Member]) -> Vec<BarColumn> {
+fn job_columns(subject: &Plotter, members: &[Member]) -> Vec<BarColumn> {
     let column = |heading: &str, hint, bar: &dyn Fn(&Member, Colour) -> Bar| {
         let bars = members.iter().map(|member| bar(member, Colour::of_path(member.path()))).collect();
         BarColumn { heading: heading.to_owned(), hint, bars }

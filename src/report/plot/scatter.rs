@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::chart::{Axis, Mark, Series, Sheet, Style, XyChart};
-use super::{Colour, Subject};
+use super::{Colour, Plotter};
 use crate::input::{Error, Result};
 use crate::report::measured::Measurement;
 use crate::sim::results::JobResult;
@@ -11,7 +11,7 @@ use crate::sim::results::JobResult;
 /// The relative error that the shaded band spans.
 const BAND: f64 = 0.15;
 
-pub fn sheet(subject: &Subject) -> Result<Sheet> {
+pub fn sheet(subject: &Plotter) -> Result<Sheet> {
     let series = |pair: fn(&Measurement, &JobResult) -> Option<(f64, f64)>| {
         let mut by_path: IndexMap<&str, Vec<(f64, f64)>> = IndexMap::new();
         for member in subject.all_members() {

@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::chart::{Axis, HeatMap, Mark, Point, Series, Sheet, Style, XyChart};
-use super::{Member, Subject, line_styles, too_many};
+use super::{Member, Plotter, line_styles, too_many};
 use crate::input::settings::literal;
 use crate::input::{Error, Result};
 use crate::report::measure::Measure;
@@ -34,7 +34,7 @@ fn place(written: &str) -> Option<(f64, String)> {
 }
 
 impl Dimension {
-    fn new(subject: &Subject, key: &str) -> Self {
+    fn new(subject: &Plotter, key: &str) -> Self {
         let values: IndexSet<String> =
             subject.runs.iter().filter_map(|run| run.settings.get(key)).map(words::setting).collect();
         let places: Option<Vec<_>> = values.iter().map(|value| place(value)).collect();
@@ -66,7 +66,7 @@ impl Dimension {
 }
 
 /// The keys that take several values, the one that suits an x axis best first.
-pub fn dimensions(subject: &Subject) -> Vec<Dimension> {
+pub fn dimensions(subject: &Plotter) -> Vec<Dimension> {
     let keys = subject.naming.keys.iter().filter(|key| *key != "seed");
     let mut dimensions: Vec<_> = keys.map(|key| Dimension::new(subject, key)).filter(|it| it.len() > 1).collect();
     dimensions.sort_by_key(|it| std::cmp::Reverse((it.is_numeric, it.len())));
@@ -74,7 +74,7 @@ pub fn dimensions(subject: &Subject) -> Vec<Dimension> {
 }
 
 /// The members by everything but their seed and their place on the first `axes` dimensions.
-fn families<'a>(subject: &Subject<'a>, dimensions: &[Dimension], axes: usize) -> IndexMap<String, Vec<Member<'a>>> {
+fn families<'a>(subject: &Plotter<'a>, dimensions: &[Dimension], axes: usize) -> IndexMap<String, Vec<Member<'a>>> {
     let mut families: IndexMap<String, Vec<Member>> = IndexMap::new();
     for member in subject.all_members() {
         let mut name = summary::marked(subject.naming.design(member.run), member.run);
@@ -94,7 +94,7 @@ struct Metric {
     measured: fn(&Measurement) -> Option<f64>,
 }
 
-fn metrics(subject: &Subject) -> [Metric; 2] {
+fn metrics(subject: &Plotter) -> [Metric; 2] {
     let throughput = Metric {
         axis: Axis::linear("Throughput (GiB/s)"),
         value: |job| Some(job.gib_s),
@@ -138,7 +138,7 @@ fn too_few_keys(needed: &str) -> Error {
         .help("add a [sweep] table to the scenario, or choose another --plot-kind")
 }
 
-pub fn lines(subject: &Subject) -> Result<Sheet> {
+pub fn lines(subject: &Plotter) -> Result<Sheet> {
     let dimensions = dimensions(subject);
     let x = dimensions.first().ok_or_else(|| too_few_keys("a swept key"))?;
     let families = families(subject, &dimensions, 1);
@@ -159,7 +159,7 @@ pub fn lines(subject: &Subject) -> Result<Sheet> {
     Ok(subject.verdict_sheet("Along the sweep").row(charts))
 }
 
-pub fn heat(subject: &Subject) -> Result<Sheet> {
+pub fn heat(subject: &Plotter) -> Result<Sheet> {
     const MOST_MAPS: usize = 12;
     let dimensions = dimensions(subject);
     let [x, y, ..] = dimensions.as_slice() else { return Err(too_few_keys("two swept keys")) };

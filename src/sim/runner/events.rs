@@ -1,14 +1,14 @@
 //! What the runner does at each event: drivers issue I/Os, the planner routes them, and the engine runs them.
 
 use super::tag::Tag;
-use super::{Active, Runner, Spell};
+use super::{ActivePeriod, Runner, RunningJob};
 use crate::engine::{Event, Route, Step};
 use crate::input::Result;
 use crate::path::Request;
-use crate::sim::recorder::Flight;
+use crate::sim::recorder::InFlightIo;
 use crate::sim::usage::Snapshot;
 use crate::units::Time;
-use crate::workload::{Action, Context, Driver};
+use crate::workload::{Action, Context, Generator};
 
 impl Runner<'_, '_> {
     /// Past the window, the load goes on so that the last I/Os meet what the others did; but not for ever.
@@ -19,16 +19,18 @@ impl Runner<'_, '_> {
     pub(super) fn handle(&mut self, event: Event) -> Result<()> {
         let (Event::Finished { tag } | Event::Timer { tag }) = event;
         match Tag::unpack(tag) {
-            Tag::Flight(slot) => return self.land(slot as usize),
-            Tag::Retry(slot) => return self.launch(self.flights[slot as usize], Some(slot)),
+            Tag::InFlightIo(slot) => return self.complete(slot as usize),
+            Tag::Retry(slot) => return self.submit(self.ios_in_flight[slot as usize], Some(slot)),
             Tag::Start(job) => {
                 let cycle = self.jobs[job as usize].cycle;
-                return self.call(job as usize, |driver, context| driver.start(context, cycle));
+                return self.call(job as usize, |generator, context| generator.start(context, cycle));
             }
-            Tag::Driver { job, tag } => return self.call(job as usize, |driver, context| driver.timer(context, tag)),
+            Tag::Generator { job, tag } => {
+                return self.call(job as usize, |generator, context| generator.timer(context, tag));
+            }
             Tag::Change(index) => {
                 let change = &self.model.scenario.changes[index as usize];
-                self.faults.get_or_insert_default().apply(change, &mut self.engine, &mut self.model.planner);
+                self.faults.get_or_insert_default().apply(change, &mut self.engine, &mut self.model.router);
             }
             Tag::Load(index) if !self.winding_down() => self.continue_load(index),
             Tag::Load(_) | Tag::Detached => {}
@@ -48,26 +50,26 @@ impl Runner<'_, '_> {
     /// Something of a job's will come back.
     pub(super) fn expect(&mut self, job: usize) {
         self.jobs[job].pending += 1;
-        if let Some(unfinished) = self.unfinished.as_mut().filter(|_| !self.model.jobs[job].plan.endless) {
+        if let Some(unfinished) = self.unfinished.as_mut().filter(|_| !self.model.jobs[job].profile.endless) {
             *unfinished += 1;
         }
     }
 
     /// Hands a job's driver something that has come back, and does what it asks.
-    fn call(&mut self, job: usize, event: impl FnOnce(&mut dyn Driver, &mut Context) -> Result<()>) -> Result<()> {
+    fn call(&mut self, job: usize, event: impl FnOnce(&mut dyn Generator, &mut Context) -> Result<()>) -> Result<()> {
         self.jobs[job].pending -= 1;
-        if let Some(unfinished) = self.unfinished.as_mut().filter(|_| !self.model.jobs[job].plan.endless) {
+        if let Some(unfinished) = self.unfinished.as_mut().filter(|_| !self.model.jobs[job].profile.endless) {
             *unfinished -= 1;
         }
         if self.winding_down() {
             return Ok(());
         }
         self.jobs[job].context.now = self.engine.now();
-        event(self.model.jobs[job].driver.as_mut(), &mut self.jobs[job].context)?;
+        event(self.model.jobs[job].generator.as_mut(), &mut self.jobs[job].context)?;
         self.act(job)?;
-        if let (0, Spell::Since(start, before)) = (self.jobs[job].pending, &self.jobs[job].spell) {
-            let totals = Snapshot::take(&mut self.engine, &self.model.planner.inventory).since(before);
-            self.jobs[job].spell = Spell::Lasted(self.engine.now() - *start, totals);
+        if let (0, ActivePeriod::Since(start, before)) = (self.jobs[job].pending, &self.jobs[job].active_period) {
+            let totals = Snapshot::take(&mut self.engine, &self.model.router.inventory).since(before);
+            self.jobs[job].active_period = ActivePeriod::Lasted(self.engine.now() - *start, totals);
         }
         Ok(())
     }
@@ -79,7 +81,7 @@ impl Runner<'_, '_> {
                 Action::Issue { request, arrived, tag, partial } => self.issue(job, request, arrived, tag, partial)?,
                 Action::Timer { at, tag } => {
                     self.expect(job);
-                    self.engine.set_timer(at, Tag::Driver { job: job as u32, tag }.pack());
+                    self.engine.set_timer(at, Tag::Generator { job: job as u32, tag }.pack());
                 }
                 Action::Tell { job: name, message } => {
                     let (sender, Some(other)) =
@@ -88,7 +90,7 @@ impl Runner<'_, '_> {
                         continue;
                     };
                     self.jobs[other].context.now = self.engine.now();
-                    self.model.jobs[other].driver.hear(&mut self.jobs[other].context, sender, message);
+                    self.model.jobs[other].generator.hear(&mut self.jobs[other].context, sender, message);
                     self.act(other)?;
                 }
             }
@@ -100,26 +102,26 @@ impl Runner<'_, '_> {
     fn issue(&mut self, job: usize, request: Request, arrived: Time, tag: u32, partial: bool) -> Result<()> {
         self.expect(job);
         let started = self.engine.now();
-        if let Spell::Awaited = self.jobs[job].spell {
-            self.jobs[job].spell =
-                Spell::Since(started, Snapshot::take(&mut self.engine, &self.model.planner.inventory));
+        if let ActivePeriod::Awaited = self.jobs[job].active_period {
+            self.jobs[job].active_period =
+                ActivePeriod::Since(started, Snapshot::take(&mut self.engine, &self.model.router.inventory));
         }
         let traced = !self.options.brief && !partial && started >= self.window.from && self.owed.is_none();
         let weight = if traced { self.jobs[job].breakdown.next_weight() } else { 0 };
-        self.launch(
-            Flight { job: job as u32, tag, request, arrived, started, planned: Default::default(), partial, weight },
+        self.submit(
+            InFlightIo { job: job as u32, tag, request, arrived, started, routed: Default::default(), partial, weight },
             None,
         )
     }
 
     /// Routes a flight and starts it, in a slot that it has already if this is a retry.
-    fn launch(&mut self, mut flight: Flight, slot: Option<u32>) -> Result<()> {
-        let (job, now) = (flight.job as usize, self.engine.now());
-        flight.planned = self.model.planner.plan(job, &flight.request, now, &mut self.route, &mut self.background)?;
-        let slot = slot.or_else(|| self.free_slots.pop()).unwrap_or(self.flights.len() as u32);
-        match self.flights.get_mut(slot as usize) {
-            Some(place) => *place = flight,
-            None => self.flights.push(flight),
+    fn submit(&mut self, mut io: InFlightIo, slot: Option<u32>) -> Result<()> {
+        let (job, now) = (io.job as usize, self.engine.now());
+        io.routed = self.model.router.plan(job, &io.request, now, &mut self.route, &mut self.background)?;
+        let slot = slot.or_else(|| self.free_slots.pop()).unwrap_or(self.ios_in_flight.len() as u32);
+        match self.ios_in_flight.get_mut(slot as usize) {
+            Some(place) => *place = io,
+            None => self.ios_in_flight.push(io),
         }
         if let Some(faults) = &mut self.faults {
             faults.watch(slot as usize, &self.route, now);
@@ -127,39 +129,38 @@ impl Runner<'_, '_> {
         if self.jobs.len() > 1 {
             [&self.route, &self.background].into_iter().for_each(|route| self.jobs[job].touch(route));
         }
-        self.engine.start(&mut self.route, Tag::Flight(slot).pack(), flight.weight > 0);
+        self.engine.start(&mut self.route, Tag::InFlightIo(slot).pack(), io.weight > 0);
         if !self.background.stages.is_empty() {
             self.engine.start(&mut self.background, Tag::Detached.pack(), false);
         }
         Ok(())
     }
 
-    fn land(&mut self, slot: usize) -> Result<()> {
-        let (flight, now) = (self.flights[slot], self.engine.now());
-        let (job, in_run) = (&mut self.jobs[flight.job as usize], self.owed.is_none());
+    fn complete(&mut self, slot: usize) -> Result<()> {
+        let (io, now) = (self.ios_in_flight[slot], self.engine.now());
+        let (job, in_run) = (&mut self.jobs[io.job as usize], self.owed.is_none());
         if self.faults.as_ref().is_some_and(|faults| faults.caught(slot)) {
             job.recorder.retried += u64::from(in_run);
-            self.engine
-                .set_timer(now + self.model.planner.timeout(flight.job as usize), Tag::Retry(slot as u32).pack());
+            self.engine.set_timer(now + self.model.router.timeout(io.job as usize), Tag::Retry(slot as u32).pack());
             return Ok(());
         }
-        if flight.planned.lost {
+        if io.routed.lost {
             job.recorder.failed += u64::from(in_run);
-        } else if in_run || flight.started <= self.window.to {
-            job.recorder.record(&flight, now, &self.window);
-            if flight.weight > 0 {
-                job.breakdown.record(&flight, self.engine.spans(), now, self.options.timeline);
+        } else if in_run || io.started <= self.window.to {
+            job.recorder.record(&io, now, &self.window);
+            if io.weight > 0 {
+                job.breakdown.record(&io, self.engine.spans(), now, self.options.timeline);
             }
         }
-        if let Some(owed) = self.owed.as_mut().filter(|_| flight.started <= self.window.to) {
+        if let Some(owed) = self.owed.as_mut().filter(|_| io.started <= self.window.to) {
             *owed = owed.saturating_sub(1);
         }
         self.free_slots.push(slot as u32);
-        self.call(flight.job as usize, |driver, context| driver.finished(context, flight.tag))
+        self.call(io.job as usize, |generator, context| generator.finished(context, io.tag))
     }
 }
 
-impl Active {
+impl RunningJob {
     fn touch(&mut self, route: &Route) {
         route.hops.iter().for_each(|hop| self.touched[1][hop.link.0 as usize] = true);
         for stage in &route.stages {

@@ -12,7 +12,7 @@ use super::background::Background;
 use super::breakdown::Breakdown;
 use super::faults::Faults;
 use super::model::Model;
-use super::recorder::{Flight, Recorder, Window};
+use super::recorder::{InFlightIo, Recorder, Window};
 use super::usage::{Snapshot, busy_by_class};
 use crate::engine::{Engine, Route};
 use crate::input::{Error, Result};
@@ -23,12 +23,12 @@ use crate::workload::outcome::Outcome;
 /// Where the end of a run is not known, the steps of its time series double once there are this many.
 const MOST_STEPS: usize = 200;
 /// A job's spell costs a copy of every resource's totals, so only this many jobs get one.
-const MOST_SPELLS: usize = 16;
+const MOST_ACTIVE_PERIODS: usize = 16;
 /// Transfers go in chunks of this size where a large one could otherwise hold a smaller job's link too long.
 const CHUNK: Bytes = Bytes::kib(128);
 
 /// The first stretch of work of a job that ends by itself. Over the whole run, a checkpoint's limit would look idle.
-pub enum Spell {
+pub enum ActivePeriod {
     Unwanted,
     Awaited,
     Since(Time, Snapshot),
@@ -36,7 +36,7 @@ pub enum Spell {
 }
 
 /// One job as it runs.
-pub struct Active {
+pub struct RunningJob {
     context: Context,
     /// An estimate of one I/O's latency under load.
     cycle: Time,
@@ -47,7 +47,7 @@ pub struct Active {
     pub touched: [Vec<bool>; 2],
     /// Its I/Os and timers that are still to come back.
     pub pending: u64,
-    pub spell: Spell,
+    pub active_period: ActivePeriod,
 }
 
 pub struct Runner<'a, 's> {
@@ -55,8 +55,8 @@ pub struct Runner<'a, 's> {
     options: &'a Options<'a>,
     engine: Engine,
     pub window: Window,
-    pub jobs: Vec<Active>,
-    flights: Vec<Flight>,
+    pub jobs: Vec<RunningJob>,
+    ios_in_flight: Vec<InFlightIo>,
     free_slots: Vec<u32>,
     route: Route,
     background: Route,
@@ -73,14 +73,14 @@ pub struct Runner<'a, 's> {
 
 impl<'a, 's> Runner<'a, 's> {
     pub fn new(model: &'a mut Model<'s>, cycles: &[Time], window: Window, options: &'a Options) -> Result<Self> {
-        let (scenario, resources) = (model.scenario, &model.planner.inventory.resources);
+        let (scenario, resources) = (model.scenario, &model.router.inventory.resources);
         let rng = |stream: u64| Xoshiro256PlusPlus::seed_from_u64(scenario.spec.seed ^ (stream + 1) << 40);
         let mut engine = Engine::new(resources, scenario.spec.seed);
-        let sizes = || model.jobs.iter().map(|job| job.plan.typical.1);
+        let sizes = || model.jobs.iter().map(|job| job.profile.typical.1);
         engine.set_chunk((sizes().min() < sizes().max() && sizes().min() <= Some(CHUNK)).then_some(CHUNK));
         let tracked = |count: usize| vec![false; if model.jobs.len() > 1 { count } else { 0 }];
-        let spells = !options.brief && (2..=MOST_SPELLS).contains(&model.jobs.len());
-        let job = |(&cycle, index): (&Time, u64)| Active {
+        let active_periods = !options.brief && (2..=MOST_ACTIVE_PERIODS).contains(&model.jobs.len());
+        let job = |(&cycle, index): (&Time, u64)| RunningJob {
             context: Context { now: Time::ZERO, measured_from: window.from, rng: rng(index), actions: Vec::new() },
             cycle,
             recorder: Recorder::new(),
@@ -88,13 +88,13 @@ impl<'a, 's> Runner<'a, 's> {
             outcome: Outcome::default(),
             touched: [tracked(resources.pools.len()), tracked(resources.links.len())],
             pending: 0,
-            spell: if spells && !model.jobs[index as usize - 1].plan.endless {
-                Spell::Awaited
+            active_period: if active_periods && !model.jobs[index as usize - 1].profile.endless {
+                ActivePeriod::Awaited
             } else {
-                Spell::Unwanted
+                ActivePeriod::Unwanted
             },
         };
-        let endless = model.jobs.iter().filter(|job| job.plan.endless).count();
+        let endless = model.jobs.iter().filter(|job| job.profile.endless).count();
         let ends_with_jobs = endless < model.jobs.len() && (endless == 0 || window.to == Time::NEVER);
         Ok(Self {
             jobs: cycles.iter().zip(1..).map(job).collect(),
@@ -105,7 +105,7 @@ impl<'a, 's> Runner<'a, 's> {
             options,
             engine,
             window,
-            flights: Vec::new(),
+            ios_in_flight: Vec::new(),
             free_slots: Vec::new(),
             route: Route::default(),
             background: Route::default(),
@@ -127,12 +127,12 @@ impl<'a, 's> Runner<'a, 's> {
         }
         let warm = self.measure()?;
         self.window.to = self.engine.now().max(Time(1));
-        self.totals = Snapshot::take(&mut self.engine, &self.model.planner.inventory).since(&warm);
+        self.totals = Snapshot::take(&mut self.engine, &self.model.router.inventory).since(&warm);
         for (job, active) in self.model.jobs.iter_mut().zip(&mut self.jobs) {
             active.context.now = self.window.to;
-            active.outcome = job.driver.outcome(&active.context);
+            active.outcome = job.generator.outcome(&active.context);
         }
-        self.owed = Some(self.flights.len() - self.free_slots.len());
+        self.owed = Some(self.ios_in_flight.len() - self.free_slots.len());
         while self.owed != Some(0) {
             let Some(event) = self.engine.next(Time::NEVER) else { return Err(self.stuck()) };
             self.handle(event)?;
@@ -151,14 +151,14 @@ impl<'a, 's> Runner<'a, 's> {
                 self.handle(event)?;
                 if self.unfinished == Some(0) {
                     // A warm-up that outlasts the work leaves nothing measured.
-                    return Ok(warm.unwrap_or_else(|| Snapshot::take(&mut self.engine, &self.model.planner.inventory)));
+                    return Ok(warm.unwrap_or_else(|| Snapshot::take(&mut self.engine, &self.model.router.inventory)));
                 }
             }
-            if self.engine.is_idle() && self.flights.len() > self.free_slots.len() {
+            if self.engine.is_idle() && self.ios_in_flight.len() > self.free_slots.len() {
                 return Err(self.stuck());
             }
             if warm.is_none() && pause == self.window.from {
-                warm = Some(Snapshot::take(&mut self.engine, &self.model.planner.inventory));
+                warm = Some(Snapshot::take(&mut self.engine, &self.model.router.inventory));
             }
             if pause == step_end {
                 steps = self.end_step(steps + 1);
@@ -176,15 +176,15 @@ impl<'a, 's> Runner<'a, 's> {
     /// Closes step number `steps`, and gives the number of steps so far, which halves when they double in length.
     fn end_step(&mut self, steps: u64) -> u64 {
         if !self.options.brief {
-            self.series.push(busy_by_class(&mut self.engine, &self.model.planner.inventory));
+            self.series.push(busy_by_class(&mut self.engine, &self.model.router.inventory));
         }
         if let Some(progress) = self.options.progress {
             let of_work = self
                 .model
                 .jobs
                 .iter()
-                .filter(|job| !job.plan.endless)
-                .map(|job| job.driver.progress())
+                .filter(|job| !job.profile.endless)
+                .map(|job| job.generator.progress())
                 .reduce(f64::min);
             progress(of_work.unwrap_or(0.0).max(self.engine.now().as_secs() / self.window.to.as_secs()));
         }
@@ -204,10 +204,10 @@ impl<'a, 's> Runner<'a, 's> {
                 .help("look for an absurd latency or bandwidth");
         }
         let waits = self.engine.waiting().into_iter().take(8).map(|(pool, waiters)| {
-            let (class, member) = self.model.planner.inventory.locate(false, pool.0);
+            let (class, member) = self.model.router.inventory.locate(false, pool.0);
             format!("{waiters} wait for {}", class.describe(Some(member)))
         });
-        let (stuck, waits) = (self.flights.len() - self.free_slots.len(), waits.collect::<Vec<_>>().join("; "));
+        let (stuck, waits) = (self.ios_in_flight.len() - self.free_slots.len(), waits.collect::<Vec<_>>().join("; "));
         Error::new(format!(
             "the run cannot go on at {}: {stuck} I/Os hold what each other needs ({waits})",
             self.engine.now()

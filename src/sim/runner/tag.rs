@@ -2,11 +2,11 @@
 
 #[derive(Clone, Copy)]
 pub enum Tag {
-    Flight(u32),
+    InFlightIo(u32),
     /// A flight that a failure caught has waited out its timeout.
     Retry(u32),
     Start(u32),
-    Driver {
+    Generator {
         job: u32,
         tag: u32,
     },
@@ -19,10 +19,10 @@ pub enum Tag {
 impl Tag {
     pub fn pack(self) -> u64 {
         let (kind, high, low) = match self {
-            Self::Flight(slot) => (0, 0, slot),
+            Self::InFlightIo(slot) => (0, 0, slot),
             Self::Retry(slot) => (1, 0, slot),
             Self::Start(job) => (2, job, 0),
-            Self::Driver { job, tag } => (3, job, tag),
+            Self::Generator { job, tag } => (3, job, tag),
             Self::Change(index) => (4, 0, index),
             Self::Load(index) => (5, 0, index),
             Self::Detached => (6, 0, 0),
@@ -33,10 +33,10 @@ impl Tag {
     pub fn unpack(packed: u64) -> Self {
         let (high, low) = ((packed >> 32) as u32 & 0xff_ffff, packed as u32);
         match packed >> 56 {
-            0 => Self::Flight(low),
+            0 => Self::InFlightIo(low),
             1 => Self::Retry(low),
             2 => Self::Start(high),
-            3 => Self::Driver { job: high, tag: low },
+            3 => Self::Generator { job: high, tag: low },
             4 => Self::Change(low),
             5 => Self::Load(low),
             _ => Self::Detached,

@@ -6,13 +6,13 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::Fitted;
-use super::benchmark::{Prediction, Trial};
+use super::benchmark::{BenchmarkRun, Prediction};
 use super::parameters::{self, Parameter};
 use super::solver::{Model, Range, Solver};
-use super::subject::Subject;
-use super::values::{Slot, Values};
+use super::system::MeasuredSystem;
+use super::values::{ParameterKey, Values};
 use crate::formats::points::Point;
-use crate::input::{Error, Named, Node, Result, split_key, suggest};
+use crate::input::{Error, Item, Named, Result, split_key, suggest};
 use crate::scenario::{Document, Scenario};
 use crate::workload::spec::JobSpec;
 
@@ -23,7 +23,7 @@ const SPARE: usize = 4;
 /// So few rows often have several explanations, and are quick enough to search for a better one.
 const FEW_ROWS: usize = 30;
 /// A parameter that moves no prediction by this much, anywhere within its bounds, plays no part.
-const FELT: f64 = 0.02;
+const SENSITIVE: f64 = 0.02;
 /// A parameter must take this share off the loss to be kept.
 const USEFUL: f64 = 0.002;
 /// The miss of a run that some parameter's value makes impossible.
@@ -44,15 +44,15 @@ struct Setup {
 
 /// One distinct run, which repeats share.
 struct Run {
-    trial: Trial,
+    trial: BenchmarkRun,
     setup: usize,
     jobs: Named<JobSpec>,
     by_latency: bool,
     /// The parameters that can move its prediction.
-    felt: Vec<bool>,
+    sensitive: Vec<bool>,
 }
 
-type Predict = fn(&Trial, &Scenario) -> Result<Prediction>;
+type Predict = fn(&BenchmarkRun, &Scenario) -> Result<Prediction>;
 
 /// Rows, the runs behind them, and the parameters that those feel.
 pub struct Problem {
@@ -73,67 +73,67 @@ pub struct Fit {
 }
 
 impl Problem {
-    pub fn new(subject: &Subject, points: &[&Point]) -> Result<Self> {
-        let benches = subject.benches(&subject.chosen)?;
-        let mut parameters = parameters::of(&benches.base.scenario);
-        for slot in &subject.apart {
-            let keys = parameters.iter().map(|known| &known.slot.key);
-            let unknown = || Error::new(format!("`{}` cannot be fitted", slot.key)).help(suggest(&slot.key, keys));
-            let shared = parameters.iter().find(|known| known.slot.key == slot.key).ok_or_else(unknown)?;
+    pub fn new(subject: &MeasuredSystem, points: &[&Point]) -> Result<Self> {
+        let testbeds = subject.testbeds(&subject.chosen)?;
+        let mut parameters = parameters::of(&testbeds.base.scenario);
+        for place in &subject.apart {
+            let keys = parameters.iter().map(|known| &known.place.key);
+            let unknown = || Error::new(format!("`{}` cannot be fitted", place.key)).help(suggest(&place.key, keys));
+            let shared = parameters.iter().find(|known| known.place.key == place.key).ok_or_else(unknown)?;
             let mut own = shared.clone();
-            own.slot = slot.clone();
+            own.place = place.clone();
             parameters.push(own);
         }
-        parameters.retain(|parameter| subject.chosen.0.iter().all(|(slot, _)| *slot != parameter.slot));
+        parameters.retain(|parameter| subject.chosen.0.iter().all(|(place, _)| *place != parameter.place));
 
         // Without sequential runs, a drive's bandwidth at random cannot be told from its bandwidth.
         let is_alone = |op: &str| points.iter().all(|point| point.op != op);
-        parameters.retain(|parameter| !parameter.slot.key.rsplit_once(".random_").is_some_and(|(_, op)| is_alone(op)));
+        parameters.retain(|parameter| !parameter.place.key.rsplit_once(".random_").is_some_and(|(_, op)| is_alone(op)));
 
         let (mut setups, mut runs, mut rows) = (IndexMap::new(), IndexMap::new(), Vec::new());
         for point in points {
-            let trial = benches.trial(point)?;
+            let trial = testbeds.trial(point)?;
             let jobs = trial.document.check().map_err(|error| point.origin.place(error))?.spec.job;
             let covered: Vec<bool> =
                 parameters.iter().map(|parameter| covers(subject, parameter, point, &trial)).collect();
             let mut document = trial.document.clone();
-            ["job", "paths"].iter().for_each(|key| drop(document.node.remove(key)));
-            let identity = (document.node.to_json().to_string(), covered.clone());
+            ["job", "paths"].iter().for_each(|key| drop(document.tree.remove(key)));
+            let identity = (document.tree.to_json().to_string(), covered.clone());
             let (setup, by_latency) =
                 (setups.insert_full(identity, Setup { document, covered }).0, point.gib_s.is_none());
             let run = runs
                 .insert_full(
                     (trial.identity(), setup, by_latency),
-                    Run { trial, setup, jobs, by_latency, felt: vec![] },
+                    Run { trial, setup, jobs, by_latency, sensitive: vec![] },
                 )
                 .0;
             rows.push((run, point.gib_s.or(point.latency_us).expect("a measured row").ln()));
         }
         let (setups, runs) = (setups.into_values().collect(), runs.into_values().collect());
         let mut problem = Self { ranges: Vec::new(), parameters, setups, runs, rows, first_corrections: Vec::new() };
-        problem.drop_unfelt();
+        problem.drop_insensitive();
         problem.first_corrections = problem.corrections(&problem.start(), |_| true);
         Ok(problem)
     }
 
     /// Finds which runs feel which parameters, and forgets the parameters that none feels.
-    fn drop_unfelt(&mut self) {
-        let usual = self.figures(&self.start(), |_| true, Trial::estimate_of);
-        let feeling = |(index, parameter): (usize, &Parameter)| -> Vec<bool> {
+    fn drop_insensitive(&mut self) {
+        let usual = self.figures(&self.start(), |_| true, BenchmarkRun::estimate_of);
+        let sensitivity = |(index, parameter): (usize, &Parameter)| -> Vec<bool> {
             let [low, high] = [parameter.range.low, parameter.range.high].map(|bound| {
                 let mut position = self.start();
                 position[index] = bound;
-                self.figures(&position, |_| true, Trial::estimate_of)
+                self.figures(&position, |_| true, BenchmarkRun::estimate_of)
             });
             let differs = |moved: &[Option<f64>], run: usize| {
-                moved[run].zip(usual[run]).is_some_and(|(a, b)| (a - b).abs() > FELT)
+                moved[run].zip(usual[run]).is_some_and(|(a, b)| (a - b).abs() > SENSITIVE)
             };
             (0..self.runs.len()).map(|run| differs(&low, run) || differs(&high, run)).collect()
         };
-        let felt: Vec<Vec<bool>> = self.parameters.iter().enumerate().map(feeling).collect();
-        let kept: Vec<usize> = (0..felt.len()).filter(|&index| felt[index].contains(&true)).collect();
+        let sensitive: Vec<Vec<bool>> = self.parameters.iter().enumerate().map(sensitivity).collect();
+        let kept: Vec<usize> = (0..sensitive.len()).filter(|&index| sensitive[index].contains(&true)).collect();
         for (number, run) in self.runs.iter_mut().enumerate() {
-            run.felt = kept.iter().map(|&index| felt[index][number]).collect();
+            run.sensitive = kept.iter().map(|&index| sensitive[index][number]).collect();
         }
         for setup in &mut self.setups {
             setup.covered = kept.iter().map(|&index| setup.covered[index]).collect();
@@ -150,7 +150,7 @@ impl Problem {
         let mut document = setup.document.clone();
         for (index, parameter) in self.parameters.iter().enumerate() {
             if setup.covered[index] && position[index] != parameter.range.start {
-                document.set_node(&parameter.slot.key, Node::from(&*parameter.text(position[index])))?;
+                document.set_node(&parameter.place.key, Item::from(&*parameter.text(position[index])))?;
             }
         }
         document.check()
@@ -173,8 +173,8 @@ impl Problem {
 
     /// How far each `wanted` run's simulation lies above its closed form.
     fn corrections(&self, position: &[f64], wanted: impl Fn(usize) -> bool + Sync) -> Vec<f64> {
-        let [simulated, estimated] =
-            [Trial::simulate_of, Trial::estimate_of].map(|predict| self.figures(position, &wanted, predict));
+        let [simulated, estimated] = [BenchmarkRun::simulate_of, BenchmarkRun::estimate_of]
+            .map(|predict| self.figures(position, &wanted, predict));
         let gap =
             |(simulated, estimated): (Option<f64>, Option<f64>)| simulated.zip(estimated).map_or(0.0, |(a, b)| a - b);
         simulated.into_iter().zip(estimated).map(gap).collect()
@@ -185,15 +185,15 @@ impl Problem {
         let rows: Vec<_> = (0..self.rows.len()).filter(|&row| sees(row)).map(|row| self.rows[row]).collect();
         let mut seen = vec![false; self.runs.len()];
         rows.iter().for_each(|row| seen[row.0] = true);
-        let is_felt = |&index: &usize| rows.iter().any(|row| self.runs[row.0].felt[index]);
-        let mut free: Vec<usize> = (0..self.parameters.len()).filter(is_felt).collect();
+        let is_sensitive = |&index: &usize| rows.iter().any(|row| self.runs[row.0].sensitive[index]);
+        let mut free: Vec<usize> = (0..self.parameters.len()).filter(is_sensitive).collect();
         let mut model = Corrected { problem: self, rows, seen, corrections: self.first_corrections.clone() };
         let mut position = self.start();
-        for (round, leaps) in ROUNDS.into_iter().enumerate() {
+        for (round, searches) in ROUNDS.into_iter().enumerate() {
             if round > 0 {
                 model.corrections = self.corrections(&position, |run| model.seen[run]);
             }
-            let solver = Solver::new(&model, &self.ranges, free.clone(), position).solve(leaps);
+            let solver = Solver::new(&model, &self.ranges, free.clone(), position).solve(searches);
             position = if round == 0 && model.rows.len() <= FEW_ROWS { solver.reconsider() } else { solver }.position;
             match round {
                 0 => self.prune(&model, &mut free, &mut position, most + SPARE, 0.0),
@@ -221,17 +221,17 @@ impl Problem {
     pub fn values(&self, fit: &Fit) -> Values {
         let value = |&(index, _): &(usize, f64)| {
             let parameter: &Parameter = &self.parameters[index];
-            (parameter.slot.clone(), parameter.rounded(fit.position[index]).into())
+            (parameter.place.clone(), parameter.rounded(fit.position[index]).into())
         };
         Values(fit.moved.iter().map(value).collect())
     }
 
     /// Each of `values`, with what `fit` knows about it.
     pub fn details(&self, fit: &Fit, values: &Values) -> Vec<Fitted> {
-        let detail = |(slot, value): &(Slot, serde_json::Value)| {
-            let moved = fit.moved.iter().find(|(index, _)| self.parameters[*index].slot == *slot);
+        let detail = |(place, value): &(ParameterKey, serde_json::Value)| {
+            let moved = fit.moved.iter().find(|(index, _)| self.parameters[*index].place == *place);
             Fitted {
-                key: slot.to_string(),
+                key: place.to_string(),
                 value: value.as_str().map_or_else(|| value.to_string(), str::to_owned),
                 was: moved.map(|&(index, _)| self.parameters[index].rounded(self.ranges[index].start)),
                 uncertainty: moved.map(|moved| moved.1),
@@ -244,24 +244,24 @@ impl Problem {
     }
 
     /// The key `name` of the drives that the runs use.
-    pub fn drive_key(&self, name: &str) -> Option<Slot> {
+    pub fn drive_key(&self, name: &str) -> Option<ParameterKey> {
         let table = self.parameters.iter().find_map(|parameter| {
-            parameter.slot.key.strip_suffix("_latency")?.rsplit_once('.').filter(|(table, _)| table.contains(".nvme."))
+            parameter.place.key.strip_suffix("_latency")?.rsplit_once('.').filter(|(table, _)| table.contains(".nvme."))
         });
-        Some(Slot { key: format!("{}.{name}", table?.0), variants: vec![] })
+        Some(ParameterKey { key: format!("{}.{name}", table?.0), variants: vec![] })
     }
 }
 
 /// A shared parameter yields to a variant that states the key itself, or that fits it apart.
-fn covers(subject: &Subject, parameter: &Parameter, point: &Point, trial: &Trial) -> bool {
-    let slot = &parameter.slot;
-    if !slot.variants.is_empty() {
-        return slot.covers(&point.variant);
+fn covers(subject: &MeasuredSystem, parameter: &Parameter, point: &Point, trial: &BenchmarkRun) -> bool {
+    let place = &parameter.place;
+    if !place.variants.is_empty() {
+        return place.covers(&point.variant);
     }
-    let keys = split_key(&slot.key, &Default::default()).unwrap_or_default();
-    let stated = |document: &Document| document.node.at(&keys).map(Node::to_json);
+    let keys = split_key(&place.key, &Default::default()).unwrap_or_default();
+    let stated = |document: &Document| document.tree.at(&keys).map(Item::to_json);
     stated(&subject.document) == stated(&trial.document)
-        && !subject.apart.iter().any(|apart| apart.key == slot.key && apart.covers(&point.variant))
+        && !subject.apart.iter().any(|apart| apart.key == place.key && apart.covers(&point.variant))
 }
 
 /// The closed form of each run, scaled to agree with its latest simulation.
@@ -277,21 +277,21 @@ impl Corrected<'_> {
     /// Works out the runs that `wanted` picks, and takes the other rows' misses from `before`.
     fn update(&self, position: &[f64], wanted: impl Fn(&Run) -> bool + Sync, before: &[f64]) -> Vec<f64> {
         let wanted = |run: usize| self.seen[run] && wanted(&self.problem.runs[run]);
-        let figures = self.problem.figures(position, wanted, Trial::estimate_of);
-        let miss = |(row, &(run, measured)): (usize, &(usize, f64))| match wanted(run) {
+        let figures = self.problem.figures(position, wanted, BenchmarkRun::estimate_of);
+        let residual = |(row, &(run, measured)): (usize, &(usize, f64))| match wanted(run) {
             true => figures[run].map_or(IMPOSSIBLE, |figure| figure + self.corrections[run] - measured),
             false => before[row],
         };
-        self.rows.iter().enumerate().map(miss).collect()
+        self.rows.iter().enumerate().map(residual).collect()
     }
 }
 
 impl Model for Corrected<'_> {
-    fn misses(&self, position: &[f64]) -> Vec<f64> {
+    fn residuals(&self, position: &[f64]) -> Vec<f64> {
         self.update(position, |_| true, &[])
     }
 
-    fn misses_after(&self, position: &[f64], moved: usize, before: &[f64]) -> Vec<f64> {
-        self.update(position, |run| run.felt[moved], before)
+    fn residuals_after(&self, position: &[f64], moved: usize, before: &[f64]) -> Vec<f64> {
+        self.update(position, |run| run.sensitive[moved], before)
     }
 }

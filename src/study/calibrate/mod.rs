@@ -8,14 +8,14 @@ mod measurements;
 mod parameters;
 mod script;
 pub mod solver;
-mod subject;
+mod system;
 mod tail;
 mod values;
 
 pub use fit::figures;
 pub use measurements::{describe, read_measurements};
-pub use subject::Subject;
-pub use values::{Slot, Values};
+pub use system::MeasuredSystem;
+pub use values::{ParameterKey, Values};
 
 use serde::Serialize;
 
@@ -99,13 +99,14 @@ pub fn is_measured(point: &Point) -> bool {
     point.gib_s.is_some() || point.latency_us.is_some()
 }
 
-pub fn calibrate(subject: &Subject, points: &[&Point], progress: &dyn Fn(f64)) -> Result<Calibration> {
+pub fn calibrate(subject: &MeasuredSystem, points: &[&Point], progress: &dyn Fn(f64)) -> Result<Calibration> {
     check_amount(points)?;
     let (fold_of, fold_count) = folds::deal(points);
     let tailed = tail::rows(points);
     let reserved = subject.chosen.0.len() + usize::from(!tailed.is_empty());
     let most = MAX_PARAMETERS.saturating_sub(reserved);
-    let uncalibrated = subject.benches(&Values::default())?.simulate(points).into_iter().collect::<Result<Vec<_>>>()?;
+    let uncalibrated =
+        subject.testbeds(&Values::default())?.simulate(points).into_iter().collect::<Result<Vec<_>>>()?;
     let problem = Problem::new(subject, points)?;
     let values_of = |fit: &Fit| Values([subject.chosen.0.clone(), problem.values(fit).0].concat());
 
@@ -124,8 +125,8 @@ pub fn calibrate(subject: &Subject, points: &[&Point], progress: &dyn Fn(f64)) -
 
     let fit = problem.fit(|_| true, most);
     let (mut values, mut p99) = (values_of(&fit), None);
-    if let Some(slot) = problem.drive_key("jitter").filter(|_| !tailed.is_empty())
-        && let Some((with_jitter, errors)) = tail::fit(subject, &values, slot, &tailed)?
+    if let Some(place) = problem.drive_key("jitter").filter(|_| !tailed.is_empty())
+        && let Some((with_jitter, errors)) = tail::fit(subject, &values, place, &tailed)?
     {
         (values, p99) = (with_jitter, Some(errors));
     }
@@ -136,7 +137,7 @@ pub fn calibrate(subject: &Subject, points: &[&Point], progress: &dyn Fn(f64)) -
         undetermined: problem
             .parameters
             .iter()
-            .map(|parameter| parameter.slot.to_string())
+            .map(|parameter| parameter.place.to_string())
             .filter(|key| !pinned(key))
             .collect(),
         uncalibrated: summary(|row| error_of(&row.point, &row.uncalibrated)),
@@ -199,8 +200,8 @@ impl Calibration {
 
     /// The file that a scenario's `calibration` key names.
     pub fn toml(&self) -> String {
-        let remark = |slot: &Slot| {
-            let value = self.fitted.iter().find(|value| value.key == slot.to_string());
+        let remark = |place: &ParameterKey| {
+            let value = self.fitted.iter().find(|value| value.key == place.to_string());
             match value.and_then(|value| Some((value.was.as_ref()?, value.is_pinned()))) {
                 Some((was, true)) => format!("  # was {was}"),
                 Some((was, false)) => format!("  # was {was}; not pinned down"),

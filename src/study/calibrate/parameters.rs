@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use super::solver::Range;
-use super::values::Slot;
+use super::values::ParameterKey;
 use crate::input::{join_key, split_key};
 use crate::scenario::Scenario;
 use crate::topology::spec::{ApplianceSpec, SoftwareSpec};
@@ -16,7 +16,7 @@ const RATED: f64 = 4.0;
 
 #[derive(Clone, Debug)]
 pub struct Parameter {
-    pub slot: Slot,
+    pub place: ParameterKey,
     pub range: Range,
     write: fn(f64) -> String,
 }
@@ -71,12 +71,12 @@ struct Table<'a> {
 impl Table<'_> {
     fn add<T: Quantity>(&mut self, name: &str, value: T, low: &str, high: &str) {
         let bound = |text: &str| text.parse::<T>().expect("a bound is a valid quantity").plain();
-        let slot = Slot { key: join_key(&[&self.keys[..], &[name]].concat()), variants: vec![] };
+        let place = ParameterKey { key: join_key(&[&self.keys[..], &[name]].concat()), variants: vec![] };
         // Zero has no logarithm.
         let start = if value.plain() > 0.0 { value.plain() } else { bound(low) };
-        if self.found.iter().all(|known| known.slot != slot) {
+        if self.found.iter().all(|known| known.place != place) {
             self.found.push(Parameter {
-                slot,
+                place,
                 range: Range::new(bound(low), start, bound(high)),
                 write: |plain| T::of(plain).to_string(),
             });
@@ -102,7 +102,7 @@ pub fn of(scenario: &Scenario) -> Vec<Parameter> {
             None => of_machine(&mut found, group),
         }
     }
-    for remote in scenario.stores.values().filter_map(|store| store.remote.as_ref()) {
+    for remote in scenario.storages.values().filter_map(|storage| storage.remote.as_ref()) {
         let (name, protocol) = (remote.protocol_name.as_str(), &remote.protocol);
         let mut table = Table { found: &mut found, keys: vec!["protocol", name] };
         fields! { table, protocol:
@@ -116,16 +116,16 @@ pub fn of(scenario: &Scenario) -> Vec<Parameter> {
         }
     }
     for parameter in &mut found {
-        parameter.range.firmness = firmness(scenario, &parameter.slot.key);
+        parameter.range.prior_scale = prior_scale(scenario, &parameter.place.key);
     }
     found
 }
 
 /// A bandwidth that the description or a part's data sheet gives is far more certain than a default.
-fn firmness(scenario: &Scenario, key: &str) -> f64 {
+fn prior_scale(scenario: &Scenario, key: &str) -> f64 {
     let keys = split_key(key, &Default::default()).unwrap_or_default();
     let Some((name, table)) = keys.split_last() else { return 1.0 };
-    let table = scenario.node.at(table);
+    let table = scenario.tree.at(table);
     let states = |key: &str| table.is_some_and(|table| table.get(key).is_some());
     match name.as_str() {
         "read" | "random_read" | "request_rate" if states("read") || states("part") => RATED,

@@ -12,13 +12,13 @@ use nalgebra::{DMatrix, DVector, Dyn};
 /// Misses beyond this count in proportion, not squared, so that an outlier cannot drag the fit.
 const OUTLIER: f64 = 0.05;
 /// Moving a parameter by a factor of e costs as much as a miss of this size on one row.
-const PULL: f64 = 0.055;
+const PRIOR_WEIGHT: f64 = 0.055;
 /// The step of the finite differences: wide enough to see past the corner where one limit takes over from another.
 const STEP: f64 = 0.02;
 /// A ceiling that does not bind has no slope, so each parameter is also tried at these multiples of its value,
-const LEAPS: [f64; 4] = [0.45, 0.7, 0.87, 1.8];
+const NEAR_FACTORS: [f64; 4] = [0.45, 0.7, 0.87, 1.8];
 /// and, if it has not moved yet, at these shares of the way between its bounds.
-const LANDINGS: [f64; 4] = [0.2, 0.4, 0.6, 0.8];
+const FAR_SHARES: [f64; 4] = [0.2, 0.4, 0.6, 0.8];
 /// A leap, or a round of them, must take this share off the loss.
 const WORTHWHILE: f64 = 0.01;
 /// A parameter that has moved less than this cannot be standing in for another.
@@ -33,17 +33,17 @@ pub struct Range {
     pub start: f64,
     pub high: f64,
     /// How many times harder than usual it is pulled towards its start.
-    pub firmness: f64,
+    pub prior_scale: f64,
 }
 
 impl Range {
     /// From plain values. The bounds widen to hold `start`.
     pub fn new(low: f64, start: f64, high: f64) -> Self {
-        Self { low: low.min(start).ln(), start: start.ln(), high: high.max(start).ln(), firmness: 1.0 }
+        Self { low: low.min(start).ln(), start: start.ln(), high: high.max(start).ln(), prior_scale: 1.0 }
     }
 
-    fn pull(self, position: f64) -> f64 {
-        PULL * self.firmness * (position - self.start)
+    fn prior(self, position: f64) -> f64 {
+        PRIOR_WEIGHT * self.prior_scale * (position - self.start)
     }
 
     fn clamp(self, position: f64) -> f64 {
@@ -53,17 +53,17 @@ impl Range {
 
 pub trait Model {
     /// Each row's miss at `position`.
-    fn misses(&self, position: &[f64]) -> Vec<f64>;
+    fn residuals(&self, position: &[f64]) -> Vec<f64>;
 
     /// The same, where `position` differs from the one that gave `before` in the parameter `moved` alone.
-    fn misses_after(&self, position: &[f64], _moved: usize, _before: &[f64]) -> Vec<f64> {
-        self.misses(position)
+    fn residuals_after(&self, position: &[f64], _moved: usize, _before: &[f64]) -> Vec<f64> {
+        self.residuals(position)
     }
 }
 
-/// The residual whose square is the soft-L1 loss of `miss`.
-fn softened(miss: f64) -> f64 {
-    miss.signum() * OUTLIER * (2.0 * ((miss / OUTLIER).hypot(1.0) - 1.0)).sqrt()
+/// The residual whose square is the soft-L1 loss of `residual`.
+fn softened(residual: f64) -> f64 {
+    residual.signum() * OUTLIER * (2.0 * ((residual / OUTLIER).hypot(1.0) - 1.0)).sqrt()
 }
 
 /// A fit in progress, which moves only the parameters in `free`.
@@ -72,19 +72,19 @@ pub struct Solver<'a, M> {
     ranges: &'a [Range],
     free: Vec<usize>,
     pub position: Vec<f64>,
-    misses: Vec<f64>,
+    residuals: Vec<f64>,
 }
 
 impl<'a, M: Model> Solver<'a, M> {
     pub fn new(model: &'a M, ranges: &'a [Range], free: Vec<usize>, position: Vec<f64>) -> Self {
-        Self { model, ranges, free, misses: model.misses(&position), position }
+        Self { model, ranges, free, residuals: model.residuals(&position), position }
     }
 
     /// Goes downhill, and then up to `rounds` times leaps wherever that helps and goes downhill again.
     pub fn solve(mut self, rounds: usize) -> Self {
         self = self.descend();
         for _ in 0..rounds {
-            if !self.leap() {
+            if !self.coordinate_search() {
                 break;
             }
             self = self.descend();
@@ -123,17 +123,17 @@ impl<'a, M: Model> Solver<'a, M> {
         solver.solver
     }
 
-    fn leap(&mut self) -> bool {
+    fn coordinate_search(&mut self) -> bool {
         let mut gained = false;
         for moved in self.free.clone() {
             let range = self.ranges[moved];
-            let near = LEAPS.map(|leap| range.clamp(self.position[moved] + leap.ln()));
+            let near = NEAR_FACTORS.map(|coordinate_search| range.clamp(self.position[moved] + coordinate_search.ln()));
             let is_idle = (self.position[moved] - range.start).abs() < STEP;
-            let far = LANDINGS.iter().filter(|_| is_idle).map(|share| range.low + share * (range.high - range.low));
+            let far = FAR_SHARES.iter().filter(|_| is_idle).map(|share| range.low + share * (range.high - range.low));
             let trials = near.into_iter().chain(far).map(|target| self.moved(moved, target));
             let best = trials.min_by(|a, b| self.loss_at(&a.0, &a.1).total_cmp(&self.loss_at(&b.0, &b.1)));
             if let Some(best) = best.filter(|best| self.loss_at(&best.0, &best.1) < self.loss() * (1.0 - WORTHWHILE)) {
-                (self.position, self.misses) = best;
+                (self.position, self.residuals) = best;
                 gained = true;
             }
         }
@@ -143,47 +143,48 @@ impl<'a, M: Model> Solver<'a, M> {
     fn moved(&self, moved: usize, target: f64) -> (Vec<f64>, Vec<f64>) {
         let mut position = self.position.clone();
         position[moved] = target;
-        let misses = self.model.misses_after(&position, moved, &self.misses);
-        (position, misses)
+        let residuals = self.model.residuals_after(&position, moved, &self.residuals);
+        (position, residuals)
     }
 
-    fn loss_at(&self, position: &[f64], misses: &[f64]) -> f64 {
-        let pulls = position.iter().zip(self.ranges).map(|(at, range)| range.pull(*at));
-        misses.iter().copied().map(softened).chain(pulls).map(|residual| residual * residual).sum()
+    fn loss_at(&self, position: &[f64], residuals: &[f64]) -> f64 {
+        let priors = position.iter().zip(self.ranges).map(|(at, range)| range.prior(*at));
+        residuals.iter().copied().map(softened).chain(priors).map(|residual| residual * residual).sum()
     }
 
     pub fn loss(&self) -> f64 {
-        self.loss_at(&self.position, &self.misses)
+        self.loss_at(&self.position, &self.residuals)
     }
 
     /// How much the loss grows if `parameter` goes back to its start.
     pub fn worth(&self, parameter: usize) -> f64 {
-        let (position, misses) = self.moved(parameter, self.ranges[parameter].start);
-        self.loss_at(&position, &misses) - self.loss()
+        let (position, residuals) = self.moved(parameter, self.ranges[parameter].start);
+        self.loss_at(&position, &residuals) - self.loss()
     }
 
     /// The slope of each row's `residual` along each free parameter.
     fn slopes(&self, residual: fn(f64) -> f64) -> DMatrix<f64> {
-        let mut slopes = DMatrix::zeros(self.misses.len() + self.free.len(), self.free.len());
+        let mut slopes = DMatrix::zeros(self.residuals.len() + self.free.len(), self.free.len());
         for (column, &moved) in self.free.iter().enumerate() {
             let at = self.position[moved];
             // Downwards, because a ceiling that starts level with another limit has no slope upwards.
             let step = if at - STEP < self.ranges[moved].low { STEP } else { -STEP };
-            let (_, misses) = self.moved(moved, at + step);
-            for (row, (after, before)) in misses.iter().zip(&self.misses).enumerate() {
+            let (_, residuals) = self.moved(moved, at + step);
+            for (row, (after, before)) in residuals.iter().zip(&self.residuals).enumerate() {
                 let rise = (residual(before + 1e-6) - residual(*before)) / 1e-6;
                 slopes[(row, column)] = rise * (after - before) / step;
             }
-            slopes[(self.misses.len() + column, column)] = PULL * self.ranges[moved].firmness;
+            slopes[(self.residuals.len() + column, column)] = PRIOR_WEIGHT * self.ranges[moved].prior_scale;
         }
         slopes
     }
 
     /// For each free parameter, the factor by which it could be off while the others make up for it.
     pub fn uncertainties(&self) -> Vec<f64> {
-        let slopes = self.slopes(|miss| miss);
-        let noise =
-            super::errors::quantile(self.misses.iter().map(|miss| miss.abs()), 0.68).unwrap_or(0.0).max(OUTLIER);
+        let slopes = self.slopes(|residual| residual);
+        let noise = super::errors::quantile(self.residuals.iter().map(|residual| residual.abs()), 0.68)
+            .unwrap_or(0.0)
+            .max(OUTLIER);
         let covariance = slopes.tr_mul(&slopes).try_inverse();
         let variance = |column| covariance.as_ref().map_or(f64::INFINITY, |inverse| inverse[(column, column)]);
         (0..self.free.len()).map(|column| (noise * variance(column).sqrt()).exp()).collect()
@@ -198,7 +199,7 @@ impl<'a, M: Model> Solver<'a, M> {
         for (&at, distance) in self.free.iter().zip(distances) {
             self.position[at] = self.ranges[at].clamp(self.ranges[at].start + distance);
         }
-        self.misses = self.model.misses(&self.position);
+        self.residuals = self.model.residuals(&self.position);
     }
 }
 
@@ -234,8 +235,8 @@ impl<M: Model> LeastSquaresProblem<f64, Dyn, Dyn> for Descent<'_, M> {
 
     fn residuals(&self) -> Option<DVector<f64>> {
         let Solver { free, ranges, position, .. } = &self.solver;
-        let pulls = free.iter().map(|&at| ranges[at].pull(position[at]));
-        Some(DVector::from_vec(self.solver.misses.iter().copied().map(softened).chain(pulls).collect()))
+        let priors = free.iter().map(|&at| ranges[at].prior(position[at]));
+        Some(DVector::from_vec(self.solver.residuals.iter().copied().map(softened).chain(priors).collect()))
     }
 
     fn jacobian(&self) -> Option<DMatrix<f64>> {
@@ -252,7 +253,7 @@ mod tests {
     struct Roofline(Vec<(f64, f64)>);
 
     impl Model for Roofline {
-        fn misses(&self, position: &[f64]) -> Vec<f64> {
+        fn residuals(&self, position: &[f64]) -> Vec<f64> {
             self.0.iter().map(|(threads, rate)| position[0].min(threads.ln() - position[1]) - rate.ln()).collect()
         }
     }
@@ -289,7 +290,7 @@ mod tests {
     struct LinkAndDrive;
 
     impl Model for LinkAndDrive {
-        fn misses(&self, position: &[f64]) -> Vec<f64> {
+        fn residuals(&self, position: &[f64]) -> Vec<f64> {
             vec![position[0].min(9_f64.ln()) - 9_f64.ln(), position[0].min(position[1]) - 7_f64.ln()]
         }
     }

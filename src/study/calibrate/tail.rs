@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::errors::{Errors, relative};
-use super::subject::Subject;
-use super::values::{Slot, Values};
+use super::system::MeasuredSystem;
+use super::values::{ParameterKey, Values};
 use crate::formats::points::Point;
 use crate::input::Result;
 
@@ -15,15 +15,20 @@ pub fn rows<'a>(points: &[&'a Point]) -> Vec<&'a Point> {
     points.iter().copied().filter(|point| point.p99_us.is_some() && point.latency_us.is_some()).collect()
 }
 
-/// The `jitter` of the drives in `slot` with which p99 stands as far above the mean as it was measured to, and the
+/// The `jitter` of the drives in `place` with which p99 stands as far above the mean as it was measured to, and the
 /// error of p99 that is left.
-pub fn fit(subject: &Subject, values: &Values, slot: Slot, rows: &[&Point]) -> Result<Option<(Values, Errors)>> {
+pub fn fit(
+    subject: &MeasuredSystem,
+    values: &Values,
+    place: ParameterKey,
+    rows: &[&Point],
+) -> Result<Option<(Values, Errors)>> {
     let mut best: Option<(f64, Values, Errors)> = None;
     for jitter in JITTERS {
         let mut tried = values.clone();
-        tried.0.push((slot.clone(), json!(jitter)));
+        tried.0.push((place.clone(), json!(jitter)));
         let (mut loss, mut errors) = (0.0, Vec::new());
-        for (point, prediction) in rows.iter().zip(subject.benches(&tried)?.simulate(rows)) {
+        for (point, prediction) in rows.iter().zip(subject.testbeds(&tried)?.simulate(rows)) {
             let prediction = prediction?;
             let (Some(mean), Some(p99)) = (point.latency_us, point.p99_us) else { continue };
             loss += (prediction.p99_us / prediction.latency_us / (p99 / mean)).ln().abs();

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::{Subject, assign};
+use super::{ExplainedJob, assign};
 use crate::input::Result;
 use crate::path::spec::Buffer;
 use crate::path::{Detour, RouteKind};
@@ -20,7 +20,7 @@ pub struct Change {
 }
 
 struct Proposals<'a> {
-    subject: &'a Subject<'a>,
+    subject: &'a ExplainedJob<'a>,
     job: &'a JobSpec,
     placement: Placement<'a>,
     /// The nodes that the job runs on, and its GPUs in the first of them.
@@ -29,7 +29,7 @@ struct Proposals<'a> {
     changes: Vec<Change>,
 }
 
-pub(super) fn propose(subject: &Subject) -> Result<Vec<Change>> {
+pub(super) fn propose(subject: &ExplainedJob) -> Result<Vec<Change>> {
     let job = &subject.scenario.spec.job[subject.job];
     let placement = Placement::of(subject.scenario, subject.job, job)?;
     let host = placement.gpus[0].0;
@@ -103,7 +103,7 @@ impl Proposals<'_> {
         let detours = &self.subject.result().detours;
         let taken: IndexSet<_> =
             Detour::WORDS.iter().filter(|(reason, _)| detours.iter().any(|detour| detour.reason == *reason)).collect();
-        let storage = self.placement.store.map_or("", |store| &store.name);
+        let storage = self.placement.storage.map_or("", |storage| &storage.name);
         let cufile = |key: &str, value: serde_json::Value| assign(&["cufile", key], value);
         for (_, detour) in taken {
             let (title, assignments) = match detour {
@@ -159,7 +159,7 @@ impl Proposals<'_> {
     /// Moves the NICs or drives that the job uses beside its GPUs, if some GPU has none there.
     fn mend_placement(&mut self) {
         let machine = &self.group.machine;
-        let is_local = self.placement.store.is_some_and(|store| store.remote.is_none());
+        let is_local = self.placement.storage.is_some_and(|storage| storage.remote.is_none());
         let (noun, devices) =
             if is_local { ("drive", self.used(&machine.drives)) } else { ("NIC", self.used(&machine.nics)) };
         let attainable = |gpu: DeviceId| if machine.root_port(gpu) == gpu { Distance::Node } else { Distance::Pxb };
@@ -192,7 +192,7 @@ impl Proposals<'_> {
         if !self.job.nic.is_empty() && machine.nics.len() > devices.len() {
             self.add("let each GPU use its nearest NIC", self.on_job("nic", Vec::<String>::new()));
         }
-        if self.subject.result().routes.contains_key(RouteKind::Direct.word()) && self.placement.store.is_some() {
+        if self.subject.result().routes.contains_key(RouteKind::Direct.word()) && self.placement.storage.is_some() {
             self.add("turn dynamic routing on", vec![assign(&["cufile", "rdma_dynamic_routing"], true)]);
         }
     }
@@ -258,7 +258,7 @@ impl Proposals<'_> {
         let (topology, group) = (&self.subject.scenario.topology, self.group);
         self.double(group, &self.used(&group.machine.drives), "drive");
         self.double(group, &self.used(&group.machine.nics), "NIC");
-        if let Some(remote) = self.placement.store.and_then(|store| store.remote.as_ref()) {
+        if let Some(remote) = self.placement.storage.and_then(|storage| storage.remote.as_ref()) {
             let servers = topology.group(remote.servers[0]);
             let table = if servers.appliance.is_some() { "appliance" } else { "nodes" };
             self.add(

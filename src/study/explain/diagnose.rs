@@ -8,7 +8,7 @@ use super::faults::{Fault, Form, candidates};
 use crate::formats::points::Point;
 use crate::input::{Error, Result};
 use crate::scenario::{Document, Placement, Scenario};
-use crate::study::calibrate::benchmark::{Bench, Conventions, Prediction, Trial};
+use crate::study::calibrate::benchmark::{BenchmarkRun, Conventions, Prediction, Testbed};
 use crate::study::calibrate::describe;
 use crate::study::sweep::{all_cores, in_parallel};
 
@@ -73,13 +73,13 @@ pub fn diagnose(document: &Document, points: &[Point]) -> Result<Diagnosis> {
     let count = measured.len().min(MOST_RUNS);
     let points: Vec<_> = (0..count).map(|index| measured[index * measured.len() / count]).collect();
     let document = &document.variants()?[0].1;
-    let predicted = predict(document, &[], &points, Trial::simulate_of)?;
+    let predicted = predict(document, &[], &points, BenchmarkRun::simulate_of)?;
     let before = mismatch(&points, &predicted);
     let faults = if before > HEALTHY { faults_of(document, &points)? } else { Vec::new() };
     let likely = screen(document, &faults, &points, &predicted)?;
     let tried = in_parallel(likely.len(), all_cores(), |index| {
         let (fault, form) = likely[index];
-        let predicted = predict(document, &form.assignments, &points, Trial::simulate_of);
+        let predicted = predict(document, &form.assignments, &points, BenchmarkRun::simulate_of);
         Ok(predicted.ok().map(|predicted| cause(fault, form, &points, predicted, before)))
     })?;
     let mut causes: Vec<_> =
@@ -99,13 +99,13 @@ pub fn diagnose(document: &Document, points: &[Point]) -> Result<Diagnosis> {
 }
 
 fn faults_of(document: &Document, points: &[&Point]) -> Result<Vec<Fault>> {
-    let trial = Bench::new(document)?.trial(points[0], &Conventions::default())?.document.check()?;
+    let trial = Testbed::new(document)?.trial(points[0], &Conventions::default())?.document.check()?;
     let (name, job) = trial.spec.job.last().expect("a trial has a job");
     let placement = Placement::of(&trial, name, job)?;
     let (host, gpu) = placement.gpus[0];
     let client = trial.topology.group(host);
-    let storage = match placement.store {
-        Some(store) if store.remote.is_none() => client.machine.select(&store.spec.drives, "nvme")?,
+    let storage = match placement.storage {
+        Some(storage) if storage.remote.is_none() => client.machine.select(&storage.spec.drives, "nvme")?,
         _ => client.machine.select(&job.nic, "nic")?,
     };
     Ok(candidates(client, &storage, gpu, points))
@@ -118,9 +118,9 @@ fn screen<'f>(
     points: &[&Point],
     simulated: &[f64],
 ) -> Result<Vec<(&'f Fault, &'f Form)>> {
-    let (healthy, before) = (predict(document, &[], points, Trial::estimate_of)?, mismatch(points, simulated));
+    let (healthy, before) = (predict(document, &[], points, BenchmarkRun::estimate_of)?, mismatch(points, simulated));
     let left_by = |form: &Form| {
-        let faulty = predict(document, &form.assignments, points, Trial::estimate_of).ok()?;
+        let faulty = predict(document, &form.assignments, points, BenchmarkRun::estimate_of).ok()?;
         let scaled: Vec<_> = faulty
             .iter()
             .zip(&healthy)
@@ -141,9 +141,9 @@ fn predict(
     document: &Document,
     assignments: &[String],
     points: &[&Point],
-    method: fn(&Trial, &Scenario) -> Result<Prediction>,
+    method: fn(&BenchmarkRun, &Scenario) -> Result<Prediction>,
 ) -> Result<Vec<f64>> {
-    let (bench, mut known) = (Bench::new(&document.with(assignments)?)?, HashMap::new());
+    let (bench, mut known) = (Testbed::new(&document.with(assignments)?)?, HashMap::new());
     let of_point = |point: &&Point| {
         let trial = bench.trial(point, &Conventions::default())?;
         match known.entry(trial.identity()) {

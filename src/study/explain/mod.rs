@@ -77,7 +77,7 @@ impl Metric {
 }
 
 /// One job of a finished run, on which changes are tried.
-struct Subject<'a> {
+struct ExplainedJob<'a> {
     document: &'a Document,
     scenario: &'a Scenario,
     path: Path,
@@ -86,7 +86,7 @@ struct Subject<'a> {
     metric: Metric,
 }
 
-impl Subject<'_> {
+impl ExplainedJob<'_> {
     fn result(&self) -> &JobResult {
         &self.run.jobs[self.job]
     }
@@ -114,7 +114,7 @@ pub fn explain(document: &Document, progress: &dyn Fn(f64)) -> Result<Vec<Explan
             let run = Run { variant: variant.clone(), ..sim::run(&scenario, path, &Options::default())? };
             let advise = |(job, result): (&String, &JobResult)| {
                 let metric = Metric::of(&scenario, job, result);
-                let subject = Subject { document, scenario: &scenario, path, run: &run, job, metric };
+                let subject = ExplainedJob { document, scenario: &scenario, path, run: &run, job, metric };
                 let (remedies, no_gain) = remedies::rank(&subject)?;
                 Ok((
                     job.clone(),

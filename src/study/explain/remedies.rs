@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Subject;
+use super::ExplainedJob;
 use super::changes::{Change, propose};
 use crate::input::Result;
 
@@ -20,7 +20,7 @@ pub struct Remedy {
 }
 
 /// The changes that help, the best first, and the titles of those that do not.
-pub(super) fn rank(subject: &Subject) -> Result<(Vec<Remedy>, Vec<String>)> {
+pub(super) fn rank(subject: &ExplainedJob) -> Result<(Vec<Remedy>, Vec<String>)> {
     let changes: Vec<_> = propose(subject)?.into_iter().filter(|change| !change.assignments.is_empty()).collect();
     let values = subject.simulate(&changes.iter().map(|change| change.assignments.as_slice()).collect::<Vec<_>>())?;
     let tried = changes.iter().zip(values).filter_map(|(change, value)| Some(remedy(subject, &[change], value?)));
@@ -41,14 +41,14 @@ fn assignments(changes: &[&Change]) -> Vec<String> {
     changes.iter().flat_map(|change| change.assignments.clone()).collect()
 }
 
-fn remedy(subject: &Subject, changes: &[&Change], value: f64) -> Remedy {
+fn remedy(subject: &ExplainedJob, changes: &[&Change], value: f64) -> Remedy {
     let titles: Vec<_> = changes.iter().map(|change| change.title.as_str()).collect();
     Remedy { change: titles.join(", and "), set: assignments(changes), value, gain: subject.gain(value) }
 }
 
 /// One fault can hide another: a NIC moved beside its GPU gains nothing while ACS still redirects its traffic. So
 /// make all repairs, and then leave out each that is not missed.
-fn together(subject: &Subject, repairs: &[&Change]) -> Result<Option<Remedy>> {
+fn together(subject: &ExplainedJob, repairs: &[&Change]) -> Result<Option<Remedy>> {
     if repairs.len() < 2 {
         return Ok(None);
     }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Subject;
+use super::ExplainedJob;
 use crate::input::Result;
 use crate::sim::{self, results::Assumption};
 use crate::units::{Pcie, PerSecond, Rate, Time};
@@ -49,7 +49,7 @@ fn worsened(assumption: &Assumption) -> Option<String> {
 }
 
 /// Screens every assumption in closed form, and simulates the likeliest. The most telling comes first.
-pub(super) fn probe(subject: &Subject) -> Result<Vec<Dependence>> {
+pub(super) fn probe(subject: &ExplainedJob) -> Result<Vec<Dependence>> {
     let job = subject.scenario.spec.job.get_index_of(subject.job).unwrap_or_default();
     let estimate = |assignments: &[String]| -> Result<f64> {
         Ok(sim::estimate(&subject.document.with(assignments)?.check()?, subject.path)?[job].gib_s)

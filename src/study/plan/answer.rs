@@ -69,7 +69,7 @@ pub struct Design {
     #[serde(flatten)]
     pub choice: Choice,
     pub cost: f64,
-    pub bill: Vec<Item>,
+    pub bill: Vec<BillItem>,
     pub gpus: u64,
     pub verdict: Verdict,
     pub targets: Vec<Check>,
@@ -81,7 +81,7 @@ pub struct Design {
 }
 
 #[derive(Clone, Serialize)]
-pub struct Item {
+pub struct BillItem {
     pub item: String,
     pub count: u64,
     pub unit_price: f64,

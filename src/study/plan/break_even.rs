@@ -1,7 +1,7 @@
 //! How far below its quote the storage may fall before a design misses a target.
 
 use super::goal::Figure;
-use super::trial::{Planner, Trial, storage_devices};
+use super::trial::{DesignSearch, Perturbation, storage_devices};
 use crate::input::Result;
 use crate::study::sweep::in_parallel;
 
@@ -10,11 +10,11 @@ const PRECISION: f64 = 0.02;
 /// Rounds that try a guess. Later ones cut the bracket in three, which always ends.
 const GUESSES: usize = 2;
 
-fn with_storage(storage: f64) -> Trial {
-    Trial { storage, ..Trial::AS_WRITTEN }
+fn with_storage(storage: f64) -> Perturbation {
+    Perturbation { storage, ..Perturbation::AS_WRITTEN }
 }
 
-impl Planner {
+impl DesignSearch {
     /// The least share of its bandwidth at which the targets were seen to hold, of a design on which they do.
     pub(super) fn break_even(&self, candidate: usize) -> Result<Option<f64>> {
         if storage_devices(&self.document(candidate)?.check()?).is_empty() {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::answer::{Choice, Item};
+use super::answer::{BillItem, Choice};
 use super::goal::Goal;
 use super::trial::with_server_down;
 use crate::input::Result;
@@ -13,7 +13,7 @@ use crate::sim::results::{JobResult, Run};
 use crate::study::sweep::{Point, inputs_of};
 use crate::units::Rate;
 use crate::workload::spec::JobSpec;
-use crate::workload::{self, Driver, Setting};
+use crate::workload::{self, Generator, RunInfo};
 
 /// A short window can beat a long-run bound a little: by what was prefetched, or by smaller samples than usual.
 const BOUND_SLACK: f64 = 1.05;
@@ -29,7 +29,7 @@ pub struct Candidate {
 
 pub struct Priced {
     pub cost: f64,
-    pub bill: Vec<Item>,
+    pub bill: Vec<BillItem>,
     pub gpus: u64,
     /// What each job's storage can deliver at most.
     limits: Vec<Rate>,
@@ -62,7 +62,7 @@ impl Priced {
         goals.iter().try_for_each(|goal| goal.check(scenario))?;
         let bill = scenario.topology.bill().into_iter();
         let bill: Vec<_> =
-            bill.map(|line| Item { item: line.item, count: line.count, unit_price: line.unit_price }).collect();
+            bill.map(|line| BillItem { item: line.item, count: line.count, unit_price: line.unit_price }).collect();
         let estimates = sim::estimate(scenario, path)?;
         let mut priced = Self {
             cost: bill.iter().map(|line| line.count as f64 * line.unit_price).sum(),
@@ -92,20 +92,20 @@ impl Priced {
     }
 }
 
-pub fn driver_of(scenario: &Scenario, job: &JobSpec, path: Path) -> Result<Box<dyn Driver>> {
+pub fn generator_of(scenario: &Scenario, job: &JobSpec, path: Path) -> Result<Box<dyn Generator>> {
     let gpus = scenario.topology.select_gpus(&job.gpus)?.len() as u32;
-    workload::driver(job, &Setting { gpus, path: job.pinned_path().unwrap_or(path), duration: None })
+    workload::generator(job, &RunInfo { gpus, path: job.pinned_path().unwrap_or(path), duration: None })
 }
 
 /// A result that no simulation of the job can beat.
 fn at_best(scenario: &Scenario, job: &JobSpec, path: Path, limit: Rate) -> Result<JobResult> {
-    let driver = driver_of(scenario, job, path)?;
+    let generator = generator_of(scenario, job, path)?;
     // The limit is that of the job's typical request, so it bounds only a job that makes no others.
     let limit_of_all = if job.is_uniform() { limit } else { Rate::UNLIMITED };
     Ok(JobResult {
         gib_s: limit_of_all.gib_s(),
-        iops: limit_of_all.0 / driver.plan().typical.1.as_f64(),
-        outcome: driver.at_best(limit),
+        iops: limit_of_all.0 / generator.profile().typical.1.as_f64(),
+        outcome: generator.at_best(limit),
         ..JobResult::default()
     })
 }

@@ -3,7 +3,7 @@
 use super::answer::{Check, Verdict};
 use super::goal::Goal;
 use super::spec::Targets;
-use crate::input::{FromNode, Node, Origin, Result, suggest};
+use crate::input::{FromItem, Item, Origin, Result, suggest};
 use crate::scenario::Document;
 use crate::sim::results::Run;
 
@@ -16,7 +16,7 @@ pub struct Expectation {
 
 /// The `[expect]` tables. Reading them before a run refuses most mistakes before any work.
 pub fn read_expectations(document: &Document) -> Result<Vec<Targets>> {
-    let tables = document.node.get("expect").map(Vec::<Targets>::from_node).transpose()?.unwrap_or_default();
+    let tables = document.tree.get("expect").map(Vec::<Targets>::from_item).transpose()?.unwrap_or_default();
     Goal::all(&tables)?;
     Ok(tables)
 }
@@ -42,7 +42,7 @@ fn check_run(variant: &Document, run: &Run, goals: &[Goal]) -> Result<Vec<Check>
     }
     let mut document = variant.clone();
     for (key, value) in &run.settings {
-        document.set_node(key, Node::from_json(value, &Origin::default()))?;
+        document.set_node(key, Item::from_json(value, &Origin::default()))?;
     }
     let scenario = document.check()?;
     let mut checks = Vec::new();

@@ -1,9 +1,9 @@
 //! Whether one design meets the targets, given the spread over seeds and the model's error.
 
 use super::answer::{Check, Design, Verdict};
-use super::candidate::driver_of;
+use super::candidate::generator_of;
 use super::goal::{Figure, Goal};
-use super::trial::{BRIEF, MAX_MODEL_ERROR, Planner, Trial};
+use super::trial::{BRIEF, DesignSearch, MAX_MODEL_ERROR, Perturbation};
 use crate::input::Result;
 use crate::sim;
 use crate::sim::trust::TAIL_LATENCY;
@@ -21,9 +21,9 @@ pub enum Screening {
 }
 
 /// A way to screen a candidate.
-pub type Screen = fn(&Planner, usize) -> Result<Screening>;
+pub type Screen = fn(&DesignSearch, usize) -> Result<Screening>;
 
-impl Planner {
+impl DesignSearch {
     /// The model's error for a design, and where that figure comes from.
     fn model_error(&self, candidate: usize) -> Result<(f64, String)> {
         if let Some(error) = &self.spec.model_error {
@@ -33,7 +33,7 @@ impl Planner {
         let mut probe = scenario.clone();
         (probe.spec.duration, probe.spec.warm_up) = (None, None);
         for job in probe.spec.job.values_mut() {
-            *job = job.in_miniature(driver_of(&scenario, job, path)?.plan().typical);
+            *job = job.in_miniature(generator_of(&scenario, job, path)?.profile().typical);
         }
         let trust = sim::run(&probe, path, &BRIEF)?.trust;
         // A model that is too fast by `error` describes a system that is this much slower.
@@ -58,7 +58,7 @@ impl Planner {
         self.priced(candidate)?.could_hold(&scenario, self.candidates[candidate].path, &self.goals, speed)
     }
 
-    pub(super) fn holds(&self, candidate: usize, trial: Trial) -> Result<bool> {
+    pub(super) fn holds(&self, candidate: usize, trial: Perturbation) -> Result<bool> {
         let measured = self.simulate(candidate, trial)?;
         Ok(self.goals.iter().zip(&measured.values).all(|(goal, &value)| goal.holds(value)))
     }
@@ -68,7 +68,7 @@ impl Planner {
         if !self.could_hold(candidate, 1.0)? {
             return Ok(Screening::Pruned);
         }
-        Ok(if self.holds(candidate, Trial::AS_WRITTEN)? { Screening::Holds } else { Screening::Fails })
+        Ok(if self.holds(candidate, Perturbation::AS_WRITTEN)? { Screening::Holds } else { Screening::Fails })
     }
 
     /// Whether the targets are met. It stops at the first sign that they are not.
@@ -80,7 +80,7 @@ impl Planner {
         if !self.could_hold(candidate, speed)? {
             return Ok(Screening::Pruned);
         }
-        for trial in self.trials_at(speed).chain([Trial::AS_WRITTEN]) {
+        for trial in self.trials_at(speed).chain([Perturbation::AS_WRITTEN]) {
             if !self.holds(candidate, trial)? {
                 return Ok(Screening::Fails);
             }
@@ -88,8 +88,8 @@ impl Planner {
         Ok(Screening::Holds)
     }
 
-    fn trials_at(&self, speed: f64) -> impl Iterator<Item = Trial> {
-        (0..*self.spec.seeds).map(move |seed| Trial { speed, seed, ..Trial::AS_WRITTEN })
+    fn trials_at(&self, speed: f64) -> impl Iterator<Item = Perturbation> {
+        (0..*self.spec.seeds).map(move |seed| Perturbation { speed, seed, ..Perturbation::AS_WRITTEN })
     }
 
     /// Each goal's value on each seed.
@@ -102,7 +102,7 @@ impl Planner {
     /// A design with the verdict on each of its targets.
     pub(super) fn judge(&self, candidate: usize) -> Result<Design> {
         let (model_error, basis) = self.model_error(candidate)?;
-        let measured = self.simulate(candidate, Trial::AS_WRITTEN)?;
+        let measured = self.simulate(candidate, Perturbation::AS_WRITTEN)?;
         let slow = self.values_at(candidate, 1.0 - model_error)?;
         let mut targets = Vec::new();
         for (index, (goal, &value)) in self.goals.iter().zip(&measured.values).enumerate() {

@@ -15,11 +15,11 @@ use answer::Answer;
 pub use expect::{Expectation, check_expectations, read_expectations};
 pub use goal::Figure;
 pub use spec::{PlanSpec, Targets};
-pub use trial::Planner;
+pub use trial::DesignSearch;
 
 use crate::input::Result;
 
-impl Planner {
+impl DesignSearch {
     /// The cheapest design or, with `most`, the load that each design can take. `progress` hears the share that is done.
     pub fn answer(&self, progress: &(dyn Fn(f64) + Sync)) -> Result<Answer> {
         match self.spec.most.is_some() {

@@ -6,11 +6,11 @@ use indexmap::IndexMap;
 
 use super::answer::{Answer, Finding, Reach, Step, Verdict};
 use super::judge::{Screen, Screening};
-use super::trial::Planner;
-use crate::input::{Node, Origin, Result};
+use super::trial::DesignSearch;
+use crate::input::{Item, Origin, Result};
 use crate::study::sweep::{in_parallel, number_of};
 
-impl Planner {
+impl DesignSearch {
     pub(super) fn most_load(&self, progress: &(dyn Fn(f64) + Sync)) -> Result<Answer> {
         // The raised key is the last axis, so a design's points are consecutive.
         let (key, axis) = self.space.axes.0.last().expect("`most` has added an axis");
@@ -36,7 +36,7 @@ impl Planner {
         let step = |&candidate: &usize| {
             let value = self.candidates[candidate].choice.settings[key].clone();
             self.priced(candidate).map(|priced| Step {
-                number: number_of(&Node::from_json(&value, &Origin::default())),
+                number: number_of(&Item::from_json(&value, &Origin::default())),
                 value,
                 gpus: priced.gpus,
             })

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::answer::{Answer, Candidate, Cheapest, Finding, Status};
 use super::judge::{Screen, Screening};
-use super::trial::{Planner, Trial};
+use super::trial::{DesignSearch, Perturbation};
 use crate::input::Result;
 use crate::study::sweep::in_parallel;
 
@@ -17,7 +17,7 @@ fn holding(screened: &Screened) -> Vec<usize> {
     screened.iter().filter(|(_, found)| *found == Screening::Holds).map(|(candidate, _)| *candidate).collect()
 }
 
-impl Planner {
+impl DesignSearch {
     pub(super) fn cheapest(&self, progress: &(dyn Fn(f64) + Sync)) -> Result<Answer> {
         let by_cost = self.by_cost()?;
         let wanted = (self.spec.runners_up as usize).saturating_add(1);
@@ -99,7 +99,7 @@ impl Planner {
         for &(candidate, found) in screened {
             let simulated = found != Screening::Pruned;
             let values = match simulated {
-                true => self.simulate(candidate, Trial::AS_WRITTEN)?.values.clone(),
+                true => self.simulate(candidate, Perturbation::AS_WRITTEN)?.values.clone(),
                 false => self.priced(candidate)?.bounds.clone(),
             };
             let known = self.goals.iter().zip(values).filter(|(_, value)| simulated || value.is_some());

@@ -11,7 +11,7 @@ use super::answer::{Answer, Finding, Load, Verdict};
 use super::candidate::{Candidate, Priced};
 use super::goal::Goal;
 use super::spec::PlanSpec;
-use crate::input::{Error, FromNode, Node, Origin, Result, join_key};
+use crate::input::{Error, FromItem, Item, Origin, Result, join_key};
 use crate::path::spec::StorageSpec;
 use crate::scenario::{Document, Scenario};
 use crate::sim;
@@ -26,7 +26,7 @@ pub(super) const BRIEF: sim::Options = sim::Options { progress: None, warn: None
 
 /// The conditions of one simulation.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Trial {
+pub struct Perturbation {
     /// The speed of the whole system, over that of the model.
     pub speed: f64,
     /// The speed of the storage alone.
@@ -35,7 +35,7 @@ pub struct Trial {
     pub seed: u32,
 }
 
-impl Trial {
+impl Perturbation {
     pub const AS_WRITTEN: Self = Self { speed: 1.0, storage: 1.0, seed: 0 };
 }
 
@@ -50,7 +50,7 @@ pub struct Measured {
 type TrialKey = (usize, u64, u64, u32);
 
 /// A checked question.
-pub struct Planner {
+pub struct DesignSearch {
     pub(super) spec: PlanSpec,
     pub(super) goals: Vec<Goal>,
     pub(super) space: Space,
@@ -62,7 +62,7 @@ pub struct Planner {
     done: Mutex<FxHashMap<TrialKey, Arc<Measured>>>,
 }
 
-impl Planner {
+impl DesignSearch {
     pub fn new(document: &Document, threads: usize) -> Result<Self> {
         let spec = read_spec(document)?;
         let goals = Goal::all(&spec.target)?;
@@ -93,7 +93,7 @@ impl Planner {
         if self.spec.server_down { with_server_down(document) } else { Ok(document) }
     }
 
-    pub(super) fn simulate(&self, candidate: usize, trial: Trial) -> Result<Arc<Measured>> {
+    pub(super) fn simulate(&self, candidate: usize, trial: Perturbation) -> Result<Arc<Measured>> {
         let key = (candidate, trial.speed.to_bits(), trial.storage.to_bits(), trial.seed);
         let done = || self.done.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(measured) = done().get(&key) {
@@ -120,8 +120,8 @@ impl Planner {
 fn read_spec(document: &Document) -> Result<PlanSpec> {
     let example = "add [plan.target] with, say, gpu_utilisation = \"90%\", and [plan.choose] with the choices; \
                    `gdssim plan plan-training-cluster` is an example";
-    let table = document.node.get("plan").ok_or_else(|| Error::new("the scenario has no [plan]").help(example))?;
-    let spec = PlanSpec::from_node(table)?;
+    let table = document.tree.get("plan").ok_or_else(|| Error::new("the scenario has no [plan]").help(example))?;
+    let spec = PlanSpec::from_item(table)?;
     if spec.target.is_empty() {
         return Err(spec.origin.error("the plan has no targets").help(example));
     }
@@ -157,9 +157,9 @@ fn check_values(space: &Space, candidates: &[Candidate]) -> Result<()> {
 
 /// A system at `speed` under a workload does just what the modelled one does under that workload at 1 / `speed`,
 /// only on a slower clock. So every part of the model is slowed alike, and exactly.
-fn under(mut document: Document, trial: Trial) -> Result<Document> {
+fn under(mut document: Document, trial: Perturbation) -> Result<Document> {
     let scenario = document.check()?;
-    let mut set = |key: &[&str], value| document.set_node(&join_key(key), Node::from_json(&value, &Origin::default()));
+    let mut set = |key: &[&str], value| document.set_node(&join_key(key), Item::from_json(&value, &Origin::default()));
     set(&["seed"], json!(scenario.spec.seed.wrapping_add(trial.seed.into())))?;
     for (name, job) in scenario.spec.job.iter().filter(|_| trial.speed != 1.0) {
         set(&["job", name, "speed"], json!(*job.speed / trial.speed))?;
@@ -191,13 +191,13 @@ pub(super) fn with_server_down(mut document: Document) -> Result<Document> {
     let firsts = scenario.spec.storage.values().filter_map(|storage| storage.servers.first());
     let hosts: IndexSet<_> = firsts.filter_map(|name| scenario.topology.find_hosts(name).first().copied()).collect();
     if hosts.is_empty() {
-        let origin = document.node.at(&["plan", "server_down"]).map(|node| node.origin.clone()).unwrap_or_default();
+        let origin = document.tree.at(&["plan", "server_down"]).map(|node| node.origin.clone()).unwrap_or_default();
         return Err(origin.error("no storage has `servers`").help("remove `server_down`; an [event] can fail a drive"));
     }
     for name in hosts.into_iter().map(|host| scenario.topology.name_of(host, None)) {
         let event = json!({"at": 0, "device": name, "state": "failed"});
         document
-            .set_node(&join_key(&["event", &format!("{name} down")]), Node::from_json(&event, &Origin::default()))?;
+            .set_node(&join_key(&["event", &format!("{name} down")]), Item::from_json(&event, &Origin::default()))?;
     }
     Ok(document)
 }

@@ -5,11 +5,11 @@ use serde_json::{Value as Json, json};
 
 use super::range::{self, RangeSpec};
 use super::space::MAX_POINTS;
-use crate::input::{FromNode, Located, Node, Origin, Result, Value, join_key, split_key};
+use crate::input::{FromItem, Item, Located, Origin, Result, Value, join_key, split_key};
 
 #[derive(Clone, Debug)]
 pub struct Axis {
-    pub values: Vec<Node>,
+    pub values: Vec<Item>,
     /// Where its key was written.
     pub origin: Origin,
 }
@@ -20,42 +20,42 @@ pub struct Axes(pub IndexMap<String, Axis>);
 
 impl Axes {
     /// A dotted key that was left unquoted arrives as nested tables.
-    fn gather(&mut self, prefix: &[String], table: &Node) -> Result<()> {
-        for (written, node) in table.entries()? {
-            let own = if prefix.is_empty() { split_key(written, &node.key_origin)? } else { vec![written.clone()] };
+    fn gather(&mut self, prefix: &[String], table: &Item) -> Result<()> {
+        for (written, item) in table.entries()? {
+            let own = if prefix.is_empty() { split_key(written, &item.key_origin)? } else { vec![written.clone()] };
             let key = [prefix, &own].concat();
-            let values = match &node.value {
-                Value::Table(_) if node.get("from").or(node.get("to")).is_some() => range::values(node)?,
+            let values = match &item.value {
+                Value::Table(_) if item.get("from").or(item.get("to")).is_some() => range::values(item)?,
                 Value::Table(entries) if !entries.is_empty() => {
-                    self.gather(&key, node)?;
+                    self.gather(&key, item)?;
                     continue;
                 }
                 Value::Table(_) => Vec::new(),
                 Value::List(items) => items.clone(),
-                _ => vec![node.clone()],
+                _ => vec![item.clone()],
             };
-            self.add(join_key(&key), values, &node.key_origin)?;
+            self.add(join_key(&key), values, &item.key_origin)?;
         }
         Ok(())
     }
 
-    fn add(&mut self, key: String, values: Vec<Node>, origin: &Origin) -> Result<()> {
+    fn add(&mut self, key: String, values: Vec<Item>, origin: &Origin) -> Result<()> {
         if values.is_empty() {
             return Err(origin.error(format!("`{key}` has no values")).help("list some, or remove the line"));
         }
         if self.0.contains_key(&key) {
             return Err(origin.error(format!("`{key}` is given twice")).help("keep one of them"));
         }
-        let placed = values.into_iter().map(|value| Node { key_origin: origin.clone(), ..value });
+        let placed = values.into_iter().map(|value| Item { key_origin: origin.clone(), ..value });
         self.0.insert(key, Axis { values: placed.collect(), origin: origin.clone() });
         Ok(())
     }
 }
 
-impl FromNode for Axes {
-    fn from_node(node: &Node) -> Result<Self> {
+impl FromItem for Axes {
+    fn from_item(item: &Item) -> Result<Self> {
         let mut axes = Self::default();
-        axes.gather(&[], node)?;
+        axes.gather(&[], item)?;
         Ok(axes)
     }
 
@@ -83,15 +83,15 @@ impl SweepSpec {
     }
 }
 
-impl FromNode for SweepSpec {
-    fn from_node(node: &Node) -> Result<Self> {
-        let mut table = node.clone();
-        let seeds = table.remove("seeds").map(|seeds| Located::<u32>::from_node(&seeds)).transpose()?;
+impl FromItem for SweepSpec {
+    fn from_item(item: &Item) -> Result<Self> {
+        let mut table = item.clone();
+        let seeds = table.remove("seeds").map(|seeds| Located::<u32>::from_item(&seeds)).transpose()?;
         if let Some(seeds) = seeds.as_ref().filter(|seeds| !(1..=MAX_POINTS).contains(&(seeds.value as usize))) {
             let help = format!("give a number of repeats from 1 to {MAX_POINTS}");
             return Err(seeds.origin.error(format!("`seeds` cannot be {}", seeds.value)).help(help));
         }
-        Ok(Self { axes: Axes::from_node(&table)?, seeds })
+        Ok(Self { axes: Axes::from_item(&table)?, seeds })
     }
 
     fn schema() -> Json {
@@ -104,7 +104,7 @@ impl FromNode for SweepSpec {
 }
 
 /// Takes `key` out of the sweep and the plan's choices, so that a value that was set for it is not overridden.
-pub fn pin(scenario: &mut Node, key: &[String]) {
+pub fn pin(scenario: &mut Item, key: &[String]) {
     if let Some(table) = scenario.get_mut("sweep") {
         remove_axis(table, key);
     }
@@ -113,7 +113,7 @@ pub fn pin(scenario: &mut Node, key: &[String]) {
     }
 }
 
-fn remove_axis(table: &mut Node, key: &[String]) {
+fn remove_axis(table: &mut Item, key: &[String]) {
     let Some(entries) = table.entries_mut() else { return };
     entries.retain(|written, inner| {
         let parts = split_key(written, &inner.key_origin).unwrap_or_default();

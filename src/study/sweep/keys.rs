@@ -1,6 +1,6 @@
 //! Refusing a swept key that names nothing.
 
-use crate::input::{Node, Origin, Result, split_key, suggest};
+use crate::input::{Item, Origin, Result, split_key, suggest};
 
 /// The tables whose entries the user names. A mistyped name would not fail there: it would add an entry.
 const NAMED: [&str; 11] =
@@ -9,7 +9,7 @@ const NAMED: [&str; 11] =
 const OUTSIDE: [&str; 4] = ["sweep", "plan", "expect", "variant"];
 
 /// Checks that every name in `key` is in `scenario`. Unknown keys are left to the scenario's own check.
-pub fn check(scenario: &Node, key: &str, origin: &Origin) -> Result<()> {
+pub fn check(scenario: &Item, key: &str, origin: &Origin) -> Result<()> {
     let parts = split_key(key, origin)?;
     if OUTSIDE.contains(&parts[0].as_str()) {
         return Err(origin.error(format!("`{}` cannot be varied here", parts[0])).help("remove this line"));

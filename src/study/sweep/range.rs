@@ -5,18 +5,18 @@ use std::str::FromStr;
 
 use super::space::MAX_POINTS;
 use crate::input::settings::settings;
-use crate::input::{FromNode, Located, Node, Result, Value};
+use crate::input::{FromItem, Item, Located, Result, Value};
 use crate::units::{Bytes, PerSecond, Rate, Time};
 
 settings! {
     /// Values from `from` up to `to`.
     pub struct RangeSpec {
         /// The first value.
-        from: Option<Node>;
+        from: Option<Item>;
         /// The last value, if a step lands on it.
-        to: Option<Node>;
+        to: Option<Item>;
         /// What is added each time. Unset, with no `factor` either: 1 for whole numbers.
-        step: Option<Node>;
+        step: Option<Item>;
         /// What each value is multiplied by.
         factor: Option<Located<f64>>;
     }
@@ -24,29 +24,29 @@ settings! {
 
 /// Reads and writes one kind of value as a plain number.
 struct Unit {
-    read: fn(&Node) -> Result<f64>,
+    read: fn(&Item) -> Result<f64>,
     write: fn(f64) -> Value,
 }
 
 const UNITS: [Unit; 5] = [
-    Unit { read: f64::from_node, write: number },
+    Unit { read: f64::from_item, write: number },
     Unit {
-        read: |node| Bytes::from_node(node).map(Bytes::as_f64),
+        read: |item| Bytes::from_item(item).map(Bytes::as_f64),
         write: |bytes| exactly(Bytes(bytes.round() as u64), format!("{} B", bytes.round())),
     },
     Unit {
-        read: |node| Time::from_node(node).map(Time::as_secs),
+        read: |item| Time::from_item(item).map(Time::as_secs),
         write: |seconds| exactly(Time::from_secs(seconds), format!("{} s", tidy(seconds))),
     },
-    Unit { read: |node| Rate::from_node(node).map(|rate| rate.0), write: |rate| Value::Text(Rate(rate).to_string()) },
+    Unit { read: |item| Rate::from_item(item).map(|rate| rate.0), write: |rate| Value::Text(Rate(rate).to_string()) },
     Unit {
-        read: |node| PerSecond::from_node(node).map(|rate| rate.0),
+        read: |item| PerSecond::from_item(item).map(|rate| rate.0),
         write: |rate| Value::Text(PerSecond(rate).to_string()),
     },
 ];
 
 /// A number or a quantity in its base unit.
-pub fn number_of(value: &Node) -> Option<f64> {
+pub fn number_of(value: &Item) -> Option<f64> {
     UNITS.iter().find_map(|unit| (unit.read)(value).ok())
 }
 
@@ -68,8 +68,8 @@ fn exactly<T: Display + FromStr + PartialEq>(value: T, long: String) -> Value {
     Value::Text(if short.parse().is_ok_and(|read: T| read == value) { short } else { long })
 }
 
-pub fn values(table: &Node) -> Result<Vec<Node>> {
-    let range = RangeSpec::from_node(table)?;
+pub fn values(table: &Item) -> Result<Vec<Item>> {
+    let range = RangeSpec::from_item(table)?;
     let refuse = |fault: &str| {
         let help = "write { from = 2, to = 16, step = 2 } or { from = \"4 KiB\", to = \"16 MiB\", factor = 4 }";
         Err(table.origin.error(fault).help(help))
@@ -96,5 +96,5 @@ pub fn values(table: &Node) -> Result<Vec<Node>> {
     if numbers.len() > MAX_POINTS {
         return refuse(&format!("this range has more values than the limit of {MAX_POINTS}"));
     }
-    Ok(numbers.into_iter().map(|value| Node { value: (unit.write)(value), ..table.clone() }).collect())
+    Ok(numbers.into_iter().map(|value| Item { value: (unit.write)(value), ..table.clone() }).collect())
 }

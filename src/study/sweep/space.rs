@@ -37,7 +37,7 @@ impl Space {
             }
         }
         for (_, variant) in variants.iter().filter(|_| !axes.0.is_empty()) {
-            let whole = variant.folded()?.node;
+            let whole = variant.resolved()?.tree;
             axes.0.iter().try_for_each(|(key, axis)| keys::check(&whole, key, &axis.origin))?;
         }
         Ok(Self { variants, axes, per_variant })

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::journal::{Journal, fingerprint};
 use super::{Shard, Space, SweepSpec, in_parallel};
-use crate::input::{FromNode, Result};
+use crate::input::{FromItem, Result};
 use crate::path::Path;
 use crate::scenario::{Document, Scenario};
 use crate::sim::results::{Results, Run};
@@ -39,14 +39,14 @@ pub struct Sweep {
 /// The files that one point reads.
 pub fn inputs_of(document: &Document, scenario: &Scenario) -> Result<Vec<PathBuf>> {
     let traces = scenario.spec.job.values().flat_map(workload::input_files);
-    Ok(document.inputs.iter().cloned().chain(document.folded()?.inputs).chain(traces).collect())
+    Ok(document.inputs.iter().cloned().chain(document.resolved()?.inputs).chain(traces).collect())
 }
 
 impl Sweep {
     /// Checks every point, so that a mistake is refused before any work.
     pub fn new(document: &Document, threads: usize) -> Result<Self> {
-        let table = document.node.get("sweep").map(SweepSpec::from_node).transpose()?.unwrap_or_default();
-        let first_seed = document.node.get("seed").map(u64::from_node).transpose()?;
+        let table = document.tree.get("sweep").map(SweepSpec::from_item).transpose()?.unwrap_or_default();
+        let first_seed = document.tree.get("seed").map(u64::from_item).transpose()?;
         let space = Space::new(document, table.axes(first_seed.unwrap_or(1))?)?;
         let points = in_parallel(space.count(), threads, |index| {
             let document = space.point(index)?.document;

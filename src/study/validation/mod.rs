@@ -175,8 +175,8 @@ impl System {
     }
 
     fn rows(&self, points: &[Point], values: Option<&Values>) -> Result<Vec<Row>> {
-        let benches = self.subject.benches(values.unwrap_or(&Values::default()))?;
-        let predictions = benches.simulate(&points.iter().collect::<Vec<_>>());
+        let testbeds = self.subject.testbeds(values.unwrap_or(&Values::default()))?;
+        let predictions = testbeds.simulate(&points.iter().collect::<Vec<_>>());
         Ok(points.iter().zip(predictions).map(|(point, prediction)| Row::new(self, point, prediction)).collect())
     }
 

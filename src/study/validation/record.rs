@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Basis, Row, Scored, Validation};
-use crate::input::{FromNode, Node, Result, join_key};
+use crate::input::{FromItem, Item, Result, join_key};
 use crate::study::calibrate::errors::{Errors, quantile};
 
 /// An error has grown once it is this much above its record, and a tenth larger. Less is a simulation's own noise.
@@ -77,7 +77,7 @@ pub fn record(validation: &Validation) -> String {
 }
 
 /// The ways in which `validation` is worse than what `recorded` holds.
-pub fn growth(validation: &Validation, recorded: &Node) -> Result<Vec<String>> {
+pub fn growth(validation: &Validation, recorded: &Item) -> Result<Vec<String>> {
     let mut grown = Vec::new();
     for system in &validation.systems {
         let id = &system.id;
@@ -88,7 +88,7 @@ pub fn growth(validation: &Validation, recorded: &Node) -> Result<Vec<String>> {
         let unpredicted = system.counted().filter(|row| row.problem.is_some()).count();
         grown.extend((unpredicted > 0).then(|| format!("{id}: {unpredicted} rows have no prediction")));
         for (name, now) in figures(system) {
-            let Some(was) = before.get(name).map(f64::from_node).transpose()? else { continue };
+            let Some(was) = before.get(name).map(f64::from_item).transpose()? else { continue };
             if now > (was + NOISE).max(was * 1.1) {
                 grown.push(format!("{id}: {name} grew from {:.1}% to {:.1}%", was * 100.0, now * 100.0));
             }

@@ -35,7 +35,7 @@ impl Row {
 struct Series(Vec<Row>);
 
 impl Model for Series {
-    fn misses(&self, position: &[f64]) -> Vec<f64> {
+    fn residuals(&self, position: &[f64]) -> Vec<f64> {
         self.0.iter().map(|row| (row.formula(position) / row.rate).ln()).collect()
     }
 }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use crate::formats::points::{self, Point};
 use crate::input::settings::{settings, words};
-use crate::input::{Error, FromNode, Node, Result, Source};
+use crate::input::{Error, FromItem, Item, Result, Source};
 use crate::scenario::Document;
 use crate::study::calibrate::benchmark::{Conventions, Ends, Files, Threads};
 use crate::study::calibrate::folds::stable_hash;
-use crate::study::calibrate::{Calibration, Slot, Subject, Values, is_measured};
+use crate::study::calibrate::{Calibration, MeasuredSystem, ParameterKey, Values, is_measured};
 
 const SCENARIO: &str = "scenario.toml";
 const DESCRIPTION: &str = "system.toml";
@@ -60,7 +60,7 @@ settings! {
         /// The variants that it holds for. Unset, all.
         variants: Vec<String>;
         /// A value that was chosen by looking at the measurements. Unset, the fit finds one for these variants.
-        value: Option<Node>;
+        value: Option<Item>;
     }
 }
 
@@ -92,7 +92,7 @@ pub struct System {
     pub id: String,
     folder: PathBuf,
     pub spec: SystemSpec,
-    pub subject: Subject,
+    pub subject: MeasuredSystem,
 }
 
 /// The folders that `named` stands for: itself if it is a system, or else the systems inside it.
@@ -111,24 +111,24 @@ pub fn folders(named: &Path) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-fn read_if_there(file: &Path) -> Result<Option<Node>> {
-    file.exists().then(|| Node::parse(&Source::read(file)?)).transpose()
+fn read_if_there(file: &Path) -> Result<Option<Item>> {
+    file.exists().then(|| Item::parse(&Source::read(file)?)).transpose()
 }
 
 impl System {
     pub fn open(folder: &Path) -> Result<Self> {
         let spec = read_if_there(&folder.join(DESCRIPTION))?
             .as_ref()
-            .map(SystemSpec::from_node)
+            .map(SystemSpec::from_item)
             .transpose()?
             .unwrap_or_default();
         if let Some(rule) = spec.leave_out.iter().find(|rule| rule.reason.is_empty()) {
             return Err(rule.origin.error("rows are left out without a `reason`").help("give the source's reason"));
         }
-        let mut subject = Subject::new(Document::open(folder.join(SCENARIO))?);
+        let mut subject = MeasuredSystem::new(Document::open(folder.join(SCENARIO))?);
         subject.conventions = Conventions { threads: spec.threads, files: spec.files, ends: spec.ends };
         for fitted in &spec.fitted {
-            let slot = Slot { key: fitted.key.clone(), variants: fitted.variants.clone() };
+            let slot = ParameterKey { key: fitted.key.clone(), variants: fitted.variants.clone() };
             match &fitted.value {
                 Some(value) => subject.chosen.0.push((slot, value.to_json())),
                 None => subject.apart.push(slot),
@@ -172,7 +172,7 @@ impl System {
     pub fn folds(&self, rows: &[&Point]) -> Result<Vec<Values>> {
         let path = self.folder.join(FOLDS);
         let file =
-            read_if_there(&path)?.filter(|file| file.get("rows").and_then(Node::as_text) == Some(&fingerprint(rows)));
+            read_if_there(&path)?.filter(|file| file.get("rows").and_then(Item::as_text) == Some(&fingerprint(rows)));
         let stale = || {
             Error::new("the stored fits are missing, or were made from other rows")
                 .in_file(path.display())

@@ -1,7 +1,7 @@
 //! Groups of machines, storage appliances, and the fabrics between them.
 
 use crate::input::settings::{brief_delays, settings, words};
-use crate::input::{Located, Named, Names, Node};
+use crate::input::{Item, Located, Named, Names};
 use crate::units::{Bytes, PerSecond, Rate, Time};
 
 settings! {
@@ -16,7 +16,7 @@ settings! {
         /// Groups of like machines.
         nodes: Named<NodesSpec>;
         /// Storage known only by its quoted figures.
-        appliance: Named<Node>;
+        appliance: Named<Item>;
         /// Networks. With none, every NIC is on one InfiniBand switch.
         fabric: Named<FabricSpec>;
     }
@@ -28,7 +28,7 @@ settings! {
         /// Makes NAME0, NAME1 and so on; 0 removes the group.
         count: Option<Located<u32>>;
         /// A built-in machine, a file or inline tables.
-        machine: Option<Node>;
+        machine: Option<Item>;
         /// The price of one node, in place of the sum of its parts.
         price: Option<f64>;
     }

@@ -11,7 +11,7 @@ pub use devices::{GpuSpec, NicSpec, NvlinkSpec, NvmeSpec, SocketSpec, SwitchSpec
 pub use software::{Iommu, PlatformSpec, SoftwareSpec};
 
 use crate::input::settings::settings;
-use crate::input::{Named, Node};
+use crate::input::{Item, Named};
 
 settings! {
     /// One computer. Device tables stay unread here, because a `part` and a member's own table come between.
@@ -25,15 +25,15 @@ settings! {
         /// The price of the machine without its priced parts.
         price: f64;
         /// CPU sockets, each with its root complex and memory.
-        socket: Named<Node>;
+        socket: Named<Item>;
         /// PCIe switches.
-        switch: Named<Node>;
+        switch: Named<Item>;
         /// GPUs.
-        gpu: Named<Node>;
+        gpu: Named<Item>;
         /// NVMe drives.
-        nvme: Named<Node>;
+        nvme: Named<Item>;
         /// Network cards.
-        nic: Named<Node>;
+        nic: Named<Item>;
         /// NVLink connections.
         nvlink: Named<NvlinkSpec>;
         /// Firmware and PCIe settings.

@@ -1,6 +1,6 @@
 //! Drivers on a toy storage whose answers can be worked out by hand.
 
-mod planner;
+mod ai;
 mod replay;
 mod synthetic;
 
@@ -10,8 +10,8 @@ use rand::SeedableRng;
 
 use super::outcome::Outcome;
 use super::spec::JobSpec;
-use super::{Action, Context, Driver, Setting};
-use crate::input::{FromNode, Named, Node, Result, Source};
+use super::{Action, Context, Generator, RunInfo};
+use crate::input::{FromItem, Item, Named, Result, Source};
 use crate::path::{Path, Request};
 use crate::units::{Rate, Time};
 
@@ -60,7 +60,7 @@ enum Event {
 
 struct Runner {
     toy: Toy,
-    jobs: Named<(Box<dyn Driver>, Vec<Io>)>,
+    jobs: Named<(Box<dyn Generator>, Vec<Io>)>,
     context: Context,
     events: BTreeMap<(Time, u64), (usize, Event)>,
     sequence: u64,
@@ -106,11 +106,11 @@ impl Toy {
 
     /// Runs the jobs of some `[NAME]` tables.
     fn run_all(self, tables: &str) -> Result<Vec<Ran>> {
-        let specs = Named::<JobSpec>::from_node(&Node::parse(&Source::inline("jobs", tables))?)?;
+        let specs = Named::<JobSpec>::from_item(&Item::parse(&Source::inline("jobs", tables))?)?;
         specs.values().try_for_each(super::check)?;
         super::check_together(&specs)?;
-        let setting = Setting { gpus: self.gpus, path: self.path, duration: self.duration };
-        let jobs = specs.iter().map(|(name, spec)| Ok((name.clone(), (super::driver(spec, &setting)?, Vec::new()))));
+        let run = RunInfo { gpus: self.gpus, path: self.path, duration: self.duration };
+        let jobs = specs.iter().map(|(name, spec)| Ok((name.clone(), (super::generator(spec, &run)?, Vec::new()))));
         let rng = SeedableRng::seed_from_u64(1);
         let context = Context { now: Time::ZERO, measured_from: Time::ZERO, rng, actions: Vec::new() };
         let jobs = jobs.collect::<Result<_>>()?;
@@ -129,7 +129,8 @@ impl Toy {
             }
             runner.drain(job);
         }
-        let ran = |(mut driver, ios): (Box<dyn Driver>, _)| Ran { ios, outcome: driver.outcome(&runner.context) };
+        let ran =
+            |(mut generator, ios): (Box<dyn Generator>, _)| Ran { ios, outcome: generator.outcome(&runner.context) };
         Ok(runner.jobs.into_values().map(ran).collect())
     }
 

@@ -4,7 +4,7 @@ use super::style::{Mark, Style};
 use super::{Chart, Slot, label_room};
 use crate::report::plot::figure::Figure;
 use crate::report::plot::palette::{Colour, INK, RULE};
-use crate::report::plot::pen::Pen;
+use crate::report::plot::text_style::TextStyle;
 
 #[derive(Clone)]
 pub struct Bar {
@@ -47,10 +47,10 @@ pub(super) fn row_sizes(rows: usize) -> (f64, f64) {
 
 /// Writes the labels of rows, and returns the slot that is left beside them.
 pub(super) fn draw_row_labels(figure: &mut Figure, slot: Slot, labels: &[String]) -> Slot {
-    let (room, (pitch, _)) = (label_room(labels, Pen::LABEL), row_sizes(labels.len()));
+    let (room, (pitch, _)) = (label_room(labels, TextStyle::LABEL), row_sizes(labels.len()));
     for (row, label) in labels.iter().enumerate() {
         let at = (slot.left + room - 12.0, slot.top + 26.0 + pitch * (row as f64 + 0.5));
-        figure.text(at, &Pen::LABEL.fit(label, room - 11.0), Pen::LABEL.right());
+        figure.text(at, &TextStyle::LABEL.fit(label, room - 11.0), TextStyle::LABEL.right());
     }
     Slot { left: slot.left + room, ..slot }
 }
@@ -59,7 +59,7 @@ impl BarColumn {
     fn draw(&self, figure: &mut Figure, slot: Slot) {
         let ((pitch, thickness), top) = (row_sizes(self.bars.len()), slot.top + 26.0);
         let texts: Vec<String> = self.bars.iter().map(|bar| bar.text.clone()).collect();
-        let length = (slot.right - slot.left - label_room(&texts, Pen::LABEL)).max(10.0);
+        let length = (slot.right - slot.left - label_room(&texts, TextStyle::LABEL)).max(10.0);
         let longest = self.bars.iter().map(Bar::reach).fold(1e-12, f64::max);
         let x = |value: f64| slot.left + length * (value / longest).max(0.0);
         slot.heading(figure, &self.heading, self.hint);
@@ -73,7 +73,7 @@ impl BarColumn {
             }
             let rings: Vec<_> = bar.measured.iter().map(|&value| (x(value), y)).collect();
             Style::marks(INK, Mark::Ring).draw(figure, &rings);
-            figure.text((x(bar.reach()) + 9.0, y), &bar.text, Pen::LABEL);
+            figure.text((x(bar.reach()) + 9.0, y), &bar.text, TextStyle::LABEL);
         }
     }
 }

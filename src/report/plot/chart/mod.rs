@@ -18,7 +18,7 @@ pub use xy::{Point, Series, XyChart};
 
 use super::figure::Figure;
 use super::palette::MUTED;
-use super::pen::Pen;
+use super::text_style::TextStyle;
 use crate::report::table::lines_of;
 
 const WIDTH: f64 = 960.0;
@@ -46,10 +46,14 @@ impl Slot {
 
     /// Writes a chart's heading, with a quieter `hint` after it if there is room.
     fn heading(self, figure: &mut Figure, heading: &str, hint: &str) {
-        let (y, after) = (self.top + 8.0, self.left + Pen::HEADING.width(heading) + 10.0);
-        figure.text((self.left, y), &Pen::HEADING.fit(heading, self.right - self.left + GUTTER / 2.0), Pen::HEADING);
-        if !hint.is_empty() && after + Pen::SMALL.width(hint) <= self.right {
-            figure.text((after, y + 0.5), hint, Pen::SMALL);
+        let (y, after) = (self.top + 8.0, self.left + TextStyle::HEADING.width(heading) + 10.0);
+        figure.text(
+            (self.left, y),
+            &TextStyle::HEADING.fit(heading, self.right - self.left + GUTTER / 2.0),
+            TextStyle::HEADING,
+        );
+        if !hint.is_empty() && after + TextStyle::SMALL.width(hint) <= self.right {
+            figure.text((after, y + 0.5), hint, TextStyle::SMALL);
         }
     }
 }
@@ -87,10 +91,10 @@ impl Sheet {
     pub fn figure(&self) -> Figure {
         let mut figure = Figure::new(WIDTH);
         // A long title shrinks a little before it breaks.
-        let size =
-            (Pen::HEADING.size * (WIDTH - 2.0 * MARGIN - 4.0) / Pen::HEADING.width(&self.title)).clamp(16.0, 20.0);
-        let mut y = prose(&mut figure, 24.0, &self.title, Pen { size, ..Pen::HEADING });
-        y = prose(&mut figure, y, &self.subtitle, Pen { size: 14.5, colour: MUTED, ..Pen::LABEL });
+        let size = (TextStyle::HEADING.size * (WIDTH - 2.0 * MARGIN - 4.0) / TextStyle::HEADING.width(&self.title))
+            .clamp(16.0, 20.0);
+        let mut y = prose(&mut figure, 24.0, &self.title, TextStyle { size, ..TextStyle::HEADING });
+        y = prose(&mut figure, y, &self.subtitle, TextStyle { size: 14.5, colour: MUTED, ..TextStyle::LABEL });
         y = self.legend(&mut figure, y);
         for row in &self.rows {
             let slot = Slot { left: MARGIN, right: WIDTH - MARGIN, top: y + 22.0 };
@@ -98,7 +102,8 @@ impl Sheet {
                 row.iter().enumerate().map(|(index, chart)| chart.draw(&mut figure, slot.column(index, row.len())));
             y = ends.fold(y, f64::max);
         }
-        figure.height = prose(&mut figure, y + 18.0, &self.footnote, Pen { size: 11.0, ..Pen::SMALL }) + 16.0;
+        figure.height =
+            prose(&mut figure, y + 18.0, &self.footnote, TextStyle { size: 11.0, ..TextStyle::SMALL }) + 16.0;
         figure
     }
 
@@ -107,30 +112,30 @@ impl Sheet {
         let keys: indexmap::IndexMap<String, Style> = keys.collect();
         let (mut x, mut y) = (MARGIN, top + 22.0);
         for (index, (name, style)) in keys.iter().enumerate().take(MOST_KEYS + 1) {
-            let name = Pen::LABEL.fit(if index == MOST_KEYS { "and more" } else { name }, 400.0);
-            if x + 32.0 + Pen::LABEL.width(&name) > WIDTH - MARGIN {
+            let name = TextStyle::LABEL.fit(if index == MOST_KEYS { "and more" } else { name }, 400.0);
+            if x + 32.0 + TextStyle::LABEL.width(&name) > WIDTH - MARGIN {
                 (x, y) = (MARGIN, y + 22.0);
             }
             x += style.sample(figure, (x, y)) + 7.0;
-            figure.text((x, y), &name, Pen::LABEL);
-            x += Pen::LABEL.width(&name) + 22.0;
+            figure.text((x, y), &name, TextStyle::LABEL);
+            x += TextStyle::LABEL.width(&name) + 22.0;
         }
         if keys.is_empty() { top } else { y + 6.0 }
     }
 }
 
 /// Writes wrapped text across the sheet, and returns where it ends below.
-fn prose(figure: &mut Figure, top: f64, text: &str, pen: Pen) -> f64 {
+fn prose(figure: &mut Figure, top: f64, text: &str, text_style: TextStyle) -> f64 {
     const MOST_LINES: usize = 5;
-    let (room, pitch) = (WIDTH - 2.0 * MARGIN, pen.size * 1.5);
-    let lines = lines_of(text, |line| pen.width(line) <= room);
+    let (room, pitch) = (WIDTH - 2.0 * MARGIN, text_style.size * 1.5);
+    let lines = lines_of(text, |line| text_style.width(line) <= room);
     lines.iter().take(MOST_LINES).fold(top, |y, line| {
-        figure.text((MARGIN, y + pitch / 2.0), &pen.fit(line, room), pen);
+        figure.text((MARGIN, y + pitch / 2.0), &text_style.fit(line, room), text_style);
         y + pitch
     })
 }
 
 /// The room that a column of `labels` needs.
-fn label_room(labels: &[String], pen: Pen) -> f64 {
-    labels.iter().map(|label| pen.width(label)).fold(0.0, f64::max).min(280.0) + 12.0
+fn label_room(labels: &[String], text_style: TextStyle) -> f64 {
+    labels.iter().map(|label| text_style.width(label)).fold(0.0, f64::max).min(280.0) + 12.0
 }

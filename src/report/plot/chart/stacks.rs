@@ -5,7 +5,7 @@ use super::style::{Mark, Style};
 use super::{Chart, Slot};
 use crate::report::plot::figure::Figure;
 use crate::report::plot::palette::{Colour, RULE, WHITE};
-use crate::report::plot::pen::Pen;
+use crate::report::plot::text_style::TextStyle;
 
 pub struct Stacks {
     pub heading: String,
@@ -34,12 +34,16 @@ impl Chart for Stacks {
                 if width > 4.0 {
                     figure.line(&[(x, y - thickness / 2.0), (x, y + thickness / 2.0)], 0.75, WHITE);
                 }
-                if Pen::SMALL.width(&text) + 10.0 < width {
-                    figure.text((x + width / 2.0, y), &text, Pen { colour: colour.contrast(), ..Pen::SMALL.centred() });
+                if TextStyle::SMALL.width(&text) + 10.0 < width {
+                    figure.text(
+                        (x + width / 2.0, y),
+                        &text,
+                        TextStyle { colour: colour.contrast(), ..TextStyle::SMALL.centred() },
+                    );
                 }
                 x += width;
             }
-            figure.text((x + 9.0, y), &(self.format)(total(parts)), Pen { bold: true, ..Pen::LABEL });
+            figure.text((x + 9.0, y), &(self.format)(total(parts)), TextStyle { bold: true, ..TextStyle::LABEL });
         }
         figure.line(&[(slot.left, top), (slot.left, bottom)], 1.0, RULE);
         bottom

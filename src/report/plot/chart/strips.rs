@@ -4,7 +4,7 @@ use super::style::{Mark, Style};
 use super::{Axis, Chart, Slot};
 use crate::report::plot::figure::Figure;
 use crate::report::plot::palette::Colour;
-use crate::report::plot::pen::Pen;
+use crate::report::plot::text_style::TextStyle;
 
 const PITCH: f64 = 17.0;
 
@@ -23,7 +23,11 @@ impl Chart for Strips {
         let x = Axis::linear("").fit([self.end].into_iter(), slot.left + self.indent, slot.right - super::xy::OVERHANG);
         slot.heading(figure, &self.heading, "");
         self.rows.iter().fold(slot.top + 24.0, |top, (name, shares)| {
-            figure.text((x.from - 8.0, top + 7.0), &Pen::SMALL.fit(name, self.indent - 8.0), Pen::SMALL.right());
+            figure.text(
+                (x.from - 8.0, top + 7.0),
+                &TextStyle::SMALL.fit(name, self.indent - 8.0),
+                TextStyle::SMALL.right(),
+            );
             for (step, &share) in (0..).map(f64::from).zip(shares) {
                 // Each cell reaches under the next, so that no seam shows.
                 let [from, to] = [step, (step + 1.5).min(shares.len() as f64)].map(|at| x.pixel(at * self.step));

@@ -1,6 +1,6 @@
 //! How a series is drawn: its colour, line and marks.
 
-use crate::report::plot::figure::{Figure, Spot};
+use crate::report::plot::figure::{Figure, Xy};
 use crate::report::plot::palette::{Colour, INK, WHITE};
 
 /// Lengths of ink and gap, in turn.
@@ -42,7 +42,7 @@ impl Style {
         Self { mark: None, ..self }
     }
 
-    pub(super) fn draw(self, figure: &mut Figure, spots: &[Spot]) {
+    pub(super) fn draw(self, figure: &mut Figure, spots: &[Xy]) {
         match self.line {
             Some([]) => figure.line(spots, 2.25, self.colour),
             Some(pattern) => dashes(spots, pattern).iter().for_each(|dash| figure.line(dash, 2.25, self.colour)),
@@ -51,8 +51,8 @@ impl Style {
         spots.iter().for_each(|&spot| self.draw_mark(figure, spot));
     }
 
-    fn draw_mark(self, figure: &mut Figure, (x, y): Spot) {
-        let corners = |offsets: &[Spot]| offsets.iter().map(|(dx, dy)| (x + dx, y + dy)).collect();
+    fn draw_mark(self, figure: &mut Figure, (x, y): Xy) {
+        let corners = |offsets: &[Xy]| offsets.iter().map(|(dx, dy)| (x + dx, y + dy)).collect();
         let colour = self.colour;
         match self.mark {
             None => {}
@@ -69,7 +69,7 @@ impl Style {
     }
 
     /// Draws its key in a legend, and returns the key's width.
-    pub(super) fn sample(self, figure: &mut Figure, (x, y): Spot) -> f64 {
+    pub(super) fn sample(self, figure: &mut Figure, (x, y): Xy) -> f64 {
         let width = if self.line.is_some() { 30.0 } else { 12.0 };
         self.without_marks().draw(figure, &[(x, y), (x + width, y)]);
         self.draw_mark(figure, (x + width / 2.0, y));
@@ -78,7 +78,7 @@ impl Style {
 }
 
 /// The inked pieces of a line.
-pub(super) fn dashes(spots: &[Spot], pattern: &[f64]) -> Vec<Vec<Spot>> {
+pub(super) fn dashes(spots: &[Xy], pattern: &[f64]) -> Vec<Vec<Xy>> {
     let mut pieces = vec![spots.iter().take(1).copied().collect::<Vec<_>>()];
     let mut left = pattern[0];
     for pair in spots.windows(2) {

@@ -3,9 +3,9 @@
 use super::axis::{Axis, Scale};
 use super::style::{Style, dashes};
 use super::{Chart, Slot, label_room};
-use crate::report::plot::figure::{Figure, Spot};
+use crate::report::plot::figure::{Figure, Xy};
 use crate::report::plot::palette::{GRID, MUTED, RULE, WHITE};
-use crate::report::plot::pen::Pen;
+use crate::report::plot::text_style::TextStyle;
 
 /// Room on the right for half of the last tick's label.
 pub(super) const OVERHANG: f64 = 12.0;
@@ -74,7 +74,7 @@ impl XyChart {
         }
         let y = self.y.fit(ys.into_iter(), slot.top + 32.0 + self.height, slot.top + 32.0);
         let labels: Vec<String> = y.ticks.iter().map(|tick| tick.1.clone()).collect();
-        let (left, right) = (slot.left + label_room(&labels, Pen::SMALL).max(self.indent), slot.right - OVERHANG);
+        let (left, right) = (slot.left + label_room(&labels, TextStyle::SMALL).max(self.indent), slot.right - OVERHANG);
         (self.x.fit(xs.into_iter(), left, right), y, (left, right))
     }
 
@@ -82,30 +82,29 @@ impl XyChart {
         for (value, label) in &y.ticks {
             let at = y.pixel(*value);
             figure.line(&[(left, at), (right, at)], 1.0, GRID);
-            figure.text((left - 8.0, at), label, Pen::SMALL.right());
+            figure.text((left - 8.0, at), label, TextStyle::SMALL.right());
         }
         figure.line(&[(left, y.from), (right, y.from)], 1.0, RULE);
         let mut free_from = f64::MIN;
         for (value, label) in &x.ticks {
-            let label = Pen::SMALL.fit(label, 110.0);
-            let (at, half) = (x.pixel(*value), Pen::SMALL.width(&label) / 2.0);
+            let label = TextStyle::SMALL.fit(label, 110.0);
+            let (at, half) = (x.pixel(*value), TextStyle::SMALL.width(&label) / 2.0);
             figure.line(&[(at, y.from), (at, y.from + 4.0)], 1.0, RULE);
             if at - half >= free_from {
-                figure.text((at, y.from + 16.0), &label, Pen::SMALL.centred());
+                figure.text((at, y.from + 16.0), &label, TextStyle::SMALL.centred());
                 free_from = at + half + 6.0;
             }
         }
-        figure.text(((left + right) / 2.0, y.from + 38.0), &self.x.title, Pen::LABEL.centred());
+        figure.text(((left + right) / 2.0, y.from + 38.0), &self.x.title, TextStyle::LABEL.centred());
     }
 
     /// Widens a line wherever later ones would hide it.
-    fn draw_ties(&self, figure: &mut Figure, spot: impl Fn(&Point) -> Spot) {
+    fn draw_ties(&self, figure: &mut Figure, spot: impl Fn(&Point) -> Xy) {
         let lines = self.series.iter().filter(|series| series.style.line.is_some() && series.style.mark.is_some());
-        let lines: Vec<(_, Vec<Spot>)> =
-            lines.map(|it| (it.style.colour, self.shown(it).map(&spot).collect())).collect();
+        let lines: Vec<(_, Vec<Xy>)> = lines.map(|it| (it.style.colour, self.shown(it).map(&spot).collect())).collect();
         for (index, (colour, spots)) in lines.iter().enumerate() {
             for (at, step) in spots.windows(2).enumerate() {
-                let is_same = |other: &[Spot]| other.iter().zip(step).all(|(a, b)| (a.0 - b.0).hypot(a.1 - b.1) < 1.5);
+                let is_same = |other: &[Xy]| other.iter().zip(step).all(|(a, b)| (a.0 - b.0).hypot(a.1 - b.1) < 1.5);
                 let above = lines[index + 1..].iter().filter(|it| it.1.get(at..at + 2).is_some_and(is_same)).count();
                 if above > 0 {
                     figure.line(step, 2.25 + 3.5 * above.min(3) as f64, *colour);
@@ -114,17 +113,17 @@ impl XyChart {
         }
     }
 
-    fn draw_labels(&self, figure: &mut Figure, spot: impl Fn(&Point) -> Spot, right: f64) {
+    fn draw_labels(&self, figure: &mut Figure, spot: impl Fn(&Point) -> Xy, right: f64) {
         let mut taken: Vec<(f64, f64, f64)> = Vec::new();
         for point in self.series.iter().flat_map(|series| self.shown(series)).filter(|it| !it.label.is_empty()) {
-            let (label, (x, y)) = (Pen::SMALL.fit(&point.label, 300.0), spot(point));
-            let width = Pen::SMALL.width(&label);
+            let (label, (x, y)) = (TextStyle::SMALL.fit(&point.label, 300.0), spot(point));
+            let width = TextStyle::SMALL.width(&label);
             let left = if x + 9.0 + width <= right { x + 9.0 } else { x - 9.0 - width };
             let is_free =
                 |y: &f64| taken.iter().all(|it| (it.2 - y).abs() > 13.0 || left > it.1 || left + width < it.0);
             if let Some(y) = [y - 9.0, y + 11.0, y - 24.0, y + 26.0].into_iter().find(is_free) {
                 taken.push((left, left + width, y));
-                figure.text((left, y), &label, Pen::SMALL);
+                figure.text((left, y), &label, TextStyle::SMALL);
             }
         }
     }
@@ -147,7 +146,7 @@ impl Chart for XyChart {
         for (value, name) in &self.levels {
             let at = y.pixel(*value);
             dashes(&[(left, at), (right, at)], &[5.0, 4.0]).iter().for_each(|dash| figure.line(dash, 1.0, MUTED));
-            figure.text((left + 6.0, at - 10.0), name, Pen::SMALL);
+            figure.text((left + 6.0, at - 10.0), name, TextStyle::SMALL);
         }
         let spot = |point: &Point| (x.pixel(point.x), y.pixel(point.y));
         self.draw_ties(figure, spot);

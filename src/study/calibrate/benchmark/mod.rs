@@ -5,18 +5,18 @@
 
 mod flags;
 mod peers;
+mod run;
 mod session;
 mod storage;
-mod trial;
 
 pub use flags::{Invocation, Xfer};
-pub use trial::{Prediction, Trial};
+pub use run::{BenchmarkRun, Prediction};
 
 use serde_json::{Map, Value as Json, json};
 
 use crate::formats::points::Point;
 use crate::input::settings::words;
-use crate::input::{Error, FromNode, Node, Result};
+use crate::input::{Error, FromItem, Item, Result};
 use crate::path::Path;
 use crate::scenario::{Document, Scenario};
 use crate::topology::{DeviceId, Group, Host};
@@ -73,7 +73,7 @@ impl Default for Conventions {
 type Job = Map<String, Json>;
 
 /// A machine or scenario, ready for benchmark runs.
-pub struct Bench {
+pub struct Testbed {
     /// Without jobs.
     document: Document,
     pub scenario: Scenario,
@@ -83,25 +83,25 @@ pub struct Bench {
     beside: Map<String, Json>,
 }
 
-impl Bench {
+impl Testbed {
     pub fn new(document: &Document) -> Result<Self> {
-        let jobs = document.node.get("job");
+        let jobs = document.tree.get("job");
         let measured = jobs.and_then(|jobs| jobs.get(MEASURED));
-        let placement = measured.map(JobSpec::from_node).transpose()?.unwrap_or_default();
-        let mut beside = object(jobs.map(Node::to_json).unwrap_or_default());
+        let placement = measured.map(JobSpec::from_item).transpose()?.unwrap_or_default();
+        let mut beside = object(jobs.map(Item::to_json).unwrap_or_default());
         let storage = beside.values().find_map(|job| job.get("storage").cloned());
         let template = beside.get(MEASURED).cloned().or(storage.map(|name| json!({"storage": name})));
         let template = object(template.unwrap_or_default());
         beside.retain(|name, _| name.starts_with(BESIDE));
         let mut document = document.clone();
         for key in REPLACED {
-            document.node.remove(key);
+            document.tree.remove(key);
         }
         Ok(Self { scenario: document.check()?, document, template, placement, beside })
     }
 
     /// The run that a row describes.
-    pub fn trial(&self, point: &Point, conventions: &Conventions) -> Result<Trial> {
+    pub fn trial(&self, point: &Point, conventions: &Conventions) -> Result<BenchmarkRun> {
         let trial = match point.xfer.as_str() {
             "P2P" | "STAGED" => self.gpu_copy(point),
             "HOST_HOST" | "HOST_GPU" | "GPU_HOST" | "GPU_GPU" => self.rdma(point, conventions),
@@ -127,7 +127,7 @@ impl Bench {
 
     /// The names of the storage tables that the scenario itself has.
     fn storages(&self) -> Vec<&str> {
-        let tables = self.document.node.get("storage").and_then(|tables| tables.entries().ok());
+        let tables = self.document.tree.get("storage").and_then(|tables| tables.entries().ok());
         tables.into_iter().flat_map(|tables| tables.keys().map(String::as_str)).collect()
     }
 
@@ -143,7 +143,7 @@ impl Bench {
     }
 
     /// The scenario with `jobs` as its measured ones. A job beside them that names no `op` copies the first's I/O.
-    fn with_jobs(&self, jobs: Vec<Job>, path: Path, settings: &[(&str, Json)]) -> Result<Trial> {
+    fn with_jobs(&self, jobs: Vec<Job>, path: Path, settings: &[(&str, Json)]) -> Result<BenchmarkRun> {
         let mut all = Map::new();
         for (name, own) in &self.beside {
             let copied = if own.get("op").is_none() { jobs[0].clone() } else { Job::new() };
@@ -153,9 +153,9 @@ impl Bench {
         all.extend(measured.iter().cloned().zip(jobs.into_iter().map(Json::Object)));
         let mut document = self.document.clone();
         for (key, value) in [("job", Json::Object(all)), ("paths", json!([path.word()]))].iter().chain(settings) {
-            document.set_node(key, Node::from_json(value, &Default::default()))?;
+            document.set_node(key, Item::from_json(value, &Default::default()))?;
         }
-        Ok(Trial { document, path, measured, latency: trial::Latency::Request })
+        Ok(BenchmarkRun { document, path, measured, latency: run::Latency::Request })
     }
 }
 

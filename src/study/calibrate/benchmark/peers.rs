@@ -2,8 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
-use super::trial::Latency;
-use super::{Bench, Conventions, Ends, Job, Trial, bytes};
+use super::run::Latency;
+use super::{BenchmarkRun, Conventions, Ends, Job, Testbed, bytes};
 use crate::formats::points::Point;
 use crate::input::{Error, Result};
 use crate::path::Path;
@@ -43,7 +43,7 @@ fn reversed(job: &Job) -> Job {
     job.iter().map(|(key, value)| (other(key), value.clone())).collect()
 }
 
-impl Bench {
+impl Testbed {
     /// The measured job between its two ends. Unless the scenario names a peer, that is the next node or GPU.
     fn peer_job(&self, across_nodes: bool, keys: Json) -> Result<Job> {
         let gpus = self.gpus()?;
@@ -61,7 +61,7 @@ impl Bench {
     }
 
     /// perftest, whose `xfer` names the source's memory and then the sink's.
-    pub(super) fn rdma(&self, point: &Point, conventions: &Conventions) -> Result<Trial> {
+    pub(super) fn rdma(&self, point: &Point, conventions: &Conventions) -> Result<BenchmarkRun> {
         let verb =
             ["read", "send", "write"].into_iter().find(|verb| point.op.contains(verb) || point.tool.contains(verb));
         let verb = verb.unwrap_or("write");
@@ -90,7 +90,10 @@ impl Bench {
         let key = crate::input::join_key(&["topology", "fabric", fabric, "mtu"]);
         let mtu = option(&point.flags, ["mtu", "-m"])?.map(|mtu| (key.as_str(), json!(bytes(Bytes(mtu.into())))));
         let trial = self.with_jobs(jobs, if here == "gpu" { Path::Gds } else { Path::Host }, mtu.as_slice())?;
-        Ok(Trial { latency: if is_latency && verb != "read" { Latency::OneWay } else { Latency::Request }, ..trial })
+        Ok(BenchmarkRun {
+            latency: if is_latency && verb != "read" { Latency::OneWay } else { Latency::Request },
+            ..trial
+        })
     }
 
     /// The other direction of a bidirectional run. A peer without a GPU cannot run a job, so this end fetches instead.
@@ -104,7 +107,7 @@ impl Bench {
         Ok(answer)
     }
 
-    pub(super) fn gpu_copy(&self, point: &Point) -> Result<Trial> {
+    pub(super) fn gpu_copy(&self, point: &Point) -> Result<BenchmarkRun> {
         let usual = if has(point, &["latency"]) { TINY_COPY } else { LARGE_COPY };
         let op = if point.op == "read" { "read" } else { "write" };
         let job = self

@@ -1,7 +1,7 @@
 //! What gdsio prints for a run: `gdssim gdsio`.
 
 use super::flags::{USUAL_FILE, entry};
-use super::{Bench, Invocation, Prediction};
+use super::{Invocation, Prediction, Testbed};
 use crate::input::{Error, Result};
 use crate::path::Path;
 use crate::units::{Bytes, Time};
@@ -76,7 +76,7 @@ impl Invocation {
     }
 }
 
-impl Bench {
+impl Testbed {
     /// A write with `-V` is followed by a read, as in gdsio.
     pub fn session(&self, run: &Invocation) -> Result<Session> {
         let largest = run.size_range.map_or(run.size, |(most, _)| most);

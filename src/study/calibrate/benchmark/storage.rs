@@ -3,8 +3,8 @@
 use serde_json::{Value as Json, json};
 
 use super::flags::{Target, USUAL_FILE, entry, pattern_named};
-use super::trial::Latency;
-use super::{Bench, Conventions, Files, Invocation, Job, Threads, Trial, Xfer, bytes, object};
+use super::run::Latency;
+use super::{BenchmarkRun, Conventions, Files, Invocation, Job, Testbed, Threads, Xfer, bytes, object};
 use crate::formats::points::Point;
 use crate::input::{Error, Result};
 use crate::path::Path;
@@ -14,8 +14,8 @@ use crate::workload::spec::Pattern;
 /// The storage that stands in where none is named: all the local drives in RAID 0.
 const ALL_DRIVES: &str = "all-drives";
 
-impl Bench {
-    pub(super) fn storage_run(&self, point: &Point, conventions: &Conventions) -> Result<Trial> {
+impl Testbed {
+    pub(super) fn storage_run(&self, point: &Point, conventions: &Conventions) -> Result<BenchmarkRun> {
         let mut run = Invocation::from_remarks(&point.flags)?;
         (run.xfer, run.pattern) = (Xfer::named(&point.xfer)?, pattern_named(&point.op)?);
         let size = point.size.or(self.placement.size.as_deref().copied());
@@ -71,7 +71,7 @@ impl Bench {
     }
 
     /// The run that a command line or a job file describes.
-    pub fn gdsio(&self, run: &Invocation) -> Result<Trial> {
+    pub fn gdsio(&self, run: &Invocation) -> Result<BenchmarkRun> {
         let job = |index| {
             let gpu = self.gpu_numbered(entry(&run.gpus, index).copied().unwrap_or(0), run)?;
             self.storage_job(run, index, vec![gpu], self.storage_at(entry(&run.targets, index))?)
@@ -135,7 +135,7 @@ impl Bench {
         Ok(job)
     }
 
-    fn finish(&self, run: &Invocation, jobs: Vec<Job>) -> Result<Trial> {
+    fn finish(&self, run: &Invocation, jobs: Vec<Job>) -> Result<BenchmarkRun> {
         let path = match run.xfer.path() {
             Path::Gds if run.host_buffer => Path::Host,
             Path::Bounce if run.buffered => Path::PageCache,
@@ -153,7 +153,7 @@ impl Bench {
         }
         settings.extend(run.force_compat.then_some(("cufile.force_compat_mode", json!(true))));
         let latency = if path == Path::GdsBatch { Latency::Batch } else { Latency::Request };
-        Ok(Trial { latency, ..self.with_jobs(jobs, path, &settings)? })
+        Ok(BenchmarkRun { latency, ..self.with_jobs(jobs, path, &settings)? })
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::path::Request;
 use crate::units::{Bytes, Op, Time};
 use crate::workload::requests::BLOCK;
-use crate::workload::{Context, Plan};
+use crate::workload::{Context, LoadProfile};
 
 #[derive(Clone, Copy)]
 pub struct Shard {
@@ -43,9 +43,9 @@ impl Bulk {
         self.shard_size * self.shards.len() as u64
     }
 
-    pub fn plan(&self, op: Op) -> Plan {
+    pub fn profile(&self, op: Op) -> LoadProfile {
         let size = self.template.size.min(self.shard_size);
-        Plan { endless: false, in_flight: self.threads, typical: (op, size), largest: size, period: Time::ZERO }
+        LoadProfile { endless: false, in_flight: self.threads, typical: (op, size), largest: size, period: Time::ZERO }
     }
 
     pub fn start(&mut self, context: &mut Context, op: Op) {

@@ -73,7 +73,7 @@ impl Context {
 
 /// What a driver needs to know of the run that it is part of.
 #[derive(Clone, Copy, Debug)]
-pub struct Setting {
+pub struct RunInfo {
     pub gpus: u32,
     pub path: Path,
     /// The scenario's `duration`.
@@ -82,7 +82,7 @@ pub struct Setting {
 
 /// What the simulation needs to know of a workload before it starts.
 #[derive(Clone, Debug)]
-pub struct Plan {
+pub struct LoadProfile {
     /// It issues I/O for as long as the run lasts. Otherwise it ends by itself.
     pub endless: bool,
     /// The most I/Os that one GPU has in flight, each with a buffer of its own.
@@ -96,8 +96,8 @@ pub struct Plan {
 }
 
 /// Issues one job's I/Os on all of its GPUs. A `tag` comes back as it was given.
-pub trait Driver {
-    fn plan(&self) -> Plan;
+pub trait Generator {
+    fn profile(&self) -> LoadProfile;
 
     /// Called once, at the job's start. `cycle` estimates one I/O's latency under load, to stagger workers over.
     fn start(&mut self, context: &mut Context, cycle: Time) -> Result<()>;

@@ -9,7 +9,7 @@ use crate::workload::check::check_in_flight;
 use crate::workload::outcome::Outcome;
 use crate::workload::requests::template;
 use crate::workload::spec::JobSpec;
-use crate::workload::{Context, Driver, Plan, Setting};
+use crate::workload::{Context, Generator, LoadProfile, RunInfo};
 
 pub struct ModelLoad {
     bulk: Bulk,
@@ -18,20 +18,20 @@ pub struct ModelLoad {
 }
 
 impl ModelLoad {
-    pub fn new(job: &JobSpec, spec: &ModelLoadSpec, setting: &Setting) -> Result<Self> {
-        check_span(&spec.span, setting.gpus)?;
-        check_in_flight(job, setting, *spec.readers)?;
+    pub fn new(job: &JobSpec, spec: &ModelLoadSpec, run: &RunInfo) -> Result<Self> {
+        check_span(&spec.span, run.gpus)?;
+        check_in_flight(job, run, *spec.readers)?;
         // Every copy of the model comes from the same files.
-        let shards = (0..setting.gpus).map(|gpu| Shard::new(gpu, gpu % *spec.span)).collect();
+        let shards = (0..run.gpus).map(|gpu| Shard::new(gpu, gpu % *spec.span)).collect();
         let each = shard_size(spec.size, *spec.span);
-        let bulk = Bulk::new(template(job, setting, *spec.request), shards, each, *spec.readers);
+        let bulk = Bulk::new(template(job, run, *spec.request), shards, each, *spec.readers);
         Ok(Self { bulk, started: Time::ZERO, took: None })
     }
 }
 
-impl Driver for ModelLoad {
-    fn plan(&self) -> Plan {
-        self.bulk.plan(Op::Read)
+impl Generator for ModelLoad {
+    fn profile(&self) -> LoadProfile {
+        self.bulk.profile(Op::Read)
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {

@@ -17,7 +17,7 @@ use crate::workload::draw::Draw;
 use crate::workload::outcome::Outcome;
 use crate::workload::requests::template;
 use crate::workload::spec::JobSpec;
-use crate::workload::{Context, Driver, Plan, Setting};
+use crate::workload::{Context, Generator, LoadProfile, RunInfo};
 
 /// Each reload's latency is kept, in 8 bytes.
 pub const MAX_REQUESTS: u32 = 1 << 24;
@@ -72,11 +72,11 @@ pub struct KvCache {
 }
 
 impl KvCache {
-    pub fn new(job: &JobSpec, spec: &KvCacheSpec, setting: &Setting) -> Result<Self> {
-        check_span(&spec.span, setting.gpus)?;
-        check_in_flight(job, setting, *spec.readers)?;
-        let copies = setting.gpus / *spec.span;
-        let default_count = match setting.duration {
+    pub fn new(job: &JobSpec, spec: &KvCacheSpec, run: &RunInfo) -> Result<Self> {
+        check_span(&spec.span, run.gpus)?;
+        check_in_flight(job, run, *spec.readers)?;
+        let copies = run.gpus / *spec.span;
+        let default_count = match run.duration {
             Some(_) => MAX_REQUESTS,
             None => DEFAULT_REQUESTS.max(DEFAULT_REQUESTS_PER_COPY * copies),
         };
@@ -84,14 +84,14 @@ impl KvCache {
         let mean_chunks = f64::from(*spec.tokens) / f64::from(*spec.chunk);
         Ok(Self {
             spec: spec.clone(),
-            template: template(job, setting, io_size(spec)),
+            template: template(job, run, io_size(spec)),
             gaps: Draw::new(job.arrivals, 1.0 / rate, *job.arrival_spread),
             chunks: Draw::new(spec.tokens_distribution, mean_chunks, *spec.tokens_spread),
             popularity: Zipf::new(f64::from(*spec.prefixes), *spec.popularity)
                 .map_err(|cause| spec.popularity.origin.error(cause.to_string()))?,
             queues: (0..copies).map(|_| Queue::default()).collect(),
-            next: vec![Next::default(); setting.gpus as usize],
-            readers: vec![None; (setting.gpus * *spec.readers) as usize],
+            next: vec![Next::default(); run.gpus as usize],
+            readers: vec![None; (run.gpus * *spec.readers) as usize],
             backlog: Backlog::default(),
             arrived: 0,
             count: spec.count.as_ref().map_or(default_count, |count| count.value),
@@ -152,10 +152,10 @@ impl KvCache {
     }
 }
 
-impl Driver for KvCache {
-    fn plan(&self) -> Plan {
+impl Generator for KvCache {
+    fn profile(&self) -> LoadProfile {
         let size = self.template.size;
-        Plan {
+        LoadProfile {
             endless: false,
             in_flight: *self.spec.readers,
             typical: (if self.spec.offload.0 > 0.5 { Op::Write } else { Op::Read }, size),

@@ -8,7 +8,7 @@ use plotters::style::text_anchor::HPos;
 use super::palette::{Colour, INK, MUTED};
 
 #[derive(Clone, Copy)]
-pub struct Pen {
+pub struct TextStyle {
     /// The em, in CSS pixels.
     pub size: f64,
     pub colour: Colour,
@@ -16,7 +16,7 @@ pub struct Pen {
     pub anchor: HPos,
 }
 
-impl Pen {
+impl TextStyle {
     pub const LABEL: Self = Self { size: 13.0, colour: INK, bold: false, anchor: HPos::Left };
     pub const SMALL: Self = Self { size: 12.0, colour: MUTED, ..Self::LABEL };
     pub const HEADING: Self = Self { size: 14.0, bold: true, ..Self::LABEL };

@@ -16,7 +16,7 @@ pub const WORTHWHILE_TASKS: usize = 4096;
 
 /// Lists that are reused from batch to batch.
 #[derive(Default)]
-pub struct Warmer {
+pub struct Prefetcher {
     links: Vec<u32>,
     tasks: Vec<u32>,
     /// Routes, and the stage that each runs next.
@@ -27,16 +27,16 @@ fn read<T>(items: impl IntoIterator<Item = T>, field: impl Fn(T) -> u64) {
     black_box(items.into_iter().fold(0, |sum, item| sum ^ field(item)));
 }
 
-impl Warmer {
+impl Prefetcher {
     #[inline(never)]
-    pub fn warm(&mut self, world: &World, routes: &[Route]) {
-        self.warm_tasks(world);
-        self.warm_stages(world, routes);
-        self.warm_resources(world, routes);
+    pub fn prefetch(&mut self, world: &World, routes: &[Route]) {
+        self.prefetch_tasks(world);
+        self.prefetch_stages(world, routes);
+        self.prefetch_resources(world, routes);
     }
 
     /// From the timers to the tasks that they will wake.
-    fn warm_tasks(&mut self, world: &World) {
+    fn prefetch_tasks(&mut self, world: &World) {
         let (Self { links, tasks, .. }, network) = (self, &world.network);
         links.clear();
         tasks.clear();
@@ -47,14 +47,14 @@ impl Warmer {
                 Alarm::Pool(_) => {}
             }
         }
-        read(&*links, |&link| network.links[link as usize].glance());
+        read(&*links, |&link| network.links[link as usize].touch());
         tasks.extend(links.iter().filter_map(|&link| network.first_to_leave(link)).map(|share| share.owner.task));
-        read(&*links, |&link| network.glance_at_shares(link));
-        read(&*tasks, |&task| world.tasks[task as usize].glance());
+        read(&*links, |&link| network.touch_shares(link));
+        read(&*tasks, |&task| world.tasks[task as usize].touch());
     }
 
     /// From those tasks to their next stages.
-    fn warm_stages(&mut self, world: &World, routes: &[Route]) {
+    fn prefetch_stages(&mut self, world: &World, routes: &[Route]) {
         let Self { tasks, places, .. } = self;
         let routed = tasks.iter().map(|&task| &world.tasks[task as usize]).filter(|task| task.state != State::Timer);
         places.clear();
@@ -68,14 +68,14 @@ impl Warmer {
     }
 
     /// From those stages to the links and pools that they name.
-    fn warm_resources(&mut self, world: &World, routes: &[Route]) {
+    fn prefetch_resources(&mut self, world: &World, routes: &[Route]) {
         let (Self { links, places, .. }, network) = (self, &world.network);
         links.clear();
         let mut sum = 0;
         for &(root, next) in &*places {
             match routes[root as usize].stages.get(next as usize).map(|stage| &stage.step) {
                 Some(Step::Use { pool, .. } | Step::Take { pool, .. } | Step::Give { pool, .. }) => {
-                    sum ^= world.pools[pool.0 as usize].glance();
+                    sum ^= world.pools[pool.0 as usize].touch();
                 }
                 Some(Step::Move { hops, .. }) => {
                     links.extend(routes[root as usize].hops_of(hops).iter().map(|hop| hop.link.0));
@@ -84,7 +84,7 @@ impl Warmer {
             }
         }
         black_box(sum);
-        read(&*links, |&link| network.links[link as usize].glance());
+        read(&*links, |&link| network.links[link as usize].touch());
         read(&*links, |&link| network.first_to_leave(link).map_or(0, |share| share.owner.task.into()));
     }
 }

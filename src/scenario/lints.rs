@@ -3,12 +3,12 @@
 use indexmap::IndexSet;
 
 use super::Document;
-use crate::input::{Node, join_key, split_key};
+use crate::input::{Item, join_key, split_key};
 
 /// The parts of every key that a table of dotted overrides sets.
-fn leaves(overrides: &Node) -> Vec<Vec<String>> {
-    fn below(node: &Node, keys: Vec<String>) -> Vec<Vec<String>> {
-        let inner = node.entries().into_iter().flatten();
+fn leaves(overrides: &Item) -> Vec<Vec<String>> {
+    fn below(item: &Item, keys: Vec<String>) -> Vec<Vec<String>> {
+        let inner = item.entries().into_iter().flatten();
         let deeper: Vec<_> =
             inner.flat_map(|(key, inner)| below(inner, [&keys[..], std::slice::from_ref(key)].concat())).collect();
         if deeper.is_empty() { vec![keys] } else { deeper }
@@ -18,7 +18,7 @@ fn leaves(overrides: &Node) -> Vec<Vec<String>> {
 }
 
 /// A warning if `keys` would add a table to `whole` whose name is nearly that of one which exists.
-pub fn near_miss(whole: &Node, keys: &[String]) -> Option<String> {
+pub fn near_miss(whole: &Item, keys: &[String]) -> Option<String> {
     let new = (2..keys.len()).find(|&depth| whole.at(&keys[..depth]).is_none())?;
     let siblings = whole.at(&keys[..new - 1])?.entries().ok()?;
     let name = &keys[new - 1];
@@ -31,15 +31,15 @@ pub fn near_miss(whole: &Node, keys: &[String]) -> Option<String> {
 
 impl Document {
     /// Mistyped names in the variants, and their values that the sweep replaces.
-    pub(super) fn variant_slips(&self) -> Vec<String> {
-        let Some(variants) = self.node.get("variant").and_then(|variants| variants.entries().ok()) else {
+    pub(super) fn variant_lints(&self) -> Vec<String> {
+        let Some(variants) = self.tree.get("variant").and_then(|variants| variants.entries().ok()) else {
             return Vec::new();
         };
-        let whole = self.folded().map(|folded| folded.node).unwrap_or_default();
-        let swept = self.node.get("sweep").map(leaves).unwrap_or_default();
-        let slips =
+        let whole = self.resolved().map(|resolved| resolved.tree).unwrap_or_default();
+        let swept = self.tree.get("sweep").map(leaves).unwrap_or_default();
+        let lints =
             variants.iter().flat_map(|(name, overrides)| leaves(overrides).into_iter().map(move |keys| (name, keys)));
-        let warnings = slips.filter_map(|(name, keys)| {
+        let warnings = lints.filter_map(|(name, keys)| {
             let replaced = swept
                 .iter()
                 .any(|axis| axis.starts_with(&keys))

@@ -3,7 +3,7 @@
 use super::protection::Protection;
 use super::protocol::{self, check_grain};
 use super::spec::{FileSystem, Layout, ProtocolSpec, StorageSpec};
-use crate::input::{Located, Named, Node, Result};
+use crate::input::{Item, Located, Named, Result};
 use crate::topology::{DeviceId, Fabric, Host, Topology};
 use crate::units::Bytes;
 
@@ -31,7 +31,7 @@ pub struct Remote {
 }
 
 #[derive(Clone, Debug)]
-pub struct Store {
+pub struct Storage {
     pub name: String,
     pub spec: StorageSpec,
     pub layout: Layout,
@@ -40,8 +40,8 @@ pub struct Store {
     pub remote: Option<Remote>,
 }
 
-impl Store {
-    pub fn new(name: &str, spec: &StorageSpec, topology: &Topology, protocols: &Named<Node>) -> Result<Self> {
+impl Storage {
+    pub fn new(name: &str, spec: &StorageSpec, topology: &Topology, protocols: &Named<Item>) -> Result<Self> {
         spec.stripe.iter().try_for_each(check_grain)?;
         if let Some(count) = spec.stripe_count.as_ref().filter(|count| count.value == 0) {
             return Err(count
@@ -138,7 +138,7 @@ impl Store {
 }
 
 impl Remote {
-    fn new(spec: &StorageSpec, topology: &Topology, protocols: &Named<Node>) -> Result<Self> {
+    fn new(spec: &StorageSpec, topology: &Topology, protocols: &Named<Item>) -> Result<Self> {
         let servers = topology.select_hosts(&spec.servers)?;
         let named_at = &spec.servers[0].origin;
         let mut fabrics: Vec<usize> = match &spec.fabric {

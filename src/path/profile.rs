@@ -2,7 +2,7 @@
 
 use super::Path;
 use super::spec::{Buffer, Memory};
-use super::store::Store;
+use super::storage::Storage;
 use crate::input::{Fraction, Located, Origin};
 use crate::topology::{DeviceId, Host};
 use crate::units::Bytes;
@@ -11,13 +11,13 @@ use crate::units::Bytes;
 pub type Peers = Vec<(Host, Option<DeviceId>)>;
 
 /// How a job reaches its data.
-pub struct Access<'t> {
+pub struct IoProfile<'t> {
     pub name: &'t str,
     pub origin: &'t Origin,
     pub path: Path,
     pub gpus: &'t [(Host, DeviceId)],
     /// A job has either storage or peers.
-    pub store: Option<&'t Store>,
+    pub storage: Option<&'t Storage>,
     pub peers: &'t Peers,
     pub peer_memory: Option<Memory>,
     /// Its writes to peers are RDMA sends.

@@ -3,9 +3,9 @@
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::benchmark::{Bench, Conventions, Prediction, Trial};
+use super::benchmark::{BenchmarkRun, Conventions, Prediction, Testbed};
 use super::script::script;
-use super::values::{Slot, Values};
+use super::values::{ParameterKey, Values};
 use super::{folds, parameters};
 use crate::formats::points::Point;
 use crate::input::{Result, join_key, suggest};
@@ -15,55 +15,55 @@ use crate::scenario::Document;
 const BASE: &str = "base";
 
 #[derive(Clone)]
-pub struct Subject {
+pub struct MeasuredSystem {
     pub document: Document,
     pub conventions: Conventions,
     /// Values that somebody chose by looking at the measurements. They count as fitted.
     pub chosen: Values,
     /// Parameters that some variants fit apart from the others.
-    pub apart: Vec<Slot>,
+    pub apart: Vec<ParameterKey>,
 }
 
 /// A subject with some values set: a bench for each of its variants.
-pub struct Benches<'a> {
+pub struct Testbeds<'a> {
     conventions: &'a Conventions,
-    pub base: Bench,
-    pub variants: IndexMap<String, Bench>,
+    pub base: Testbed,
+    pub variants: IndexMap<String, Testbed>,
 }
 
-impl Subject {
+impl MeasuredSystem {
     pub fn new(document: Document) -> Self {
         Self { document, conventions: Conventions::default(), chosen: Values::default(), apart: Vec::new() }
     }
 
     /// The script for the standard gdsio runs that `measured` lacks, if it lacks any.
     pub fn script(&self, measured: &[Point]) -> Result<Option<String>> {
-        Ok(script(&Bench::new(&self.document)?.client()?.machine, measured))
+        Ok(script(&Testbed::new(&self.document)?.client()?.machine, measured))
     }
 
     /// Takes nvidia-fs off the measured machine, and says whether the description had it.
     pub fn unload_driver(&mut self) -> Result<bool> {
-        let bench = Bench::new(&self.document)?;
+        let bench = Testbed::new(&self.document)?;
         let client = bench.client()?;
         if client.machine.software.nvidia_fs {
             let key = join_key(&[&parameters::keys_of(client)[..], &["software", "nvidia_fs"]].concat());
-            self.chosen.0.push((Slot { key, variants: vec![] }, false.into()));
+            self.chosen.0.push((ParameterKey { key, variants: vec![] }, false.into()));
         }
         Ok(client.machine.software.nvidia_fs)
     }
 
     /// What a variant states wins over `values` that hold for all variants.
-    pub fn benches(&self, values: &Values) -> Result<Benches<'_>> {
+    pub fn testbeds(&self, values: &Values) -> Result<Testbeds<'_>> {
         let mut document = self.document.clone();
         values.apply(&mut document, None)?;
         let mut variants = IndexMap::new();
         for (name, mut changed) in document.variants()? {
             if let Some(name) = name {
                 values.apply(&mut changed, Some(&name))?;
-                variants.insert(name, Bench::new(&changed)?);
+                variants.insert(name, Testbed::new(&changed)?);
             }
         }
-        Ok(Benches { conventions: &self.conventions, base: Bench::new(&document)?, variants })
+        Ok(Testbeds { conventions: &self.conventions, base: Testbed::new(&document)?, variants })
     }
 
     /// Simulates each row with the values of the fit that left its fold out.
@@ -73,7 +73,7 @@ impl Subject {
         for (fold, values) in fits.iter().enumerate() {
             let rows: Vec<usize> = (0..points.len()).filter(|&row| fold_of[row] == fold).collect();
             let left_out: Vec<&Point> = rows.iter().map(|&row| points[row]).collect();
-            for (row, prediction) in rows.into_iter().zip(self.benches(values)?.simulate(&left_out)) {
+            for (row, prediction) in rows.into_iter().zip(self.testbeds(values)?.simulate(&left_out)) {
                 predictions[row] = prediction?;
             }
         }
@@ -81,9 +81,9 @@ impl Subject {
     }
 }
 
-impl Benches<'_> {
+impl Testbeds<'_> {
     /// A scenario without variants takes rows of any.
-    pub fn of(&self, point: &Point) -> Result<&Bench> {
+    pub fn of(&self, point: &Point) -> Result<&Testbed> {
         let is_base = self.variants.is_empty() || [BASE, ""].contains(&point.variant.as_str());
         self.variants.get(&point.variant).or(is_base.then_some(&self.base)).ok_or_else(|| {
             let fault = format!("the scenario has no variant `{}`", point.variant);
@@ -91,7 +91,7 @@ impl Benches<'_> {
         })
     }
 
-    pub fn trial(&self, point: &Point) -> Result<Trial> {
+    pub fn trial(&self, point: &Point) -> Result<BenchmarkRun> {
         self.of(point)?.trial(point, self.conventions)
     }
 
@@ -103,7 +103,8 @@ impl Benches<'_> {
             Ok(runs.insert_full(trial.identity(), trial).0)
         };
         let places: Vec<Result<usize>> = points.iter().map(&mut place).collect();
-        let predictions: Vec<_> = runs.into_values().collect::<Vec<_>>().par_iter().map(Trial::simulate).collect();
+        let predictions: Vec<_> =
+            runs.into_values().collect::<Vec<_>>().par_iter().map(BenchmarkRun::simulate).collect();
         let rows = places.into_iter().zip(points);
         rows.map(|(place, point)| predictions[place?].clone().map_err(|error| point.origin.place(error))).collect()
     }

@@ -3,10 +3,10 @@
 //! Tokens are always taken in this order, so that no two I/Os can wait for each other: the submitter, cuFile's threads,
 //! bounce buffers, dirty pages, a protocol's client threads, cores, copy engines, request slots, server threads, a server's cores.
 
-use super::planner::{Job, Planned, State};
-use super::seat::Seat;
-use super::site::Site;
-use super::{Purpose, Request, RouteKind};
+use super::client::Client;
+use super::node::NodeRef;
+use super::router::{Job, Routed, State};
+use super::{Request, RouteKind, StageKind};
 use crate::engine::{LinkId, PoolId, Route};
 use crate::input::Result;
 use crate::topology::Topology;
@@ -47,25 +47,25 @@ impl Extent {
     }
 }
 
-pub struct Trip<'a, 't> {
+pub struct RouteBuilder<'a, 't> {
     pub topology: &'t Topology,
     pub job: &'a Job<'t>,
     job_index: usize,
-    pub seat: &'a Seat<'t>,
-    pub site: Site<'t>,
+    pub client: &'a Client<'t>,
+    pub node: NodeRef<'t>,
     pub software: &'t SoftwareSpec,
     pub state: &'a mut State,
     pub request: &'a Request,
     pub now: Time,
     pub route: &'a mut Route,
-    pub planned: Planned,
+    pub routed: Routed,
     /// cuFile is in compatibility mode for this request.
     pub falls_back: bool,
     /// The thread is spinning on a core of its node, so its work needs no other.
     holds_core: bool,
 }
 
-impl<'a, 't> Trip<'a, 't> {
+impl<'a, 't> RouteBuilder<'a, 't> {
     pub(super) fn new(
         topology: &'t Topology,
         job: &'a Job<'t>,
@@ -75,35 +75,35 @@ impl<'a, 't> Trip<'a, 't> {
         now: Time,
         route: &'a mut Route,
     ) -> Self {
-        let seat = &job.seats[request.gpu as usize];
-        let kind = if seat.end.is_gpu() { RouteKind::HostBounce } else { RouteKind::Host };
-        let planned = Planned { kind, detour: seat.obstacle, copied: Bytes::ZERO, lost: false };
-        let (site, software) = (seat.end.site, &seat.end.site.machine.software);
+        let client = &job.clients[request.gpu as usize];
+        let kind = if client.end.is_gpu() { RouteKind::HostBounce } else { RouteKind::Host };
+        let routed = Routed { kind, detour: client.obstacle, copied: Bytes::ZERO, lost: false };
+        let (node, software) = (client.end.node, &client.end.node.machine.software);
         Self {
             topology,
             job,
             job_index,
-            seat,
-            site,
+            client,
+            node,
             software,
             state,
             request,
             now,
             route,
-            planned,
+            routed,
             falls_back: false,
             holds_core: false,
         }
     }
 
-    pub fn plan(mut self, background: &mut Route) -> Result<Planned> {
+    pub fn plan(mut self, background: &mut Route) -> Result<Routed> {
         let whole = Extent { offset: self.request.offset, size: self.request.size };
-        let verified = self.job.access.verify.then_some(self.request.op);
+        let verified = self.job.profile.verify.then_some(self.request.op);
         if verified == Some(Op::Write) {
             self.verify();
         }
-        match self.job.access.path {
-            _ if self.seat.peer.is_some() => self.exchange(),
+        match self.job.profile.path {
+            _ if self.client.peer.is_some() => self.exchange(),
             _ if self.request.cached && self.request.op == Op::Read => self.read_cached(),
             path if path.is_buffered() => self.buffered(whole, background),
             path if path.uses_cufile() => self.cufile(whole, background)?,
@@ -113,12 +113,12 @@ impl<'a, 't> Trip<'a, 't> {
             self.verify();
         }
         if !self.state.down.is_empty() && self.route.hops.iter().any(|hop| self.is_down(hop.link)) {
-            self.planned.lost = true;
+            self.routed.lost = true;
             self.route.clear();
             background.clear();
-            self.route.wait(Purpose::Timeout, self.job.timeout(), 0.0);
+            self.route.wait(StageKind::Timeout, self.job.timeout(), 0.0);
         }
-        Ok(self.planned)
+        Ok(self.routed)
     }
 
     pub fn is_down(&self, link: LinkId) -> bool {
@@ -137,36 +137,36 @@ impl<'a, 't> Trip<'a, 't> {
         PoolId(first.0 + self.request.gpu)
     }
 
-    pub fn spins_on(&self, site: Site) -> bool {
-        self.holds_core && site.host == self.site.host
+    pub fn spins_on(&self, node: NodeRef) -> bool {
+        self.holds_core && node.host == self.node.host
     }
 
-    /// Work for a core of `site`.
-    pub fn work(&mut self, site: Site, purpose: Purpose, time: Time) {
-        match self.spins_on(site) {
-            true => self.route.wait(purpose, time, 0.0),
-            false => self.route.occupy(purpose, site.cores(), time),
+    /// Work for a core of `node`.
+    pub fn work(&mut self, node: NodeRef, kind: StageKind, time: Time) {
+        match self.spins_on(node) {
+            true => self.route.wait(kind, time, 0.0),
+            false => self.route.occupy(kind, node.cores(), time),
         }
     }
 
     /// Holds a token of `pool`, if there is such a pool, through the stages that `inside` writes.
-    pub fn holding(&mut self, pool: impl Into<Option<PoolId>>, purpose: Purpose, inside: impl FnOnce(&mut Self)) {
+    pub fn holding(&mut self, pool: impl Into<Option<PoolId>>, kind: StageKind, inside: impl FnOnce(&mut Self)) {
         let Some(pool) = pool.into() else { return inside(self) };
-        self.route.take(purpose, pool, 1);
+        self.route.take(kind, pool, 1);
         inside(self);
         self.route.give(pool, 1);
     }
 
-    /// Keeps a core of `site` busy through the stages that `inside` writes.
-    pub fn spinning(&mut self, site: Site, purpose: Purpose, inside: impl FnOnce(&mut Self)) {
-        let (core, before) = ((!self.spins_on(site)).then(|| site.cores()), self.holds_core);
-        self.holds_core |= site.host == self.site.host;
-        self.holding(core, purpose, inside);
+    /// Keeps a core of `node` busy through the stages that `inside` writes.
+    pub fn spinning(&mut self, node: NodeRef, kind: StageKind, inside: impl FnOnce(&mut Self)) {
+        let (core, before) = ((!self.spins_on(node)).then(|| node.cores()), self.holds_core);
+        self.holds_core |= node.host == self.node.host;
+        self.holding(core, kind, inside);
         self.holds_core = before;
     }
 
     /// Writes the stages of each item, to run at most `window` at a time.
-    pub fn together<T>(
+    pub fn fork_join<T>(
         &mut self,
         window: u32,
         items: impl ExactSizeIterator<Item = T>,
@@ -185,17 +185,19 @@ impl<'a, 't> Trip<'a, 't> {
     }
 
     /// Writes the stages of `main` and, if there is one, those of `side`, to run at the same time.
-    pub fn alongside(&mut self, main: impl Fn(&mut Self), side: Option<impl Fn(&mut Self)>) {
+    pub fn in_parallel(&mut self, main: impl Fn(&mut Self), side: Option<impl Fn(&mut Self)>) {
         match side {
             Some(side) => {
-                self.together(u32::MAX, [&main as &dyn Fn(&mut Self), &side].into_iter(), |trip, each| each(trip))
+                self.fork_join(u32::MAX, [&main as &dyn Fn(&mut Self), &side].into_iter(), |builder, each| {
+                    each(builder)
+                })
             }
             None => main(self),
         }
     }
 
     /// Writes stages that the application does not wait for.
-    pub fn behind(&mut self, background: &mut Route, inside: impl FnOnce(&mut Self)) {
+    pub fn in_background(&mut self, background: &mut Route, inside: impl FnOnce(&mut Self)) {
         if self.state.sampled.is_some() {
             return inside(self);
         }

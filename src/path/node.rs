@@ -6,7 +6,7 @@ use crate::engine::{Hop, LinkId, PoolId, Route};
 use crate::topology::{DeviceId, Dma, Group, Host, Machine, Port, ResourceKind, Topology};
 
 #[derive(Clone, Copy)]
-pub struct Site<'t> {
+pub struct NodeRef<'t> {
     pub host: Host,
     pub group: &'t Group,
     pub machine: &'t Machine,
@@ -14,7 +14,7 @@ pub struct Site<'t> {
     first_pool: u32,
 }
 
-impl<'t> Site<'t> {
+impl<'t> NodeRef<'t> {
     pub fn new(topology: &'t Topology, host: Host) -> Self {
         let (group, (links, pools)) = (topology.group(host), topology.bases(host));
         Self { host, group, machine: &group.machine, first_link: links.0, first_pool: pools.0 }
@@ -68,8 +68,8 @@ impl<'t> Nics<'t> {
 
 /// Where an application's data is at one end of a transfer.
 #[derive(Clone)]
-pub struct End<'t> {
-    pub site: Site<'t>,
+pub struct BufferPlace<'t> {
+    pub node: NodeRef<'t>,
     /// The GPU, or a socket if the data stays in host memory.
     pub memory: DeviceId,
     /// The socket that holds the host buffers.
@@ -77,7 +77,7 @@ pub struct End<'t> {
     pub nics: Nics<'t>,
 }
 
-impl End<'_> {
+impl BufferPlace<'_> {
     pub fn is_gpu(&self) -> bool {
         self.memory != self.socket
     }

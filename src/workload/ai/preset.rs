@@ -2,10 +2,10 @@
 
 use super::spec::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
 use crate::input::settings::Settings;
-use crate::input::{FromNode, Node, Result, Source, suggest};
+use crate::input::{FromItem, Item, Result, Source, suggest};
 
 /// A table that has built-in presets.
-pub trait HasPresets: Settings + FromNode {
+pub trait HasPresets: Settings + FromItem {
     /// The job's key for the table, which also names the file of presets.
     const KEY: &'static str;
     const PRESETS: &'static str;
@@ -27,14 +27,14 @@ macro_rules! has_presets {
 
 has_presets!(TrainingSpec: "training", CheckpointSpec: "checkpoint", ModelLoadSpec: "model_load", KvCacheSpec: "kv_cache");
 
-fn built_in<T: HasPresets>() -> Vec<(String, Node)> {
+fn built_in<T: HasPresets>() -> Vec<(String, Item)> {
     let source = Source::inline(format!("catalogue/presets/{}.toml", T::KEY), T::PRESETS);
-    let mut file = Node::parse(&source).expect("the presets are valid");
+    let mut file = Item::parse(&source).expect("the presets are valid");
     file.entries_mut().map(std::mem::take).into_iter().flatten().collect()
 }
 
 fn described<T: HasPresets>() -> Vec<[String; 3]> {
-    let description = |preset: &Node| preset.get("description").and_then(Node::as_text).unwrap_or("").to_owned();
+    let description = |preset: &Item| preset.get("description").and_then(Item::as_text).unwrap_or("").to_owned();
     built_in::<T>().into_iter().map(|(name, preset)| [T::KEY.to_owned(), name, description(&preset)]).collect()
 }
 
@@ -42,13 +42,13 @@ fn described<T: HasPresets>() -> Vec<[String; 3]> {
 #[derive(Clone, Debug)]
 pub struct Preset<T>(T);
 
-impl<T: HasPresets> FromNode for Preset<T> {
-    fn from_node(node: &Node) -> Result<Self> {
+impl<T: HasPresets> FromItem for Preset<T> {
+    fn from_item(item: &Item) -> Result<Self> {
         let mut table = T::defaults();
-        if let Some((_, named)) = node.entries()?.iter().find(|(key, _)| key.eq_ignore_ascii_case("preset")) {
+        if let Some((_, named)) = item.entries()?.iter().find(|(key, _)| key.eq_ignore_ascii_case("preset")) {
             table.update(&find::<T>(named)?)?;
         }
-        table.update(node)?;
+        table.update(item)?;
         Ok(Self(table))
     }
 
@@ -60,14 +60,14 @@ impl<T: HasPresets> FromNode for Preset<T> {
 }
 
 /// The preset's keys, placed where it is named so that errors point at the user's own file.
-fn find<T: HasPresets>(named: &Node) -> Result<Node> {
-    let wanted = String::from_node(named)?;
+fn find<T: HasPresets>(named: &Item) -> Result<Item> {
+    let wanted = String::from_item(named)?;
     let all = built_in::<T>();
     let Some((_, preset)) = all.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted.trim())) else {
         let help = suggest(&wanted, all.iter().map(|(name, _)| name));
         return Err(named.origin.error(format!("there is no {} preset `{wanted}`", T::KEY)).help(help));
     };
-    let mut keys = Node::from_json(&preset.to_json(), &named.origin);
+    let mut keys = Item::from_json(&preset.to_json(), &named.origin);
     keys.remove("description");
     keys.remove("source");
     Ok(keys)

@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::spec::FORMAT;
 use crate::formats::cufile_json;
-use crate::input::{FromNode, Node, Result, Source, suggest};
+use crate::input::{FromItem, Item, Result, Source, suggest};
 use crate::topology::{Topology, catalogue};
 
 /// The longest chain of files that name each other.
 const MAX_NESTING: usize = 16;
 
 /// A file's values, and those of its keys that are not modelled.
-type Parsed = (Node, Vec<String>);
+type Parsed = (Item, Vec<String>);
 
 /// The files that have been parsed, shared by all copies of a document, so that a sweep reads each once.
 #[derive(Clone, Debug, Default)]
@@ -21,16 +21,16 @@ pub struct Files(Arc<Mutex<HashMap<PathBuf, Parsed>>>);
 
 /// A scenario that names no other file, but for its traces.
 #[derive(Debug)]
-pub struct Folded {
-    pub node: Node,
+pub struct Resolved {
+    pub tree: Item,
     pub inputs: Vec<PathBuf>,
     pub notes: Vec<String>,
 }
 
 /// Refuses a file from a later release.
-pub fn check_format(file: &Node) -> Result<()> {
+pub fn check_format(file: &Item) -> Result<()> {
     match file.get("format") {
-        Some(format) if u32::from_node(format)? != FORMAT => {
+        Some(format) if u32::from_item(format)? != FORMAT => {
             Err(format.origin.error(format!("this release reads only format {FORMAT}")).help("use a newer gdssim"))
         }
         _ => Ok(()),
@@ -38,9 +38,9 @@ pub fn check_format(file: &Node) -> Result<()> {
 }
 
 /// Turns a bare name into a table that holds it under `key`.
-pub fn wrap_name(node: Option<&mut Node>, key: &str) {
-    if let Some(node) = node.filter(|node| node.as_text().is_some()) {
-        *node = node.clone().nested_under(&[key]);
+pub fn wrap_name(item: Option<&mut Item>, key: &str) {
+    if let Some(item) = item.filter(|item| item.as_text().is_some()) {
+        *item = item.clone().nested_under(&[key]);
     }
 }
 
@@ -54,49 +54,49 @@ impl Files {
     }
 
     /// The TOML file that `name` names, and its path.
-    pub fn toml(&self, name: &Node) -> Result<(Node, PathBuf)> {
-        let path = name.origin.resolve(&String::from_node(name)?);
-        let read = || Ok((Node::parse(&Source::read(&path).map_err(|error| name.origin.place(error))?)?, Vec::new()));
+    pub fn toml(&self, name: &Item) -> Result<(Item, PathBuf)> {
+        let path = name.origin.resolve(&String::from_item(name)?);
+        let read = || Ok((Item::parse(&Source::read(&path).map_err(|error| name.origin.place(error))?)?, Vec::new()));
         Ok((self.cached(path.clone(), read)?.0, path))
     }
 
-    pub fn fold(&self, mut node: Node) -> Result<Folded> {
-        let mut folder = Folder { files: self, inputs: Vec::new(), notes: Vec::new(), depth: 0 };
-        folder.cufile(&mut node)?;
-        if let Some(topology) = node.get_mut("topology") {
-            folder.topology(topology)?;
+    pub fn resolve(&self, mut item: Item) -> Result<Resolved> {
+        let mut resolver = Resolver { files: self, inputs: Vec::new(), notes: Vec::new(), depth: 0 };
+        resolver.cufile(&mut item)?;
+        if let Some(topology) = item.get_mut("topology") {
+            resolver.topology(topology)?;
         }
-        folder.protocols(&mut node)?;
-        let jobs = node.get("job").and_then(|jobs| jobs.entries().ok()).into_iter().flat_map(|jobs| jobs.values());
+        resolver.protocols(&mut item)?;
+        let jobs = item.get("job").and_then(|jobs| jobs.entries().ok()).into_iter().flat_map(|jobs| jobs.values());
         let traces = jobs.filter_map(|job| job.get("trace")).map(|trace| trace.get("file").unwrap_or(trace));
-        folder.inputs.extend(traces.filter_map(|file| Some(file.origin.resolve(file.as_text()?))));
-        Ok(Folded { node, inputs: folder.inputs, notes: folder.notes })
+        resolver.inputs.extend(traces.filter_map(|file| Some(file.origin.resolve(file.as_text()?))));
+        Ok(Resolved { tree: item, inputs: resolver.inputs, notes: resolver.notes })
     }
 }
 
-struct Folder<'a> {
+struct Resolver<'a> {
     files: &'a Files,
     inputs: Vec<PathBuf>,
     notes: Vec<String>,
     depth: usize,
 }
 
-fn groups_of(cluster: &mut Node) -> impl Iterator<Item = (&String, &mut Node)> {
-    cluster.get_mut("nodes").and_then(Node::entries_mut).into_iter().flatten()
+fn groups_of(cluster: &mut Item) -> impl Iterator<Item = (&String, &mut Item)> {
+    cluster.get_mut("nodes").and_then(Item::entries_mut).into_iter().flatten()
 }
 
-impl Folder<'_> {
-    fn file(&mut self, name: &Node) -> Result<Node> {
-        let (node, path) = self.files.toml(name)?;
+impl Resolver<'_> {
+    fn file(&mut self, name: &Item) -> Result<Item> {
+        let (item, path) = self.files.toml(name)?;
         self.inputs.push(path);
-        check_format(&node)?;
-        Ok(node)
+        check_format(&item)?;
+        Ok(item)
     }
 
-    fn machine(&mut self, name: &Node) -> Result<Node> {
-        let text = String::from_node(name)?;
+    fn machine(&mut self, name: &Item) -> Result<Item> {
+        let text = String::from_item(name)?;
         if let Some(source) = catalogue::machine(&text) {
-            return Ok(self.files.cached(source.name.clone().into(), || Ok((Node::parse(&source)?, Vec::new())))?.0);
+            return Ok(self.files.cached(source.name.clone().into(), || Ok((Item::parse(&source)?, Vec::new())))?.0);
         }
         if !text.contains(['.', '/']) && !name.origin.resolve(&text).exists() {
             return Err(name
@@ -110,22 +110,22 @@ impl Folder<'_> {
     }
 
     /// Folds a machine or a cluster over its base.
-    fn topology(&mut self, node: &mut Node) -> Result<()> {
-        wrap_name(Some(node), "base");
-        check_format(node)?;
+    fn topology(&mut self, item: &mut Item) -> Result<()> {
+        wrap_name(Some(item), "base");
+        check_format(item)?;
         self.depth += 1;
         if self.depth > MAX_NESTING {
-            return Err(node
+            return Err(item
                 .origin
                 .error(format!("files name each other more than {MAX_NESTING} deep"))
                 .help("look for a `base` that leads back to its own file"));
         }
-        self.cufile(node)?;
-        let mut base = node.remove("base").map(|name| self.machine(&name)).transpose()?;
+        self.cufile(item)?;
+        let mut base = item.remove("base").map(|name| self.machine(&name)).transpose()?;
         if let Some(base) = &mut base {
             self.topology(base)?;
         }
-        for (name, group) in groups_of(node) {
+        for (name, group) in groups_of(item) {
             let Some(machine) = group.get_mut("machine") else { continue };
             if machine.as_text().is_some() || machine.get("base").is_some() {
                 // Another machine replaces that of the base, and does not merge with it.
@@ -134,21 +134,21 @@ impl Folder<'_> {
             self.topology(machine)?;
         }
         if let Some(mut base) = base {
-            (base.origin, base.key_origin) = (node.origin.clone(), node.key_origin.clone());
-            base.merge(std::mem::take(node));
-            *node = base;
+            (base.origin, base.key_origin) = (item.origin.clone(), item.key_origin.clone());
+            base.merge(std::mem::take(item));
+            *item = base;
         }
         self.depth -= 1;
         Ok(())
     }
 
     /// Reads the `cufile.json` that the `cufile` table of `owner` names.
-    fn cufile(&mut self, owner: &mut Node) -> Result<()> {
+    fn cufile(&mut self, owner: &mut Item) -> Result<()> {
         wrap_name(owner.get_mut("cufile"), "file");
         let Some((name, table)) = owner.get_mut("cufile").and_then(|table| Some((table.remove("file")?, table))) else {
             return Ok(());
         };
-        let path = name.origin.resolve(&String::from_node(&name)?);
+        let path = name.origin.resolve(&String::from_item(&name)?);
         let (mut settings, unmodelled) = self.files.cached(path.clone(), || {
             let json = cufile_json::read(&Source::read(&path).map_err(|error| name.origin.place(error))?)?;
             Ok((json.settings, json.unmodelled))
@@ -164,8 +164,8 @@ impl Folder<'_> {
     }
 
     /// Makes each protocol file that a storage or a `base` names a `[protocol.NAME]` table under the file's name.
-    fn protocols(&mut self, scenario: &mut Node) -> Result<()> {
-        let named_in = |table: &str, key: &str| -> Vec<Node> {
+    fn protocols(&mut self, scenario: &mut Item) -> Result<()> {
+        let named_in = |table: &str, key: &str| -> Vec<Item> {
             let tables = scenario
                 .get(table)
                 .and_then(|tables| tables.entries().ok())
@@ -186,17 +186,17 @@ impl Folder<'_> {
     }
 }
 
-impl Folded {
+impl Resolved {
     /// The hardware, with the scenario's `cufile` table laid over each machine's.
     pub fn topology(&self) -> Result<Topology> {
-        let Some(topology) = self.node.get("topology") else {
+        let Some(topology) = self.tree.get("topology") else {
             return Err(self
-                .node
+                .tree
                 .origin
                 .error("the scenario has no `topology`")
                 .help("add topology = \"dgx-a100\" at the top, or name a file"));
         };
-        let Some(cufile) = self.node.get("cufile") else { return Topology::from_node(topology) };
+        let Some(cufile) = self.tree.get("cufile") else { return Topology::from_item(topology) };
         let (mut topology, cufile) = (topology.clone(), cufile.clone().nested_under(&["cufile"]));
         if Topology::describes_cluster(&topology) {
             groups_of(&mut topology)
@@ -205,6 +205,6 @@ impl Folded {
         } else {
             topology.merge(cufile);
         }
-        Topology::from_node(&topology)
+        Topology::from_item(&topology)
     }
 }

@@ -11,7 +11,7 @@ use crate::workload::check::check_in_flight;
 use crate::workload::outcome::Outcome;
 use crate::workload::requests::template;
 use crate::workload::spec::JobSpec;
-use crate::workload::{Context, Driver, Message, Plan, Setting};
+use crate::workload::{Context, Generator, LoadProfile, Message, RunInfo};
 
 const DEFAULT_STEPS: u64 = 24;
 /// Short steps are noisy, so there are enough of them to fill this, up to `MOST_DEFAULT_STEPS`.
@@ -59,8 +59,8 @@ pub struct Training {
 }
 
 impl Training {
-    pub fn new(job: &JobSpec, spec: &TrainingSpec, setting: &Setting) -> Result<Self> {
-        check_in_flight(job, setting, *spec.workers)?;
+    pub fn new(job: &JobSpec, spec: &TrainingSpec, run: &RunInfo) -> Result<Self> {
+        check_in_flight(job, run, *spec.workers)?;
         let cached = spec.dataset.as_ref().map_or(0.0, |dataset| (spec.cache.as_f64() / dataset.as_f64()).min(1.0));
         let first = if cached > 0.0 { 1.0 / f64::from(*spec.epochs) } else { 1.0 };
         let windows = [(first, 0.0), (1.0 - first, cached)].into_iter().filter(|(weight, _)| *weight > 0.0);
@@ -70,7 +70,7 @@ impl Training {
         let lead = u64::from(spec.prefetch) + 1;
         let window_steps = lead + spec.steps.as_ref().map_or(default_steps, |steps| steps.value.into());
         let warm = (if windows.len() > 1 { window_steps } else { u64::MAX }, cached);
-        let loader = Loader::new(spec, template(job, setting, *spec.request), setting.gpus, warm);
+        let loader = Loader::new(spec, template(job, run, *spec.request), run.gpus, warm);
         Ok(Self {
             all_steps: spec.dataset.as_ref().map(|all| all.as_f64() / loader.step_bytes() * f64::from(*spec.epochs)),
             loader,
@@ -78,7 +78,7 @@ impl Training {
             windows,
             lead,
             window_steps,
-            open_ended: setting.duration.is_some() && spec.steps.is_none(),
+            open_ended: run.duration.is_some() && spec.steps.is_none(),
             phase: Phase::Steady,
             computing: false,
             step_ended: Time::ZERO,
@@ -152,9 +152,9 @@ impl Training {
     }
 }
 
-impl Driver for Training {
-    fn plan(&self) -> Plan {
-        self.loader.plan(self.step)
+impl Generator for Training {
+    fn profile(&self) -> LoadProfile {
+        self.loader.profile(self.step)
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {

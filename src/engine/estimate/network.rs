@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::Class;
+use super::CustomerClass;
 use super::timing::Seconds;
 use crate::engine::{Hop, LinkId, PoolId, Resources, Route, Step};
 use crate::units::Bytes;
@@ -22,9 +22,9 @@ pub struct Visit {
     pub station: usize,
     pub is_link: bool,
     pub servers: f64,
-    /// Visits to a station from under the same held pool form a crowd, which the pool limits to `crowd_limit`.
-    pub crowd: usize,
-    pub crowd_limit: f64,
+    /// Visits to a station from under the same held pool form a crowd, which the pool limits to `group_limit`.
+    pub pool_limited_group: usize,
+    pub group_limit: f64,
     /// How often it is made, and the tokens taken in all. A link counts as one token.
     pub count: f64,
     pub tokens: f64,
@@ -37,7 +37,7 @@ pub struct Visit {
     pub busy: Seconds,
 }
 
-pub enum Node {
+pub enum Phase {
     Wait(f64),
     /// Each visit with its seconds alone.
     Move {
@@ -61,7 +61,7 @@ pub enum Node {
 /// The branches of a fork, or the samples of a class.
 #[derive(Default)]
 pub struct Branches {
-    pub each: Vec<Vec<Node>>,
+    pub each: Vec<Vec<Phase>>,
     /// The visits made in them, and by how many of them.
     pub visits: Vec<(usize, f64)>,
     /// The variance of a branch's random waits, on average.
@@ -69,34 +69,34 @@ pub struct Branches {
 }
 
 #[derive(Default)]
-pub struct Plan {
+pub struct QueueingNetwork {
     /// The resources that some route uses.
     pub stations: Vec<Resource>,
     pub visits: Vec<Visit>,
-    pub crowds: usize,
+    pub pool_limited_groups: usize,
     pub classes: Vec<Branches>,
 }
 
-impl Plan {
-    pub fn new(resources: &Resources, classes: &[Class]) -> Self {
-        let (plan, stations, crowds, visits, held, made) = Default::default();
-        let mut builder = Builder { resources, plan, stations, crowds, visits, held, made };
+impl QueueingNetwork {
+    pub fn new(resources: &Resources, classes: &[CustomerClass]) -> Self {
+        let (network, stations, pool_limited_groups, visits, held, made) = Default::default();
+        let mut builder = Builder { resources, network, stations, pool_limited_groups, visits, held, made };
         for class in classes {
             let whole = class.routes.iter().map(|route| (route, 0..route.stages.len() as u32));
             let samples = builder.branches(whole, true);
-            builder.plan.classes.push(samples);
+            builder.network.classes.push(samples);
             builder.made.clear();
         }
-        Self { crowds: builder.crowds.len(), ..builder.plan }
+        Self { pool_limited_groups: builder.pool_limited_groups.len(), ..builder.network }
     }
 }
 
 struct Builder<'a> {
     resources: &'a Resources,
-    plan: Plan,
+    network: QueueingNetwork,
     stations: FxHashMap<Resource, usize>,
     /// By station and the station of the pool held, and then by crowd and class.
-    crowds: FxHashMap<(usize, Option<usize>), usize>,
+    pool_limited_groups: FxHashMap<(usize, Option<usize>), usize>,
     visits: FxHashMap<(usize, usize), usize>,
     /// The pools held at this point of a route, with the visit that took each and its tokens.
     held: Vec<(PoolId, usize, u32)>,
@@ -112,7 +112,8 @@ impl Builder<'_> {
             let first = self.made.len();
             let mut nodes = self.sequence(route, stages, &mut branches.variance);
             if whole_routes {
-                nodes.extend(self.held.drain(..).map(|(_, visit, tokens)| Node::Give { visit, tokens: tokens.into() }));
+                nodes
+                    .extend(self.held.drain(..).map(|(_, visit, tokens)| Phase::Give { visit, tokens: tokens.into() }));
             }
             seen.extend(self.made[first..].iter().map(|&visit| (visit, branches.each.len())));
             branches.each.push(nodes);
@@ -124,37 +125,39 @@ impl Builder<'_> {
         branches
     }
 
-    fn sequence(&mut self, route: &Route, mut stages: Range<u32>, variance: &mut f64) -> Vec<Node> {
+    fn sequence(&mut self, route: &Route, mut stages: Range<u32>, variance: &mut f64) -> Vec<Phase> {
         let mut nodes = Vec::with_capacity(2 * stages.len().min(16));
         while let Some(index) = stages.next() {
             match route.stages[index as usize].step {
                 Step::Wait { time, spread } => {
                     *variance += (time.as_secs() * f64::from(spread)).powi(2);
-                    nodes.push(Node::Wait(time.as_secs()));
+                    nodes.push(Phase::Wait(time.as_secs()));
                 }
                 Step::Use { pool, time } => {
                     let visit = self.visit(Resource::Pool(pool), 1);
                     let tokens = 1.0;
                     nodes.extend([
-                        Node::Take { visit, tokens },
-                        Node::Wait(time.as_secs()),
-                        Node::Give { visit, tokens },
+                        Phase::Take { visit, tokens },
+                        Phase::Wait(time.as_secs()),
+                        Phase::Give { visit, tokens },
                     ]);
                 }
                 Step::Take { pool, tokens } => {
                     let visit = self.visit(Resource::Pool(pool), tokens);
                     self.held.push((pool, visit, tokens));
-                    nodes.push(Node::Take { visit, tokens: tokens.into() });
+                    nodes.push(Phase::Take { visit, tokens: tokens.into() });
                 }
                 Step::Give { pool, tokens } => self.give(pool, tokens, &mut nodes),
                 Step::Move { bytes, ref hops, at_least } => {
-                    nodes
-                        .push(Node::Move { legs: self.legs(bytes, route.hops_of(hops)), at_least: at_least.as_secs() });
+                    nodes.push(Phase::Move {
+                        legs: self.legs(bytes, route.hops_of(hops)),
+                        at_least: at_least.as_secs(),
+                    });
                 }
                 Step::Fork { len, window } => {
                     stages.start += len;
                     let parts = route.branches_in(index + 1..stages.start).map(|branch| (route, branch));
-                    nodes.push(Node::Fork { branches: self.branches(parts, false), window: window as usize });
+                    nodes.push(Phase::Fork { branches: self.branches(parts, false), window: window as usize });
                 }
                 Step::Branch { .. } => {}
             }
@@ -162,11 +165,11 @@ impl Builder<'_> {
         nodes
     }
 
-    fn give(&mut self, pool: PoolId, mut tokens: u32, nodes: &mut Vec<Node>) {
+    fn give(&mut self, pool: PoolId, mut tokens: u32, nodes: &mut Vec<Phase>) {
         for (_, visit, held) in self.held.iter_mut().rev().filter(|held| held.0 == pool) {
             let given = tokens.min(*held);
             (tokens, *held) = (tokens - given, *held - given);
-            nodes.push(Node::Give { visit: *visit, tokens: given.into() });
+            nodes.push(Phase::Give { visit: *visit, tokens: given.into() });
         }
         self.held.retain(|held| held.2 > 0);
     }
@@ -178,8 +181,8 @@ impl Builder<'_> {
             let work = bytes.as_f64() * f64::from(hop.weight);
             // A stopped link is taken to be very slow, which keeps the arithmetic finite.
             let seconds = work / self.resources.links[hop.link.0 as usize].0.max(1e-6);
-            self.plan.visits[visit].bytes += work;
-            self.plan.visits[visit].demand += seconds;
+            self.network.visits[visit].bytes += work;
+            self.network.visits[visit].demand += seconds;
             match legs.iter_mut().find(|leg| leg.0 == visit) {
                 Some(leg) => leg.1 += seconds,
                 None => legs.push((visit, seconds)),
@@ -189,7 +192,7 @@ impl Builder<'_> {
     }
 
     fn visit(&mut self, resource: Resource, tokens: u32) -> usize {
-        let Plan { stations, visits, classes, .. } = &mut self.plan;
+        let QueueingNetwork { stations, visits, classes, .. } = &mut self.network;
         let (is_link, servers) = match resource {
             Resource::Link(_) => (true, 1.0),
             Resource::Pool(pool) => (false, f64::from(self.resources.pools[pool.0 as usize].max(1))),
@@ -200,14 +203,23 @@ impl Builder<'_> {
         }
         let limits = self.held.iter().map(|&(_, visit, held)| (visits[visit].servers / f64::from(held), visit));
         let tightest = limits.min_by(|a, b| a.0.total_cmp(&b.0));
-        let next_crowd = self.crowds.len();
+        let next_crowd = self.pool_limited_groups.len();
         let guard = tightest.map(|(_, visit)| visits[visit].station);
-        let crowd = *self.crowds.entry((station, guard)).or_insert(next_crowd);
-        let (class, crowd_limit) = (classes.len(), tightest.map_or(f64::INFINITY, |(limit, _)| limit.max(1.0)));
-        let visit = *self.visits.entry((crowd, class)).or_insert(visits.len());
+        let pool_limited_group = *self.pool_limited_groups.entry((station, guard)).or_insert(next_crowd);
+        let (class, group_limit) = (classes.len(), tightest.map_or(f64::INFINITY, |(limit, _)| limit.max(1.0)));
+        let visit = *self.visits.entry((pool_limited_group, class)).or_insert(visits.len());
         if visit == visits.len() {
             let delay = Seconds::fixed(if is_link { 1.0 } else { 0.0 });
-            visits.push(Visit { class, station, is_link, servers, crowd, crowd_limit, delay, ..Visit::default() });
+            visits.push(Visit {
+                class,
+                station,
+                is_link,
+                servers,
+                pool_limited_group,
+                group_limit,
+                delay,
+                ..Visit::default()
+            });
         }
         visits[visit].count += 1.0;
         visits[visit].tokens += f64::from(tokens.max(1));

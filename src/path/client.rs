@@ -3,18 +3,18 @@
 use std::rc::Rc;
 
 use super::Detour;
-use super::bar1::Windows;
+use super::bar1::Bar1Usage;
+use super::node::BufferPlace;
 use super::pools::{Mount, Pools};
-use super::site::End;
 use crate::engine::PoolId;
 use crate::topology::{DeviceId, ResourceKind};
 
-pub struct Seat<'t> {
-    pub end: End<'t>,
+pub struct Client<'t> {
+    pub end: BufferPlace<'t>,
     pub gpu: DeviceId,
     /// The local drives that it uses.
     pub drives: Rc<[DeviceId]>,
-    pub peer: Option<End<'t>>,
+    pub peer: Option<BufferPlace<'t>>,
     /// Why no request can go direct.
     pub obstacle: Option<Detour>,
     /// The payload goes by TCP.
@@ -38,31 +38,32 @@ pub struct CufilePools {
 
 impl CufilePools {
     /// Call it once every job has registered its buffers, since bounce buffers get what is left.
-    pub fn new(seat: &Seat, pools: &mut Pools, windows: &Windows) -> Self {
-        let (site, machine) = (seat.end.site, seat.end.site.machine);
+    pub fn new(client: &Client, pools: &mut Pools, bar1: &Bar1Usage) -> Self {
+        let (node, machine) = (client.end.node, client.end.node.machine);
         let cufile = &machine.cufile;
         let slabs = cufile.posix_pool_slab_size_kb.iter().zip(cufile.posix_pool_slab_count.iter());
         let host_buffers = slabs
             .map(|(size, &count)| {
-                pools.shared(site, Some(seat.gpu), ResourceKind::HostBuffers, &format!("{size}K"), count)
+                pools.shared(node, Some(client.gpu), ResourceKind::HostBuffers, &format!("{size}K"), count)
             })
             .collect();
-        let threads = pools.shared(site, Some(seat.gpu), ResourceKind::IoThreads, "", cufile.max_io_threads.max(1));
+        let threads = pools.shared(node, Some(client.gpu), ResourceKind::IoThreads, "", cufile.max_io_threads.max(1));
         let mut buffers_on = |gpu| {
             let (pool, count) =
-                (pools.shared(site, Some(gpu), ResourceKind::GpuBuffers, "", 1), windows.bounce_buffers(site, gpu));
+                (pools.shared(node, Some(gpu), ResourceKind::GpuBuffers, "", 1), bar1.bounce_buffers(node, gpu));
             pools.inventory.resources.pools[pool.0 as usize] = count.max(1);
             (count > 0).then_some(pool)
         };
         let same_tree = |a, b| machine.root_port(a) == machine.root_port(b);
         // cuFile places a RAID volume where its first member is.
-        let storage = seat.drives.first().copied().or(seat.end.nics.ports.first().and_then(|port| port.nic));
-        let far = storage.filter(|&device| cufile.rdma_dynamic_routing && !same_tree(device, seat.gpu)).map(|device| {
-            let beside: Vec<_> =
-                machine.nearest(device, &machine.gpus).into_iter().filter(|&gpu| same_tree(gpu, device)).collect();
-            let gpu = *beside.get(seat.gpu.0 % beside.len().max(1))?;
-            Some((gpu, buffers_on(gpu)?))
-        });
-        Self { threads, host_buffers, gpu_buffers: buffers_on(seat.gpu), far }
+        let storage = client.drives.first().copied().or(client.end.nics.ports.first().and_then(|port| port.nic));
+        let far =
+            storage.filter(|&device| cufile.rdma_dynamic_routing && !same_tree(device, client.gpu)).map(|device| {
+                let beside: Vec<_> =
+                    machine.nearest(device, &machine.gpus).into_iter().filter(|&gpu| same_tree(gpu, device)).collect();
+                let gpu = *beside.get(client.gpu.0 % beside.len().max(1))?;
+                Some((gpu, buffers_on(gpu)?))
+            });
+        Self { threads, host_buffers, gpu_buffers: buffers_on(client.gpu), far }
     }
 }

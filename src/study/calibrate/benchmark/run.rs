@@ -32,7 +32,7 @@ pub(super) enum Latency {
 }
 
 #[derive(Clone)]
-pub struct Trial {
+pub struct BenchmarkRun {
     pub document: Document,
     pub path: Path,
     /// The jobs that the tool reports on. Others are load beside them.
@@ -67,10 +67,10 @@ impl Prediction {
     }
 }
 
-impl Trial {
+impl BenchmarkRun {
     /// Text that two trials share only if they are the same run.
     pub fn identity(&self) -> String {
-        format!("{:?} {}", self.latency, self.document.node.to_json())
+        format!("{:?} {}", self.latency, self.document.tree.to_json())
     }
 
     /// From the closed form of the trial's checked document: quick, and rough where limits meet.
@@ -114,9 +114,10 @@ impl Trial {
 
     fn cycles(&self, scenario: &Scenario) -> f64 {
         let job = &scenario.spec.job[&self.measured[0]];
-        let store = job.storage.as_ref().and_then(|name| scenario.stores.get(name.as_str()));
-        let stripe = store.filter(|store| store.layout == Layout::Striped && !job.op.word().starts_with("rand"));
-        let dwell = stripe.zip(job.size.as_ref()).map_or(0.0, |(store, size)| store.stripe.as_f64() / size.as_f64());
+        let storage = job.storage.as_ref().and_then(|name| scenario.storages.get(name.as_str()));
+        let stripe = storage.filter(|storage| storage.layout == Layout::Striped && !job.op.word().starts_with("rand"));
+        let dwell =
+            stripe.zip(job.size.as_ref()).map_or(0.0, |(storage, size)| storage.stripe.as_f64() / size.as_f64());
         (2.0 * dwell).clamp(CYCLES, MOST_CYCLES)
     }
 

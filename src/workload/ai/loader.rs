@@ -7,7 +7,7 @@ use crate::path::Request;
 use crate::units::{Bytes, Op, Time};
 use crate::workload::draw::Draw;
 use crate::workload::requests::BLOCK;
-use crate::workload::{Context, Plan};
+use crate::workload::{Context, LoadProfile};
 
 #[derive(Clone, Copy, Default)]
 struct Worker {
@@ -69,9 +69,9 @@ impl Loader {
         }
     }
 
-    pub fn plan(&self, step: Time) -> Plan {
+    pub fn profile(&self, step: Time) -> LoadProfile {
         let read = whole_blocks(self.sizes.mean() * f64::from(self.samples_per_read));
-        Plan {
+        LoadProfile {
             endless: false,
             in_flight: self.workers_per_gpu,
             typical: (Op::Read, read.min(self.template.size)),

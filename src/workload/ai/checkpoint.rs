@@ -8,7 +8,7 @@ use crate::workload::check::check_in_flight;
 use crate::workload::outcome::{Outcome, seconds};
 use crate::workload::requests::template;
 use crate::workload::spec::JobSpec;
-use crate::workload::{Context, Driver, Message, Plan, Setting};
+use crate::workload::{Context, Generator, LoadProfile, Message, RunInfo};
 
 pub struct Checkpoint {
     bulk: Bulk,
@@ -62,18 +62,18 @@ impl Schedule {
 }
 
 impl Checkpoint {
-    pub fn new(job: &JobSpec, spec: &CheckpointSpec, setting: &Setting) -> Result<Self> {
-        check_in_flight(job, setting, *spec.writers)?;
-        if let Some(shards) = spec.shards.as_ref().filter(|shards| shards.value > setting.gpus) {
-            let message = format!("{} shards need as many GPUs, and the job has {}", shards.value, setting.gpus);
+    pub fn new(job: &JobSpec, spec: &CheckpointSpec, run: &RunInfo) -> Result<Self> {
+        check_in_flight(job, run, *spec.writers)?;
+        if let Some(shards) = spec.shards.as_ref().filter(|shards| shards.value > run.gpus) {
+            let message = format!("{} shards need as many GPUs, and the job has {}", shards.value, run.gpus);
             return Err(shards.origin.error(message).help("lower `shards`, or leave it out"));
         }
-        let count = spec.shards.as_ref().map_or(setting.gpus, |shards| shards.value);
-        let writer = |shard| (u64::from(shard) * u64::from(setting.gpus) / u64::from(count)) as u32;
+        let count = spec.shards.as_ref().map_or(run.gpus, |shards| shards.value);
+        let writer = |shard| (u64::from(shard) * u64::from(run.gpus) / u64::from(count)) as u32;
         let shards = (0..count).map(|shard| Shard::new(writer(shard), shard)).collect();
         let each = shard_size(spec.size, count);
         Ok(Self {
-            bulk: Bulk::new(template(job, setting, *spec.request), shards, each, *spec.writers),
+            bulk: Bulk::new(template(job, run, *spec.request), shards, each, *spec.writers),
             stalls: spec.stalls.as_ref().map(|name| name.value.clone()),
             snapshot: (spec.mode == Mode::Async).then(|| spec.snapshot_rate.time_for(each)),
             restores: spec.restore,
@@ -105,9 +105,9 @@ impl Checkpoint {
     }
 }
 
-impl Driver for Checkpoint {
-    fn plan(&self) -> Plan {
-        self.bulk.plan(Op::Write)
+impl Generator for Checkpoint {
+    fn profile(&self) -> LoadProfile {
+        self.bulk.profile(Op::Write)
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {
