@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::outputs::{check_targets, save};
 use super::{Status, console};
 use crate::formats::points::Point;
-use crate::input::{Error, Result, Source};
+use crate::input::{Disk, Error, Result, Source};
 use crate::report::plot::Format;
 use crate::report::validation::{calibration_plot, calibration_report};
 use crate::scenario::Document;
@@ -68,7 +68,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let inputs = [&subject.document.inputs[..], &args.measurements].concat();
     check_targets([&output].into_iter().chain(&args.plot), &inputs)?;
 
-    let measurements = read_measurements(&args.measurements)?;
+    let measurements = read_measurements(&Disk, &args.measurements)?;
     measurements.warnings.iter().for_each(console::warn);
     if measurements.without_driver && subject.unload_driver()? {
         console::warn("the log says that nvidia-fs is not loaded, so the calibration turns it off");
@@ -90,7 +90,7 @@ fn open_uncalibrated(name: &str) -> Result<Document> {
     if !Path::new(name).is_file() {
         return Document::open(name);
     }
-    let source = Source::read(Path::new(name))?;
+    let source = Source::read_verbatim(&Disk, Path::new(name))?;
     let names_calibration = |line: &str| line.split_once('=').is_some_and(|(key, _)| key.trim() == "calibration");
     let lines: Vec<&str> = source.text.lines().map(|line| if names_calibration(line) { "" } else { line }).collect();
     Document::parse(&Source { name: source.name.clone(), text: lines.join("\n"), path: source.path.clone() }.into())

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::outputs::PlotArgs;
 use super::plot::MeasuredArgs;
 use super::{Status, console};
-use crate::input::{Error, Result};
+use crate::input::{Disk, Error, Result};
 use crate::report::comparison::{Comparison, merged};
 use crate::report::plot::Kind;
 use crate::report::saved;
@@ -42,7 +42,7 @@ impl Args {
 pub fn run(args: &Args) -> Result<Status> {
     let inputs = [&args.results[..], &args.measured.measured].concat();
     args.plot.check(&inputs)?;
-    let files = args.names()?.into_iter().zip(&args.results).map(|(name, file)| Ok((name, saved::read(file)?)));
+    let files = args.names()?.into_iter().zip(&args.results).map(|(name, file)| Ok((name, saved::read(&Disk, file)?)));
     let files = files.collect::<Result<Vec<_>>>()?;
     let all = merged(&files);
     let overlay = args.measured.overlay(files.iter().map(|(_, results)| results), &all, false)?;

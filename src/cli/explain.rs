@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::Status;
 use super::console::{self, Progress};
 use super::run::ScenarioArgs;
-use crate::input::Result;
+use crate::input::{Disk, Result};
 use crate::report::explain as words;
 use crate::scenario::spec::FORMAT;
 use crate::study::calibrate::read_measurements;
@@ -42,7 +42,7 @@ pub fn run(args: &Args) -> Result<Status> {
             false => console::print(&words::explanations(&explained))?,
         }
     } else {
-        let measurements = read_measurements(&args.measured)?;
+        let measurements = read_measurements(&Disk, &args.measured)?;
         measurements.warnings.iter().for_each(console::warn);
         let diagnosis = diagnose(&document, &measurements.points)?;
         match args.json {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Status, console};
 use crate::formats::gdsio_job;
-use crate::input::{Error, Item, Result, Source};
+use crate::input::{Disk, Error, Item, Result, Source};
 use crate::scenario::Document;
 use crate::study::calibrate::benchmark::{Invocation, Testbed};
 
@@ -54,7 +54,7 @@ fn take_option(words: &mut Vec<String>, name: &str) -> Result<Vec<String>> {
 }
 
 fn read_job_file(file: &str) -> Result<Invocation> {
-    let read = gdsio_job::read(&Source::read(Path::new(file))?, &|name| std::env::var(name).ok())?;
+    let read = gdsio_job::read(&Source::read(&Disk, Path::new(file))?, &|name| std::env::var(name).ok())?;
     read.warnings.iter().for_each(console::warn);
     if !read.unmodelled.is_empty() {
         console::note(format!("not modelled: {}", read.unmodelled.join(", ")));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Status, console};
 use crate::formats::trace::TraceOptions;
 use crate::import::Gathered;
-use crate::input::{FromItem, Item, Lines, Origin, Result, Source, Value};
+use crate::input::{Disk, FromItem, Item, Lines, Origin, Result, Source, Value};
 
 /// Turn machine descriptions, traces, job files or benchmark logs into gdssim's own format
 ///
@@ -87,7 +87,7 @@ impl TraceArgs {
         let given = flags.into_iter().filter_map(|(flag, text)| {
             let text = text.as_deref()?;
             let origin = Origin::new(&Source::inline(format!("--{flag}"), text), 0..text.len());
-            Some((flag.to_owned(), Item { origin, ..text.into() }))
+            Some((flag.replace('-', "_"), Item { origin, ..text.into() }))
         });
         let options = TraceOptions::from_item(&Value::Table(given.collect()).into())?;
         Ok(TraceOptions { include: self.include.clone(), exclude: self.exclude.clone(), sort: self.sort, ..options })
@@ -102,8 +102,11 @@ pub fn run(args: &Args) -> Result<Status> {
         gathered.add_running_system(args.root.as_deref().unwrap_or(Path::new("/")))?;
     }
     for file in &args.files {
-        let lines =
-            if file == Path::new("-") { Lines::new("standard input", std::io::stdin()) } else { Lines::open(file) };
+        let lines = if file == Path::new("-") {
+            Lines::new("standard input", std::io::stdin())
+        } else {
+            Lines::open(&Disk, file)
+        };
         let progress = console::Progress::new();
         gathered.add(lines?, &options, &|share| progress.set(share))?;
     }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Status, console};
-use crate::input::{Error, Item, Located, Result, Source, suggest};
+use crate::input::{Error, Item, Named, Result, Source, suggest};
 use crate::path::protocol;
 use crate::report::table::Table;
-use crate::topology::catalogue;
+use crate::topology::catalogue::{self, Layer};
 use crate::{scenario, workload};
 
 /// List the built-in scenarios, machines, parts, protocols and presets, or print one
@@ -54,16 +54,17 @@ fn file(section: &'static str, kind: &str, name: &str, source: Option<Arc<Source
     })
 }
 
-/// A flat table as TOML, with a comment on each key that `source_of` knows.
-fn lines(table: &Item, source_of: impl Fn(&str) -> Option<String>) -> Result<String> {
-    let line = |(key, value): (&String, &Item)| {
-        format!(
-            "{key} = {}{}\n",
-            value.to_json(),
-            source_of(key).map_or(String::new(), |source| format!("  # {source}"))
-        )
-    };
-    Ok(table.entries()?.iter().map(line).collect())
+/// Some layers of the catalogue as one TOML table, with each figure's basis in a comment.
+fn lines(layers: &[Layer]) -> Result<String> {
+    let mut lines = Named::new();
+    for layer in layers {
+        let Layer::Catalogue(part) = layer else { continue };
+        for (key, value) in part.values.entries()?.iter().filter(|(key, _)| *key != "base") {
+            let basis = part.bases.get(key).map_or(String::new(), |basis| format!("  # {basis}"));
+            lines.insert(key.clone(), format!("{key} = {}{basis}\n", value.to_json()));
+        }
+    }
+    Ok(lines.into_values().collect())
 }
 
 fn entries() -> Result<Vec<Entry>> {
@@ -74,30 +75,15 @@ fn entries() -> Result<Vec<Entry>> {
     for name in catalogue::machines() {
         all.push(file("machines", "machine", name, catalogue::machine(name))?);
     }
-    for kind in catalogue::KINDS {
+    for kind in catalogue::KINDS.into_iter().chain(["protocol"]) {
         for (name, part) in catalogue::parts(kind) {
-            let text =
-                format!("# {}\n{}", part.description, lines(&part.values, |key| part.sources.get(key).cloned())?);
-            all.push(Entry {
-                section: "parts",
-                kind: kind.to_owned(),
-                name: name.clone(),
-                description: part.description.clone(),
-                text,
-            });
+            let (section, text) = match kind {
+                "protocol" => ("protocols", lines(&protocol::layers(&name.clone().into(), &Named::new())?)?),
+                _ => ("parts", lines(&[Layer::Catalogue(part)])?),
+            };
+            let (description, text) = (part.description.clone(), format!("# {}\n{text}", part.description));
+            all.push(Entry { section, kind: kind.to_owned(), name: name.clone(), description, text });
         }
-    }
-    for name in protocol::built_in_names() {
-        let mut table =
-            protocol::table(&Located { value: name.clone(), origin: Default::default() }, &Default::default())?;
-        table.remove("base");
-        all.push(Entry {
-            section: "protocols",
-            kind: "protocol".to_owned(),
-            name: name.clone(),
-            description: description(&table),
-            text: lines(&table, |_| None)?,
-        });
     }
     for [kind, name, description] in workload::ai::presets() {
         all.push(Entry {

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use super::outputs::FileArgs;
 use super::{Status, console};
-
-use crate::input::{Error, Result, suggest};
+use crate::input::{Disk, Error, Result, suggest};
 use crate::report::measured::{Conditions, Measurement, Overlay};
 use crate::report::saved;
 use crate::sim::results::Results;
@@ -48,7 +47,7 @@ impl MeasuredArgs {
         if self.measured.is_empty() {
             return Ok(Overlay::default());
         }
-        let read = read_measurements(&self.measured)?;
+        let read = read_measurements(&Disk, &self.measured)?;
         read.warnings.iter().for_each(console::warn);
         let mut points = read.points;
         let variants: indexmap::IndexSet<String> = points.iter().map(|point| point.variant.clone()).collect();
@@ -82,7 +81,7 @@ pub fn run(args: &Args) -> Result<Status> {
     }
     let inputs = [std::slice::from_ref(&args.results), &args.measured.measured].concat();
     args.files.check(&inputs)?;
-    let results = saved::read(&args.results)?;
+    let results = saved::read(&Disk, &args.results)?;
     let overlay = args.measured.overlay([&results], &results, true)?;
     args.files.save(&results, &overlay, &inputs)?;
     Ok(Status::Done)

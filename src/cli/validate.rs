@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::outputs::{check_targets, save};
 use super::{Status, console};
 use crate::formats::points;
-use crate::input::{Error, Item, Result, Source};
+use crate::input::{Disk, Error, Item, Result, Source};
 use crate::report::plot::Format;
 use crate::report::validation::{validation_page, validation_plot, validation_report};
 use crate::study::validation::{self, Scored, System, Validation};
@@ -49,7 +49,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Status> {
     let format = args.plot.as_deref().map(Format::of).transpose()?;
-    let recorded = args.against.as_ref().map(|file| Item::parse(&Source::read(file)?)).transpose()?;
+    let recorded = args.against.as_ref().map(|file| Item::parse(&Source::read(&Disk, file)?)).transpose()?;
     let folders = args.folders.iter().map(|named| validation::folders(named)).collect::<Result<Vec<_>>>()?;
     let systems = folders.concat().iter().map(|folder| System::open(folder)).collect::<Result<Vec<_>>>()?;
     let named = args.points.iter().chain(&args.against).cloned();
@@ -86,7 +86,7 @@ fn score(args: &Args, systems: &[System]) -> Result<Vec<Scored>> {
             return Err(Error::new("--points is for one system")
                 .help("name its folder: gdssim validate validation/ID --points FILE"));
         };
-        return Ok(vec![system.predict(&points::read(&Source::read(file)?)?, args.blind)?]);
+        return Ok(vec![system.predict(&points::read(&Source::read(&Disk, file)?)?, args.blind)?]);
     }
     let progress = console::Progress::new();
     let validate = |(done, system): (usize, &System)| {

@@ -140,6 +140,7 @@ impl Gathered {
         }
         let unknown = lines.unrecognised("any format that gdssim imports").help(READABLE);
         let source = lines.into_source().map_err(|error| if is_other { error } else { unknown.clone() })?;
+        self.warnings.extend(source.garbled());
         let formats: Vec<&Format> = FORMATS.iter().filter(|format| (format.detect)(&source.text)).collect();
         let first = formats.first().ok_or(unknown)?;
         for (index, format) in formats.iter().enumerate() {

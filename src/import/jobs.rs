@@ -8,6 +8,17 @@ use crate::input::{Error, Result, Source};
 use crate::path::Path;
 use crate::units::{Bytes, Time};
 
+/// By the number of gdsio's `-x`.
+pub const GDSIO_PATHS: [Path; 8] = [
+    Path::Gds,
+    Path::Host,
+    Path::Bounce,
+    Path::Bounce,
+    Path::PageCache,
+    Path::GdsStream,
+    Path::GdsBatch,
+    Path::GdsBatch,
+];
 /// How long a closed loop is simulated. It is steady long before that.
 const STEADY: Time = Time::millis(500);
 /// How many arrivals an open loop needs for its percentiles.
@@ -77,7 +88,7 @@ impl JobFile {
 }
 
 fn of_gdsio(job: &gdsio_job::Job, size: Bytes, unmodelled: &mut Vec<String>) -> Job {
-    let path = Path::OF_GDSIO[job.xfer_type as usize];
+    let path = GDSIO_PATHS[job.xfer_type as usize];
     unmodelled.extend(match job.xfer_type {
         3 => Some("xfer_type 3 (taken as 2)".to_owned()),
         7 => Some("xfer_type 7 (taken as 6)".to_owned()),

@@ -9,6 +9,7 @@ mod scenario;
 mod trace;
 
 pub use files::Gathered;
+pub use jobs::GDSIO_PATHS;
 
 /// What an import gives.
 #[derive(Default)]

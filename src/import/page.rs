@@ -24,8 +24,7 @@ impl Entry {
 
     /// A size, to the byte.
     pub fn size(key: &str, size: Bytes) -> Self {
-        let text = size.to_string();
-        Self::new(key, if text.parse() == Ok(size) { text } else { format!("{} B", size.0) })
+        Self::new(key, size.exact())
     }
 
     pub fn note(self, note: impl Into<String>) -> Self {

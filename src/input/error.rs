@@ -67,9 +67,9 @@ impl Error {
     }
 }
 
-/// Keeps control characters in a user's file from reaching the terminal.
-fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() && c != '\n' { ' ' } else { c }).collect()
+/// Keeps control characters in a user's text from reaching a terminal or a picture.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }
 
 impl fmt::Display for Error {

@@ -1,4 +1,4 @@
-//! A text file of any size, a line at a time: plain or compressed, in any usual encoding, with any line end.
+//! A text file of any size, a line at a time: plain or compressed, in UTF-8 or UTF-16, with any line end.
 
 use std::io::Read;
 use std::ops::Range;
@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::decode::{Stream, decode, decompressed, without_utf16};
-use super::{Error, Result, Source};
+use super::decode::{Stream, decoded, decompressed};
+use super::pasted::tidy_output;
+use super::source::garbled_line;
+use super::{Error, Files, Result, Source};
 use crate::units::Bytes;
 
 /// The longest line. Minified JSON and XML are one line.
@@ -37,21 +39,33 @@ pub struct Lines {
     stored_size: u64,
     stored_read: Arc<AtomicU64>,
     decoded_read: u64,
+    /// Drops what pasting adds.
+    tidy: fn(String) -> String,
+    /// A warning of the first line that was not UTF-8.
+    pub garbled: Option<String>,
 }
 
 impl Lines {
-    pub fn open(path: &Path) -> Result<Self> {
-        let name = path.display().to_string();
-        let file = std::fs::File::open(path).map_err(|cause| unreadable(&name, &cause))?;
-        let stored_size = file.metadata().map_or(0, |about| about.len());
-        Ok(Self { path: Some(path.to_owned()), stored_size, ..Self::new(name, file)? })
+    /// The lines of another tool's output or of a table.
+    pub fn open(files: &dyn Files, path: &Path) -> Result<Self> {
+        Self::of_file(files, path, tidy_output)
     }
 
-    /// Lines of something that is not a named file, such as standard input.
+    /// The same for something that is not a named file, such as standard input.
     pub fn new(name: impl Into<String>, stored: impl Read + Send + 'static) -> Result<Self> {
-        let name = name.into();
+        Self::of_stream(name.into(), Box::new(stored), tidy_output)
+    }
+
+    fn of_file(files: &dyn Files, path: &Path, tidy: fn(String) -> String) -> Result<Self> {
+        let name = path.display().to_string();
+        let file = files.open(path).map_err(|cause| unreadable(&name, &cause))?;
+        let stored_size = files.size(path).unwrap_or(0);
+        Ok(Self { path: Some(path.to_owned()), stored_size, ..Self::of_stream(name, file, tidy)? })
+    }
+
+    fn of_stream(name: String, stored: Stream, tidy: fn(String) -> String) -> Result<Self> {
         let stored_read = Arc::new(AtomicU64::new(0));
-        let stream = decompressed(Box::new(Counted(stored, Arc::clone(&stored_read)))).and_then(without_utf16);
+        let stream = decompressed(Box::new(Counted(stored, Arc::clone(&stored_read)))).map(decoded);
         let mut lines = Self {
             stream: stream.map_err(|cause| unreadable(&name, &cause))?,
             name,
@@ -64,8 +78,17 @@ impl Lines {
             stored_size: 0,
             stored_read,
             decoded_read: 0,
+            tidy,
+            garbled: None,
         };
         lines.refill()?;
+        // In UTF-16, every other byte of plain text is zero.
+        let zeros: Vec<bool> = lines.chunk.chars().take(8).map(|letter| letter == '\0').collect();
+        if zeros.len() > 2 && zeros.windows(2).all(|pair| pair[0] != pair[1]) {
+            let order = if zeros[0] { "BE" } else { "LE" };
+            let help = format!("save it as UTF-8, or convert it: iconv -f UTF-16{order} -t UTF-8 FILE > NEW");
+            return Err(lines.fault("the file is UTF-16 without a byte-order mark".to_owned(), &help));
+        }
         Ok(lines)
     }
 
@@ -169,7 +192,14 @@ impl Lines {
                 return Err(self.fault(format!("a line is longer than the limit of {MAX_LINE}"), "give a text file"));
             }
         };
-        self.chunk = decode(&self.rest[..end]);
+        let mut text = String::from_utf8_lossy(&self.rest[..end]).into_owned();
+        if text.contains('\r') {
+            text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n");
+        }
+        // DOS's end-of-file mark.
+        text.truncate(text.trim_end_matches('\u{1a}').len());
+        self.garbled = self.garbled.take().or_else(|| garbled_line(&self.name, &text, self.number));
+        self.chunk = (self.tidy)(text);
         self.rest.drain(..end);
         self.current = 0..0;
         Ok(())
@@ -197,6 +227,18 @@ impl Lines {
 
     fn fault(&self, message: String, help: &str) -> Error {
         Error::new(message).help(help).at_line(&self.name, self.number + 1, "")
+    }
+}
+
+impl Source {
+    /// Reads another tool's output or a table, whole.
+    pub fn read(files: &dyn Files, path: &Path) -> Result<Arc<Self>> {
+        Lines::open(files, path)?.into_source()
+    }
+
+    /// Reads a file whose parser knows best what pasting has added to it, as TOML's does.
+    pub fn read_verbatim(files: &dyn Files, path: &Path) -> Result<Arc<Self>> {
+        Lines::of_file(files, path, std::convert::identity)?.into_source()
     }
 }
 
@@ -241,8 +283,7 @@ mod tests {
             let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
             let saved = [
                 format!("\u{feff}{text}{end}").into_bytes(),
-                encoding_rs::WINDOWS_1252.encode(&text).0.into_owned(),
-                text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+                format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
                 zstd::encode_all(text.as_bytes(), 1).unwrap(),
                 gzip(&utf16),
             ];

@@ -2,8 +2,10 @@
 
 mod decode;
 mod error;
+mod files;
 mod json;
 mod lines;
+mod pasted;
 mod read;
 pub mod settings;
 mod source;
@@ -11,9 +13,13 @@ pub mod table;
 mod tree;
 mod value;
 
-pub use error::{Error, Result, suggest};
+pub use error::{Error, Result, printable, suggest};
+#[cfg(feature = "fs")]
+pub use files::Disk;
+pub use files::{Files, default_files};
 pub use lines::Lines;
-pub use read::{Fraction, FromItem, Located, Named, Names};
+pub use pasted::tidy_output;
+pub use read::{Fraction, FromItem, Located, Named, Names, Unit};
 pub use source::{Line, Origin, Source};
 pub use tree::{join_key, split_key};
 pub use value::{Item, Value};

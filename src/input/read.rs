@@ -3,10 +3,13 @@
 use serde_json::{Value as Json, json};
 
 use super::{Item, Origin, Result, Value};
-use crate::units::{Bytes, Pcie, PerSecond, Rate, Time, parse_number};
+use crate::units::{Bytes, Pcie, PerSecond, Rate, Time, compact, parse_number};
 
 /// A type that a key can have.
 pub trait FromItem: Sized {
+    /// What it counts in, if it is a quantity.
+    const UNIT: Option<Unit> = None;
+
     fn from_item(item: &Item) -> Result<Self>;
 
     /// The JSON Schema of what `from_item` accepts.
@@ -17,11 +20,73 @@ pub trait FromItem: Sized {
         *self = Self::from_item(item)?;
         Ok(())
     }
+
+    /// A quantity in its base unit.
+    fn number(&self) -> Option<f64> {
+        None
+    }
+
+    /// The quantity that is `number` of its base unit.
+    fn of_number(_number: f64) -> Option<Self> {
+        None
+    }
+}
+
+/// The kinds of quantity. Their base units are bytes and seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Number,
+    Bytes,
+    Time,
+    Rate,
+    PerSecond,
+}
+
+impl Unit {
+    pub const ALL: [Self; 5] = [Self::Number, Self::Bytes, Self::Time, Self::Rate, Self::PerSecond];
+
+    pub fn read(self, item: &Item) -> Result<f64> {
+        match self {
+            Self::Number => f64::from_item(item),
+            Self::Bytes => Bytes::from_item(item).map(Bytes::as_f64),
+            Self::Time => Time::from_item(item).map(Time::as_secs),
+            Self::Rate => Rate::from_item(item).map(|rate| rate.0),
+            Self::PerSecond => PerSecond::from_item(item).map(|rate| rate.0),
+        }
+    }
+
+    /// As the file format writes it, to four digits.
+    pub fn text(self, number: f64) -> String {
+        match self {
+            Self::Number => compact(number),
+            Self::Bytes => Bytes(number as u64).to_string(),
+            Self::Time => Time::from_secs(number).to_string(),
+            Self::Rate => Rate(number).to_string(),
+            Self::PerSecond => PerSecond(number).to_string(),
+        }
+    }
+}
+
+/// The items of [`FromItem`] that make a type a quantity.
+macro_rules! counts_in {
+    ($unit:ident, $number:expr, $of_number:expr) => {
+        const UNIT: Option<Unit> = Some(Unit::$unit);
+
+        fn number(&self) -> Option<f64> {
+            Some(*self).map($number)
+        }
+
+        fn of_number(number: f64) -> Option<Self> {
+            Some(number).map($of_number)
+        }
+    };
 }
 
 macro_rules! quantity {
-    ($($kind:ty: $title:literal, $example:literal;)*) => {$(
+    ($($kind:ident: $title:literal, $example:literal $(, $number:expr, $of_number:expr)?;)*) => {$(
         impl FromItem for $kind {
+            $(counts_in!($kind, $number, $of_number);)?
+
             fn from_item(item: &Item) -> Result<Self> {
                 let text = match &item.value {
                     Value::Text(text) => text.clone(),
@@ -43,14 +108,16 @@ macro_rules! quantity {
 }
 
 quantity! {
-    Bytes: "size", "1 MiB";
-    Time: "time", "80 us";
-    Rate: "bandwidth", "7 GB/s";
-    PerSecond: "rate", "800 k/s";
+    Bytes: "size", "1 MiB", Bytes::as_f64, |bytes| Bytes(bytes as u64);
+    Time: "time", "80 us", Time::as_secs, Time::from_secs;
+    Rate: "bandwidth", "7 GB/s", |rate| rate.0, Rate;
+    PerSecond: "rate", "800 k/s", |rate| rate.0, PerSecond;
     Pcie: "PCIe link", "gen4 x16";
 }
 
 impl FromItem for f64 {
+    counts_in!(Number, |number| number, |number| number);
+
     fn from_item(item: &Item) -> Result<Self> {
         let number = match &item.value {
             Value::Integer(number) => *number as f64,
@@ -72,6 +139,8 @@ impl FromItem for f64 {
 macro_rules! whole_number {
     ($($kind:ty),*) => {$(
         impl FromItem for $kind {
+            counts_in!(Number, |count| count as f64, |number| number.round() as Self);
+
             fn from_item(item: &Item) -> Result<Self> {
                 let whole = match item.value {
                     Value::Integer(number) => Some(number),
@@ -133,6 +202,16 @@ impl FromItem for Item {
 }
 
 impl<T: FromItem> FromItem for Option<T> {
+    const UNIT: Option<Unit> = T::UNIT;
+
+    fn number(&self) -> Option<f64> {
+        self.as_ref()?.number()
+    }
+
+    fn of_number(number: f64) -> Option<Self> {
+        T::of_number(number).map(Some)
+    }
+
     fn from_item(item: &Item) -> Result<Self> {
         T::from_item(item).map(Some)
     }
@@ -163,6 +242,8 @@ impl<T: FromItem> FromItem for Vec<T> {
 pub struct Fraction(pub f64);
 
 impl FromItem for Fraction {
+    counts_in!(Number, |share| share.0, |share| Self(share.min(1.0)));
+
     fn from_item(item: &Item) -> Result<Self> {
         let share = match item.as_text().and_then(|text| text.trim().strip_suffix('%')) {
             Some(percent) => parse_number(percent).map_err(|cause| item.origin.error(cause))? / 100.0,
@@ -187,12 +268,29 @@ pub struct Located<T> {
 }
 
 impl<T: FromItem> FromItem for Located<T> {
+    const UNIT: Option<Unit> = T::UNIT;
+
+    fn number(&self) -> Option<f64> {
+        self.value.number()
+    }
+
+    fn of_number(number: f64) -> Option<Self> {
+        T::of_number(number).map(Self::from)
+    }
+
     fn from_item(item: &Item) -> Result<Self> {
         Ok(Self { value: T::from_item(item)?, origin: item.origin.clone() })
     }
 
     fn schema() -> Json {
         T::schema()
+    }
+}
+
+/// A value that the program made, which has no place.
+impl<T> From<T> for Located<T> {
+    fn from(value: T) -> Self {
+        Self { value, origin: Origin::default() }
     }
 }
 

@@ -1,29 +1,105 @@
-//! Declaring a table of the file format once: its keys, types, defaults and where each default comes from.
+//! Declaring a table of the file format once: its keys, types, defaults, where those come from, and their bounds.
 //!
-//! The reader, the JSON Schema, the reference page and the list of assumptions all derive from that declaration.
+//! The reader, the JSON Schema, the reference page, the list of assumptions and the fit all derive from that.
+
+use std::fmt;
 
 use serde_json::{Value as Json, json};
 
-use super::{Item, Result, Source, suggest};
+use super::{FromItem, Item, Result, Source, Unit, suggest};
 use crate::units::Time;
 
+/// Where a figure comes from, with a note that says more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis<'a> {
+    /// A document or a machine that was looked at.
+    Sourced(&'a str),
+    /// Someone else's account of a source that was not opened.
+    SecondHand(&'a str),
+    /// Chosen by looking at measurements.
+    Fitted(&'a str),
+    /// A maker's figure, from memory.
+    Recalled(&'a str),
+    Assumed(&'a str),
+}
+
+impl fmt::Display for Basis<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sourced(note) => write!(f, "{note}"),
+            Self::SecondHand(note) => write!(f, "second-hand: {note}"),
+            Self::Fitted(note) => write!(f, "fitted: {note}"),
+            Self::Recalled(note) => write!(f, "assumed: {note}, from memory"),
+            Self::Assumed("") => write!(f, "assumed"),
+            Self::Assumed(note) => write!(f, "assumed: {note}"),
+        }
+    }
+}
+
+/// What real systems stay within, and how a fit treats the parameter.
+#[derive(Clone, Copy, Debug)]
+pub struct Bounds {
+    low: &'static str,
+    high: &'static str,
+    /// A calibration may move it.
+    pub is_fitted: bool,
+    /// A data sheet's figure for it can be relied on.
+    pub is_rated: bool,
+    /// The key whose value it has while it is unset. With none, it sets no limit.
+    pub follows: Option<&'static str>,
+}
+
+pub const fn within(low: &'static str, high: &'static str) -> Bounds {
+    Bounds { low, high, is_fitted: false, is_rated: false, follows: None }
+}
+
+pub const fn fit(low: &'static str, high: &'static str) -> Bounds {
+    Bounds { is_fitted: true, ..within(low, high) }
+}
+
+impl Bounds {
+    pub const fn rated(self) -> Self {
+        Self { is_rated: true, ..self }
+    }
+
+    pub const fn or(self, key: &'static str) -> Self {
+        Self { follows: Some(key), ..self }
+    }
+}
+
 /// One key of a table.
+#[derive(Debug)]
 pub struct Key {
     pub name: &'static str,
     pub doc: &'static str,
     /// The default, as a TOML value or a bare string.
     pub default: Option<&'static str>,
-    /// Where a physical default comes from: a source, or text that starts with `assumed` or `fitted`.
-    pub basis: Option<&'static str>,
+    /// Every physical default has one.
+    pub basis: Option<Basis<'static>>,
+    pub bounds: Option<Bounds>,
+    pub unit: Option<Unit>,
     pub schema: fn() -> Json,
 }
 
-/// A table declared with [`settings!`].
-pub trait Settings: Sized {
-    const KEYS: &'static [Key];
+impl Key {
+    /// Its bounds, in its base unit.
+    pub fn range(&self) -> Option<(f64, f64)> {
+        let (bounds, unit) = (self.bounds?, self.unit?);
+        let read = |text| unit.read(&literal(text)).expect("a declared bound is valid");
+        Some((read(bounds.low), read(bounds.high)))
+    }
+}
 
-    /// Every key at its default.
-    fn defaults() -> Self;
+/// A table declared with [`settings!`].
+pub trait Settings: FromItem + Default {
+    const KEYS: &'static [Key];
+}
+
+/// The quantities of such a table, in their base units.
+pub trait Quantities {
+    fn keys(&self) -> &'static [Key];
+    fn get(&self, key: &str) -> Option<f64>;
+    fn set(&mut self, key: &str, number: f64);
 }
 
 /// Parses a default that is written in the source code.
@@ -31,16 +107,8 @@ pub fn literal(text: &str) -> Item {
     Item::parse_value(&Source::inline("default", text), 0..text.len())
 }
 
-/// The declared key that `written` means: letter case, and `-` for `_`, make no difference.
-pub fn match_key(keys: &'static [Key], written: &str, item: &Item) -> Result<&'static str> {
-    let plain = |byte: u8| if byte == b'-' { b'_' } else { byte.to_ascii_lowercase() };
-    let found =
-        keys.iter().find(|key| key.name.len() == written.len() && key.name.bytes().eq(written.bytes().map(plain)));
-    found.map(|key| key.name).ok_or_else(|| {
-        item.key_origin
-            .error(format!("unknown key `{written}`"))
-            .help(suggest(written, keys.iter().map(|key| key.name)))
-    })
+pub fn unknown_key(keys: &[Key], written: &str, item: &Item) -> super::Error {
+    item.key_origin.error(format!("unknown key `{written}`")).help(suggest(written, keys.iter().map(|key| key.name)))
 }
 
 pub fn table_schema(keys: &[Key]) -> Json {
@@ -68,22 +136,31 @@ pub fn match_word<T: Copy>(words: &[(&'static str, T)], item: &Item) -> Result<T
 }
 
 /// Refuses a time that no step of an I/O takes, such as `80 min` for `80 ms`.
-pub fn brief_delays(read: &dyn std::any::Any, written: &Item) -> Result<()> {
-    let time = read.downcast_ref::<Time>().or_else(|| read.downcast_ref::<Option<Time>>()?.as_ref());
-    if time.is_some_and(|&time| time > Time::secs(60)) {
+pub fn brief_delays<T: FromItem>(read: &T, written: &Item) -> Result<()> {
+    if T::UNIT == Some(Unit::Time) && read.number() > Some(Time::secs(60).as_secs()) {
         return Err(written.origin.error("this delay is over the limit of a minute").help("check its unit"));
     }
     Ok(())
 }
 
-/// Declares a table. Each field is `name: Type`, `name: Type = "default"` or `name: Type = "default", "basis"`,
-/// and ends with `;`. A field without a default takes its type's `Default`. The struct also gets an `origin`.
+pub fn unchecked<T>(_read: &T, _written: &Item) -> Result<()> {
+    Ok(())
+}
+
+/// Declares a table. A field is `name: Type = "default", Basis("note") => bounds;`, and each part after the type may
+/// be left out. A field without a default takes its type's `Default`. The struct also gets an `origin`.
 /// `checked by` names a function that sees each value as it is read.
 macro_rules! settings {
+    ($(#[$meta:meta])* pub struct $table:ident { $($fields:tt)* }) => {
+        $crate::input::settings::settings! { $(#[$meta])* pub struct $table checked by unchecked { $($fields)* } }
+    };
     (
         $(#[$meta:meta])*
-        pub struct $table:ident $(checked by $check:path)? {
-            $( $(#[doc = $doc:literal])+ $key:ident: $kind:ty $(= $default:literal $(, $basis:literal)?)?; )*
+        pub struct $table:ident checked by $check:ident {
+            $(
+                $(#[doc = $doc:literal])+
+                $key:ident: $kind:ty $(= $default:literal $(, $basis:expr)?)? $(=> $bounds:expr)?;
+            )*
         }
     ) => {
         $(#[$meta])*
@@ -95,66 +172,81 @@ macro_rules! settings {
             pub origin: $crate::input::Origin,
         }
 
-        impl $crate::input::settings::Settings for $table {
-            const KEYS: &'static [$crate::input::settings::Key] = &[$(
-                $crate::input::settings::Key {
+        #[allow(unused_imports, reason = "not every table has bases and bounds")]
+        const _: () = {
+            use $crate::input::settings::{Basis::*, *};
+            use $crate::input::{FromItem, Item, Result};
+
+            impl Settings for $table {
+                const KEYS: &'static [Key] = &[$(Key {
                     name: stringify!($key),
                     doc: concat!($($doc),+),
-                    default: $crate::input::settings::settings!(@option $($default)?),
-                    basis: $crate::input::settings::settings!(@option $($($basis)?)?),
-                    schema: <$kind as $crate::input::FromItem>::schema,
-                },
-            )*];
-
-            fn defaults() -> Self {
-                static PARSED: std::sync::LazyLock<$table> = std::sync::LazyLock::new(|| $table {
-                    $( $key: $crate::input::settings::settings!(@default $($default)?), )*
-                    origin: Default::default(),
-                });
-                PARSED.clone()
-            }
-        }
-
-        impl Default for $table {
-            fn default() -> Self {
-                <Self as $crate::input::settings::Settings>::defaults()
-            }
-        }
-
-        impl $crate::input::FromItem for $table {
-            fn from_item(item: &$crate::input::Item) -> $crate::input::Result<Self> {
-                let mut table = Self::default();
-                table.update(item)?;
-                Ok(table)
+                    default: settings!(@option $($default)?),
+                    basis: settings!(@option $($($basis)?)?),
+                    bounds: settings!(@option $($bounds)?),
+                    unit: <$kind>::UNIT,
+                    schema: <$kind>::schema,
+                }),*];
             }
 
-            fn update(&mut self, item: &$crate::input::Item) -> $crate::input::Result<()> {
-                self.origin = item.key_origin.clone();
-                let keys = <Self as $crate::input::settings::Settings>::KEYS;
-                for (written, value) in item.entries()? {
-                    let _read: &dyn std::any::Any = match $crate::input::settings::match_key(keys, written, value)? {
-                        $( stringify!($key) => {
-                            $crate::input::FromItem::update(&mut self.$key, value)?;
-                            &self.$key
-                        } )*
-                        _ => unreachable!("every declared key has an arm"),
-                    };
-                    $( $check(_read, value)?; )?
+            impl Default for $table {
+                fn default() -> Self {
+                    static PARSED: std::sync::LazyLock<$table> = std::sync::LazyLock::new(|| $table {
+                        $( $key: settings!(@default $($default)?), )*
+                        origin: Default::default(),
+                    });
+                    PARSED.clone()
                 }
-                Ok(())
             }
 
-            fn schema() -> serde_json::Value {
-                $crate::input::settings::table_schema(<Self as $crate::input::settings::Settings>::KEYS)
+            impl Quantities for $table {
+                fn keys(&self) -> &'static [Key] {
+                    Self::KEYS
+                }
+
+                fn get(&self, key: &str) -> Option<f64> {
+                    match key { $( stringify!($key) => self.$key.number(), )* _ => None }
+                }
+
+                fn set(&mut self, key: &str, number: f64) {
+                    match key { $( stringify!($key) => assign(&mut self.$key, number), )* _ => {} }
+                }
             }
-        }
+
+            impl FromItem for $table {
+                fn from_item(item: &Item) -> Result<Self> {
+                    let mut table = Self::default();
+                    table.update(item).map(|()| table)
+                }
+
+                fn update(&mut self, item: &Item) -> Result<()> {
+                    self.origin = item.key_origin.clone();
+                    item.entries()?.iter().try_for_each(|(written, value)| match written.as_str() {
+                        $( stringify!($key) => self.$key.update(value).and_then(|()| $check(&self.$key, value)), )*
+                        _ => Err(unknown_key(Self::KEYS, written, value)),
+                    })
+                }
+
+                fn schema() -> serde_json::Value {
+                    table_schema(Self::KEYS)
+                }
+            }
+        };
     };
     (@option) => { None };
-    (@option $text:literal) => { Some($text) };
+    (@option $value:expr) => { Some($value) };
     (@default) => { Default::default() };
-    (@default $text:literal) => {
-        $crate::input::FromItem::from_item(&$crate::input::settings::literal($text)).expect("a declared default is valid")
-    };
+    (@default $text:literal) => { declared($text) };
+}
+
+pub fn declared<T: FromItem>(text: &str) -> T {
+    T::from_item(&literal(text)).expect("a declared default is valid")
+}
+
+pub fn assign<T: FromItem>(field: &mut T, number: f64) {
+    if let Some(value) = T::of_number(number) {
+        *field = value;
+    }
 }
 
 /// Declares an enum whose values are words of the file format: `Variant = "word",`.

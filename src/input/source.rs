@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Error, Lines, Result};
+use super::Error;
 
 /// Decoded text with `\n` line ends, and where it came from.
 #[derive(Debug)]
@@ -21,9 +21,9 @@ impl Source {
         Arc::new(Self { name: name.into(), text: text.into(), path: None })
     }
 
-    /// Reads UTF-8, UTF-16 or Windows-1252 text with any kind of line end, plain or compressed.
-    pub fn read(path: &Path) -> Result<Arc<Self>> {
-        Lines::open(path)?.into_source()
+    /// A warning if some text is not UTF-8.
+    pub fn garbled(&self) -> Option<String> {
+        garbled_line(&self.name, &self.text, 0)
     }
 
     pub fn lines<'a>(self: &'a Arc<Self>) -> impl Iterator<Item = Line<'a>> + Clone {
@@ -37,6 +37,20 @@ impl Source {
     pub fn at_line(&self, line: usize, error: Error) -> Error {
         error.at_line(&self.name, line as u64, self.text.lines().nth(line.saturating_sub(1)).unwrap_or(""))
     }
+}
+
+/// A warning of the first line of `text` that lost a letter in decoding. Comments and a garbled `µs` do no harm.
+pub(super) fn garbled_line(file: &str, text: &str, lines_before: u64) -> Option<String> {
+    const LOST: char = char::REPLACEMENT_CHARACTER;
+    let is_garbled = |line: &str| {
+        let kept = line.split(" #").next().filter(|kept| !kept.starts_with('#')).unwrap_or_default();
+        kept.match_indices(LOST).any(|(at, lost)| {
+            let is_micro = kept[at + lost.len()..].starts_with('s') && !kept[..at].ends_with(char::is_alphabetic);
+            !is_micro
+        })
+    };
+    let line = text.contains(LOST).then(|| text.lines().position(is_garbled))?? as u64 + lines_before + 1;
+    Some(format!("{file}:{line}: this text is not UTF-8, so some letters show as {LOST}; save the file as UTF-8"))
 }
 
 /// One line of a [`Source`].

@@ -54,7 +54,7 @@ impl Cells {
 }
 
 pub fn column_name(cell: &str) -> String {
-    let lower = cell.to_lowercase().replace(['\u{b5}', '\u{3bc}'], "u").replace('%', " pct");
+    let lower = cell.to_lowercase().replace(['\u{b5}', '\u{3bc}', '\u{fffd}'], "u").replace('%', " pct");
     lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
 }
 
@@ -146,7 +146,9 @@ impl Dialect {
         {
             return Ok(cell.into());
         }
-        let bare = cell.replace([' ', '\u{202f}', '\u{2009}', '\'', '\u{2019}', '_'], "").replace('\u{2212}', "-");
+        let bare = cell
+            .replace([' ', '\u{a0}', '\u{fffd}', '\u{202f}', '\u{2009}', '\'', '\u{2019}', '_'], "")
+            .replace('\u{2212}', "-");
         let marks = bare.matches(['.', ',']).count();
         let decimal = match (certain_decimal(&bare), self.decimal) {
             (Some(mark), _) => mark,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use toml::de::{DeTable, DeValue};
 
+use super::pasted::tidy_toml;
 use super::{Error, Origin, Result, Source};
 
 /// The most values in a TOML or JSON file.
@@ -49,6 +50,8 @@ impl From<&str> for Item {
 impl Item {
     /// Parses a TOML document.
     pub fn parse(source: &Arc<Source>) -> Result<Self> {
+        let tidied = |text| Arc::new(Source { name: source.name.clone(), text, path: source.path.clone() });
+        let source = &tidy_toml(&source.text).map_or_else(|| Arc::clone(source), tidied);
         check_size(source, 0..source.text.len())?;
         let table = DeTable::parse(&source.text).map_err(|cause| syntax_error(source, &cause))?;
         Self::convert(source, DeValue::Table(table.into_inner()), 0..0)
@@ -175,6 +178,8 @@ fn syntax_error(source: &Arc<Source>, cause: &toml::de::Error) -> Error {
     let text = source.text.lines().nth(line).unwrap_or("");
     let help = if text.contains(['\u{201c}', '\u{201d}', '\u{2018}', '\u{2019}']) {
         "replace the curly quotes with straight ones"
+    } else if text.contains(char::REPLACEMENT_CHARACTER) {
+        "the file is not UTF-8, so some of its letters are lost; save it as UTF-8"
     } else if text.contains('\\') {
         "write a Windows path in single quotes, or with forward slashes"
     } else {

@@ -3,52 +3,32 @@
 //! Tokens are always taken in this order, so that no two I/Os can wait for each other: the submitter, cuFile's threads,
 //! bounce buffers, dirty pages, a protocol's client threads, cores, copy engines, request slots, server threads, a server's cores.
 
-use super::client::Client;
+use super::client::state::Client;
+use super::job::Job;
+use super::method::IoMethod;
 use super::node::NodeRef;
-use super::router::{Job, Routed, State};
-use super::{Request, RouteKind, StageKind};
+use super::request::Request;
+use super::state::State;
+use super::vocabulary::{Detour, RouteKind, StageKind};
 use crate::engine::{LinkId, PoolId, Route};
-use crate::input::Result;
 use crate::topology::Topology;
 use crate::topology::spec::SoftwareSpec;
-use crate::units::{Bytes, Op, Time};
+use crate::units::{Bytes, Time};
 
-/// A range of a file.
-#[derive(Clone, Copy, Debug)]
-pub struct Extent {
-    pub offset: Bytes,
-    pub size: Bytes,
-}
-
-impl Extent {
-    /// Consecutive pieces of at most `grain`, the first of which ends `phase` early.
-    fn cut(self, grain: Bytes, phase: u64) -> impl ExactSizeIterator<Item = Extent> {
-        let count = (self.size.0 + phase).div_ceil(grain.0).max(1);
-        (0..count as usize).map(move |index| {
-            let [start, end] =
-                [index, index + 1].map(|edge| (edge as u64 * grain.0).saturating_sub(phase).min(self.size.0));
-            Extent { offset: self.offset + Bytes(start), size: Bytes(end - start) }
-        })
-    }
-
-    pub fn pieces(self, grain: Bytes) -> impl ExactSizeIterator<Item = Extent> {
-        self.cut(grain, 0)
-    }
-
-    /// Pieces that end at the file's multiples of `grain`.
-    pub fn aligned_pieces(self, grain: Bytes) -> impl ExactSizeIterator<Item = Extent> {
-        self.cut(grain, self.offset.0 % grain.0)
-    }
-
-    /// The whole blocks of `grain` that it touches.
-    pub fn widened(self, grain: Bytes) -> Self {
-        let start = self.offset.0 - self.offset.0 % grain.0;
-        Self { offset: Bytes(start), size: Bytes((self.offset.0 + self.size.0).next_multiple_of(grain.0) - start) }
-    }
+/// What became of a request.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Routed {
+    pub kind: RouteKind,
+    pub detour: Option<Detour>,
+    /// Payload that the client's cores copy.
+    pub copied: Bytes,
+    /// A failed device is in its way, so its route only waits for the timeout.
+    pub lost: bool,
 }
 
 pub struct RouteBuilder<'a, 't> {
     pub topology: &'t Topology,
+    pub method: IoMethod,
     pub job: &'a Job<'t>,
     job_index: usize,
     pub client: &'a Client<'t>,
@@ -81,6 +61,7 @@ impl<'a, 't> RouteBuilder<'a, 't> {
         let (node, software) = (client.end.node, &client.end.node.machine.software);
         Self {
             topology,
+            method: job.profile.method,
             job,
             job_index,
             client,
@@ -96,31 +77,6 @@ impl<'a, 't> RouteBuilder<'a, 't> {
         }
     }
 
-    pub fn plan(mut self, background: &mut Route) -> Result<Routed> {
-        let whole = Extent { offset: self.request.offset, size: self.request.size };
-        let verified = self.job.profile.verify.then_some(self.request.op);
-        if verified == Some(Op::Write) {
-            self.verify();
-        }
-        match self.job.profile.path {
-            _ if self.client.peer.is_some() => self.exchange(),
-            _ if self.request.cached && self.request.op == Op::Read => self.read_cached(),
-            path if path.is_buffered() => self.buffered(whole, background),
-            path if path.uses_cufile() => self.cufile(whole, background)?,
-            _ => self.unbuffered(whole),
-        }
-        if verified == Some(Op::Read) {
-            self.verify();
-        }
-        if !self.state.down.is_empty() && self.route.hops.iter().any(|hop| self.is_down(hop.link)) {
-            self.routed.lost = true;
-            self.route.clear();
-            background.clear();
-            self.route.wait(StageKind::Timeout, self.job.timeout(), 0.0);
-        }
-        Ok(self.routed)
-    }
-
     pub fn is_down(&self, link: LinkId) -> bool {
         self.state.down.get(link.0 as usize).is_some_and(|&failures| failures > 0)
     }
@@ -132,7 +88,7 @@ impl<'a, 't> RouteBuilder<'a, 't> {
         turn.wrapping_sub(1) as usize
     }
 
-    /// This seat's own pool in a job's row of them.
+    /// This client's own pool in a job's row of them.
     pub fn own(&self, first: PoolId) -> PoolId {
         PoolId(first.0 + self.request.gpu)
     }

@@ -1,32 +1,33 @@
-//! Turns one I/O into a route of stages: cuFile's rules, the host's stacks and the storage protocols.
+//! Turns one I/O into a route of stages.
 //!
-//! `setup` and `storage` settle what is fixed for a whole run. A `RouteBuilder` then writes the stages of one I/O, with one
-//! file for each layer that it passes through.
+//! The `Router` settles what is fixed for a whole run. A `RouteBuilder` then writes the stages of one I/O, as it
+//! passes through the `client`, the `transport` and the `storage`.
 
-mod bar1;
 mod builder;
 mod client;
-mod copy;
-mod cufile;
-mod drive;
-mod eligibility;
-mod layout;
-mod network;
+mod job;
+mod method;
 mod node;
-mod peer;
 mod pools;
-mod posix;
 mod profile;
-mod protection;
-pub mod protocol;
-mod remote;
+mod request;
 mod router;
-mod setup;
-pub mod spec;
+mod state;
 mod storage;
+mod transport;
 mod vocabulary;
 
+pub use builder::Routed;
+pub use method::{Api, Buffer, Memory, Path};
 pub use profile::{IoProfile, Peers};
-pub use router::{Routed, Router};
-pub use storage::Storage;
-pub use vocabulary::{Detour, Path, Request, RouteKind, StageKind};
+pub use request::Request;
+pub use router::Router;
+pub use storage::backend::Storage;
+pub use transport::protocol;
+pub use vocabulary::{Detour, RouteKind, StageKind};
+
+/// The tables that describe storage and its protocols.
+pub mod spec {
+    pub use super::storage::spec::*;
+    pub use super::transport::spec::*;
+}

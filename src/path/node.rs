@@ -54,15 +54,17 @@ pub struct Nics<'t> {
     pub ports: Rc<[&'t Port]>,
     /// How many of them take turns. The rest stand by for a failure.
     pub preferred: usize,
+    /// Its place in `Topology::fabrics`.
+    pub fabric: usize,
 }
 
 impl<'t> Nics<'t> {
     /// Orders `ports` by their distance from `device`, as nvidia-fs and NCCL do. With no device all take turns.
-    pub fn ranked(machine: &Machine, mut ports: Vec<&'t Port>, device: Option<DeviceId>) -> Self {
+    pub fn ranked(machine: &Machine, fabric: usize, mut ports: Vec<&'t Port>, device: Option<DeviceId>) -> Self {
         let nearness = |port: &Port| port.nic.zip(device).map(|(nic, device)| machine.nearness(device, nic));
         ports.sort_by_cached_key(|port| nearness(port));
         let preferred = ports.iter().take_while(|port| nearness(port) == nearness(ports[0])).count();
-        Self { ports: ports.into(), preferred }
+        Self { ports: ports.into(), preferred, fabric }
     }
 }
 

@@ -1,11 +1,10 @@
-//! What a job tells the planner about itself.
+//! What a job tells the router about itself.
 
-use super::Path;
-use super::spec::{Buffer, Memory};
-use super::storage::Storage;
+use super::method::{Buffer, IoMethod, Memory};
+use super::storage::backend::Storage;
 use crate::input::{Fraction, Located, Origin};
 use crate::topology::{DeviceId, Host};
-use crate::units::Bytes;
+use crate::units::{Bytes, Rate, Time};
 
 /// The other ends of a memory-to-memory job, paired with its GPUs in order. One without a GPU is a node's memory.
 pub type Peers = Vec<(Host, Option<DeviceId>)>;
@@ -14,7 +13,7 @@ pub type Peers = Vec<(Host, Option<DeviceId>)>;
 pub struct IoProfile<'t> {
     pub name: &'t str,
     pub origin: &'t Origin,
-    pub path: Path,
+    pub method: IoMethod,
     pub gpus: &'t [(Host, DeviceId)],
     /// A job has either storage or peers.
     pub storage: Option<&'t Storage>,
@@ -32,8 +31,8 @@ pub struct IoProfile<'t> {
     pub cache_hit: Fraction,
     /// The share of its reads that appliances answer from their caches.
     pub unit_cache_hit: f64,
-    /// Buffers are filled before a write, and checked after a read.
-    pub verify: bool,
+    /// By `Op`: a core's work on the data after a read or before a write, for each request and for each byte.
+    pub handling: [Option<(Time, Rate)>; 2],
     /// Threads for each GPU, and the requests that they have in flight together.
     pub threads: u32,
     pub in_flight: u32,

@@ -23,10 +23,7 @@ pub enum Row {
     Section(String),
 }
 
-/// Keeps control characters in a user's names from reaching a terminal or a picture.
-pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
-}
+pub use crate::input::printable;
 
 fn cells(cells: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
     cells.into_iter().map(|cell| printable(&cell.to_string())).collect()

@@ -6,7 +6,7 @@ use super::events::{Change, changes};
 use super::resolve::check_format;
 use super::spec::ScenarioSpec;
 use super::{Document, Placement};
-use crate::input::{FromItem, Item, Located, Named, Result};
+use crate::input::{Files, FromItem, Item, Located, Named, Result};
 use crate::path::{Storage, protocol};
 use crate::topology::Topology;
 use crate::units::{Bytes, Time};
@@ -28,6 +28,8 @@ pub struct Scenario {
     pub notes: Vec<String>,
     /// The scenario with its files folded in.
     pub tree: Arc<Item>,
+    /// Where its traces are.
+    pub files: Arc<dyn Files>,
 }
 
 impl Document {
@@ -57,8 +59,15 @@ impl Document {
         let storages = Arc::new(spec.storage.iter().map(storage).collect::<Result<_>>()?);
         let notes = [resolved.notes, stray_protocols(&spec)].concat();
         let changes = changes(&spec.event, &topology)?;
-        let scenario =
-            Scenario { spec, topology: Arc::new(topology), storages, changes, notes, tree: Arc::new(resolved.tree) };
+        let scenario = Scenario {
+            spec,
+            topology: Arc::new(topology),
+            storages,
+            changes,
+            notes,
+            tree: Arc::new(resolved.tree),
+            files: Arc::clone(self.files()),
+        };
         for (name, job) in &scenario.spec.job {
             workload::check(job)?;
             Placement::of(&scenario, name, job)?;

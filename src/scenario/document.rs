@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 
-use super::lints::near_miss;
-use super::resolve::{Files, Resolved, check_format, wrap_name};
-use crate::input::{Error, Item, Origin, Result, Source, Value, split_key, suggest};
+use super::case::{fold_case, fold_key};
+use super::lints::{near_miss, variant_lints};
+use super::resolve::{Includes, Resolved, check_format, wrap_name};
+use crate::input::{Error, Files, Item, Origin, Result, Source, Value, default_files, split_key, suggest, tidy_output};
 use crate::topology::{Topology, catalogue};
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
@@ -32,21 +33,25 @@ pub struct Document {
     pub warnings: Vec<String>,
     /// Its only job is the default one, untouched.
     default_job: bool,
-    files: Files,
+    includes: Includes,
 }
 
 impl Document {
     /// Opens a scenario, a machine or saved results: a file, or else a built-in name.
     pub fn open(name: impl AsRef<Path>) -> Result<Self> {
+        Self::open_in(default_files(), name)
+    }
+
+    pub fn open_in(files: Arc<dyn Files>, name: impl AsRef<Path>) -> Result<Self> {
         let (path, text) = (name.as_ref(), name.as_ref().to_string_lossy());
-        if path.exists() && !path.is_dir() {
-            let source = Source::read(path)?;
+        if files.size(path).is_some() {
+            let source = Source::read_verbatim(&*files, path)?;
             let is_foreign = || {
                 path.extension().is_none_or(|ending| ending != "toml")
                     && !source.text.contains("\"scenario\"")
                     && Item::parse(&source).is_err()
             };
-            return Self::parse(&source).map_err(|error| match is_foreign() {
+            return Self::parse_in(files, &source).map_err(|error| match is_foreign() {
                 true => error.help("another tool's output, a trace or a job file goes through `gdssim import` first"),
                 false => error,
             });
@@ -59,12 +64,17 @@ impl Document {
             };
             Error::new(format!("there is no file, built-in scenario or built-in machine `{text}`")).help(help)
         })?;
-        Self::parse(&source)
+        Self::parse_in(files, &source)
     }
 
     pub fn parse(source: &Arc<Source>) -> Result<Self> {
-        let item = match source.text.trim_start().starts_with('{') {
-            true => scenario_in_results(source)?,
+        Self::parse_in(default_files(), source)
+    }
+
+    pub fn parse_in(files: Arc<dyn Files>, source: &Arc<Source>) -> Result<Self> {
+        let as_json = tidy_output(source.text.clone());
+        let item = match as_json.trim_start().starts_with('{') {
+            true => scenario_in_results(&source.name, &as_json)?,
             false => Item::parse(source)?,
         };
         if item.entries()?.is_empty() {
@@ -72,16 +82,18 @@ impl Document {
                 .in_file(&source.name)
                 .help("`gdssim new` writes a scenario to start from"));
         }
-        Self::from_item(item, source.path.iter().cloned().collect())
+        let mut document = Self::from_item(files, item, source.path.iter().cloned().collect())?;
+        document.warnings.extend(source.garbled());
+        Ok(document)
     }
 
     /// The scenario that saved results record.
     pub fn from_json(scenario: &serde_json::Value) -> Result<Self> {
-        Self::from_item(Item::from_json(scenario, &Origin::default()), Vec::new())
+        Self::from_item(default_files(), Item::from_json(scenario, &Origin::default()), Vec::new())
     }
 
-    fn from_item(mut item: Item, inputs: Vec<PathBuf>) -> Result<Self> {
-        fold_key_case(&mut item)?;
+    fn from_item(files: Arc<dyn Files>, mut item: Item, inputs: Vec<PathBuf>) -> Result<Self> {
+        fold_case(&mut item);
         check_format(&item)?;
         let is_machine = ["socket", "switch", "gpu", "nvme", "nic", "base"].iter().any(|key| item.get(key).is_some());
         if (is_machine || Topology::describes_cluster(&item))
@@ -96,10 +108,12 @@ impl Document {
         if default_job {
             item.merge(Item::parse(&Source::inline("the default job", DEFAULT_JOB))?);
         }
-        let mut document = Self { tree: item, inputs, warnings: Vec::new(), default_job, files: Files::default() };
+        let mut document =
+            Self { tree: item, inputs, warnings: Vec::new(), default_job, includes: Includes::new(files) };
         document.settle()?;
         document.find_inputs();
-        document.warnings = document.variant_lints();
+        let whole = document.resolved().map(|resolved| resolved.tree).unwrap_or_default();
+        document.warnings.extend(variant_lints(&document.tree, &whole));
         Ok(document)
     }
 
@@ -107,7 +121,7 @@ impl Document {
     pub fn set(&mut self, assignment: &str) -> Result<()> {
         let (key, value) = split_assignment(assignment)?;
         let whole = self.resolved().map(|resolved| resolved.tree).unwrap_or_default();
-        self.warnings.extend(near_miss(&whole, &split_key(key, &value.key_origin)?));
+        self.warnings.extend(near_miss(&whole, &fold_key(&split_key(key, &value.key_origin)?)));
         self.set_node(key, value)?;
         self.find_inputs();
         Ok(())
@@ -126,7 +140,8 @@ impl Document {
     /// Lays `value` over whatever the dotted `key` holds.
     pub fn set_node(&mut self, key: &str, value: Item) -> Result<()> {
         let keys = split_key(key, &value.key_origin)?;
-        let change = value.nested_under(&keys);
+        let mut change = value.nested_under(&keys);
+        fold_case(&mut change);
         // The user's first job takes the default one's place, and does not compete with it.
         if let Some(jobs) = change.get("job")
             && std::mem::take(&mut self.default_job)
@@ -154,8 +169,8 @@ impl Document {
         let Some(named) = self.tree.get_mut("calibration").filter(|item| item.as_text().is_some()) else {
             return Ok(());
         };
-        let (mut calibration, path) = self.files.toml(named)?;
-        check_format(&calibration)?;
+        let ((mut calibration, warnings), path) = self.includes.toml(named)?;
+        self.warnings.extend(warnings);
         let Some(values) = calibration.remove("set") else {
             return Err(named
                 .origin
@@ -194,7 +209,7 @@ impl Document {
 
     /// The scenario with every file and base folded in.
     pub fn resolved(&self) -> Result<Resolved> {
-        self.files.resolve(self.tree.clone())
+        self.includes.resolve(self.tree.clone())
     }
 
     /// The scenario as results record it: complete, but for traces and the files that only a variant names.
@@ -207,8 +222,12 @@ impl Document {
         if self.default_job && item.get("variant").is_some() {
             item.remove("job");
         }
-        rebase_files(&mut item);
+        rebase_files(&*self.includes.files, &mut item);
         item.to_json()
+    }
+
+    pub fn files(&self) -> &Arc<dyn Files> {
+        &self.includes.files
     }
 
     /// The hardware alone: that of the first variant, if there are any.
@@ -232,22 +251,12 @@ fn split_assignment(assignment: &str) -> Result<(&str, Item)> {
     Ok((&assignment[..equals], Item::parse_value(&source, equals + 1..assignment.len())))
 }
 
-fn scenario_in_results(source: &Arc<Source>) -> Result<Item> {
-    let not_results = |cause: String| {
-        Error::new(format!("these are not results of `gdssim run --json`: {cause}")).in_file(&source.name)
-    };
-    let results: serde_json::Value =
-        serde_json::from_str(&source.text).map_err(|cause| not_results(cause.to_string()))?;
+fn scenario_in_results(file: &str, text: &str) -> Result<Item> {
+    let not_results =
+        |cause: String| Error::new(format!("these are not results of `gdssim run --json`: {cause}")).in_file(file);
+    let results: serde_json::Value = serde_json::from_str(text).map_err(|cause| not_results(cause.to_string()))?;
     let scenario = results.get("scenario").ok_or_else(|| not_results("they record no `scenario`".to_owned()))?;
-    Ok(Item::from_json(scenario, &Origin::new(&Source::inline(&source.name, ""), 0..0)))
-}
-
-/// The top level's keys are the format's own, so their letter case carries no meaning.
-fn fold_key_case(item: &mut Item) -> Result<()> {
-    let entries = item.entries()?.clone();
-    item.value = Value::default();
-    entries.into_iter().for_each(|(key, value)| item.merge(value.nested_under(&[key.to_lowercase()])));
-    Ok(())
+    Ok(Item::from_json(scenario, &Origin::new(&Source::inline(file, ""), 0..0)))
 }
 
 fn mentions_base(item: &Item) -> bool {
@@ -257,11 +266,11 @@ fn mentions_base(item: &Item) -> bool {
 }
 
 /// Names files from the working folder rather than from the file that named them.
-fn rebase_files(item: &mut Item) {
+fn rebase_files(files: &dyn Files, item: &mut Item) {
     match &mut item.value {
-        Value::Table(entries) => entries.values_mut().for_each(rebase_files),
-        Value::List(items) => items.iter_mut().for_each(rebase_files),
-        Value::Text(text) if text.contains(['.', '/']) && item.origin.resolve(text).is_file() => {
+        Value::Table(entries) => entries.values_mut().for_each(|inner| rebase_files(files, inner)),
+        Value::List(items) => items.iter_mut().for_each(|inner| rebase_files(files, inner)),
+        Value::Text(text) if text.contains(['.', '/']) && files.size(&item.origin.resolve(text)).is_some() => {
             *text = item.origin.resolve(text).to_string_lossy().into_owned();
         }
         _ => {}

@@ -107,16 +107,15 @@ fn switch_links(name: &str, topology: &Topology) -> Vec<LinkId> {
         let qualified = name.strip_prefix(&fabric.name).and_then(|rest| rest.strip_prefix('.'));
         let Some(switch) = qualified.or((topology.fabrics.len() == 1).then_some(name)) else { continue };
         if switch == "spine" {
-            links.extend((0..fabric.leaves.len() as u32).flat_map(|leaf| fabric.spine_links(leaf)));
+            links.extend(topology.cabling.spine_links(index, |_| true));
         }
         let Some(leaf) = fabric.leaf_named(switch) else { continue };
-        links.extend(fabric.spine_links(leaf));
+        links.extend(topology.cabling.spine_links(index, |other| other == leaf));
         for host in topology.hosts() {
-            let cabled = topology
-                .group(host)
-                .ports
-                .iter()
-                .filter(|port| port.fabric == index && fabric.leaf(port, host.index) == leaf);
+            let cabled = topology.group(host).ports.iter().filter(|port| {
+                let at = topology.cabling.attachment(port, host.index);
+                (at.fabric, at.leaf) == (index, leaf)
+            });
             let local = cabled.flat_map(|port| {
                 [ResourceKind::PortOut, ResourceKind::PortIn]
                     .map(|kind| topology.machine(host).wiring.link(port.nic, kind))

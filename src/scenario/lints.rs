@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::Document;
+use super::case::fold_key;
 use crate::input::{Item, join_key, split_key};
 
 /// The parts of every key that a table of dotted overrides sets.
@@ -14,7 +14,10 @@ fn leaves(overrides: &Item) -> Vec<Vec<String>> {
         if deeper.is_empty() { vec![keys] } else { deeper }
     }
     let entries = overrides.entries().into_iter().flatten();
-    entries.flat_map(|(key, value)| below(value, split_key(key, &value.key_origin).unwrap_or_default())).collect()
+    entries
+        .flat_map(|(key, value)| below(value, split_key(key, &value.key_origin).unwrap_or_default()))
+        .map(|keys| fold_key(&keys))
+        .collect()
 }
 
 /// A warning if `keys` would add a table to `whole` whose name is nearly that of one which exists.
@@ -29,23 +32,20 @@ pub fn near_miss(whole: &Item, keys: &[String]) -> Option<String> {
     Some(format!("`{}` is a new table; did you mean `{near}`?", join_key(&keys[..new])))
 }
 
-impl Document {
-    /// Mistyped names in the variants, and their values that the sweep replaces.
-    pub(super) fn variant_lints(&self) -> Vec<String> {
-        let Some(variants) = self.tree.get("variant").and_then(|variants| variants.entries().ok()) else {
-            return Vec::new();
-        };
-        let whole = self.resolved().map(|resolved| resolved.tree).unwrap_or_default();
-        let swept = self.tree.get("sweep").map(leaves).unwrap_or_default();
-        let lints =
-            variants.iter().flat_map(|(name, overrides)| leaves(overrides).into_iter().map(move |keys| (name, keys)));
-        let warnings = lints.filter_map(|(name, keys)| {
-            let replaced = swept
-                .iter()
-                .any(|axis| axis.starts_with(&keys))
-                .then(|| format!("the sweep replaces `{}`", join_key(&keys)));
-            Some(format!("variant `{name}`: {}", replaced.or_else(|| near_miss(&whole, &keys))?))
-        });
-        warnings.collect::<IndexSet<_>>().into_iter().collect()
-    }
+/// Mistyped names in the variants of `written`, and their values that its sweep replaces. `whole` is it resolved.
+pub fn variant_lints(written: &Item, whole: &Item) -> Vec<String> {
+    let Some(variants) = written.get("variant").and_then(|variants| variants.entries().ok()) else {
+        return Vec::new();
+    };
+    let swept = written.get("sweep").map(leaves).unwrap_or_default();
+    let lints =
+        variants.iter().flat_map(|(name, overrides)| leaves(overrides).into_iter().map(move |keys| (name, keys)));
+    let warnings = lints.filter_map(|(name, keys)| {
+        let replaced = swept
+            .iter()
+            .any(|axis| axis.starts_with(&keys))
+            .then(|| format!("the sweep replaces `{}`", join_key(&keys)));
+        Some(format!("variant `{name}`: {}", replaced.or_else(|| near_miss(whole, &keys))?))
+    });
+    warnings.collect::<IndexSet<_>>().into_iter().collect()
 }

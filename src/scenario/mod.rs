@@ -1,14 +1,18 @@
 //! Reads a scenario, folds in the files that it names, and checks it.
 
+mod case;
 mod check;
 mod document;
 mod events;
 mod lints;
+mod parameters;
 mod placement;
 mod resolve;
 pub mod spec;
 
+pub use case::{NAMED, fold_case, fold_key};
 pub use check::Scenario;
 pub use document::{Document, built_in, built_in_names};
 pub use events::{Change, Effect};
+pub use parameters::{Given, Owner, Parameter};
 pub use placement::Placement;

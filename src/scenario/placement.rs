@@ -2,8 +2,7 @@
 
 use super::Scenario;
 use crate::input::{Result, suggest};
-use crate::path::spec::Memory;
-use crate::path::{Peers, Storage};
+use crate::path::{Memory, Peers, Storage};
 use crate::topology::{DeviceId, Host, Topology};
 use crate::workload::spec::JobSpec;
 

@@ -1,23 +1,27 @@
-//! Folding in what a scenario names: built-in machines, other files and their bases.
+//! Resolving what a scenario names: built-in machines, other files and their bases.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::case::fold_case;
 use super::spec::FORMAT;
 use crate::formats::cufile_json;
-use crate::input::{FromItem, Item, Result, Source, suggest};
+use crate::input::{Files, FromItem, Item, Result, Source, suggest};
 use crate::topology::{Topology, catalogue};
 
 /// The longest chain of files that name each other.
 const MAX_NESTING: usize = 16;
 
-/// A file's values, and those of its keys that are not modelled.
+/// A file's values, and what the user should hear about it.
 type Parsed = (Item, Vec<String>);
 
 /// The files that have been parsed, shared by all copies of a document, so that a sweep reads each once.
-#[derive(Clone, Debug, Default)]
-pub struct Files(Arc<Mutex<HashMap<PathBuf, Parsed>>>);
+#[derive(Clone, Debug)]
+pub struct Includes {
+    pub files: Arc<dyn Files>,
+    parsed: Arc<Mutex<HashMap<PathBuf, Parsed>>>,
+}
 
 /// A scenario that names no other file, but for its traces.
 #[derive(Debug)]
@@ -44,9 +48,13 @@ pub fn wrap_name(item: Option<&mut Item>, key: &str) {
     }
 }
 
-impl Files {
+impl Includes {
+    pub fn new(files: Arc<dyn Files>) -> Self {
+        Self { files, parsed: Arc::default() }
+    }
+
     fn cached(&self, key: PathBuf, read: impl FnOnce() -> Result<Parsed>) -> Result<Parsed> {
-        let mut parsed = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
         if !parsed.contains_key(&key) {
             parsed.insert(key.clone(), read()?);
         }
@@ -54,14 +62,19 @@ impl Files {
     }
 
     /// The TOML file that `name` names, and its path.
-    pub fn toml(&self, name: &Item) -> Result<(Item, PathBuf)> {
+    pub fn toml(&self, name: &Item) -> Result<(Parsed, PathBuf)> {
         let path = name.origin.resolve(&String::from_item(name)?);
-        let read = || Ok((Item::parse(&Source::read(&path).map_err(|error| name.origin.place(error))?)?, Vec::new()));
-        Ok((self.cached(path.clone(), read)?.0, path))
+        let read = || {
+            let source = Source::read_verbatim(&*self.files, &path).map_err(|error| name.origin.place(error))?;
+            let mut file = Item::parse(&source)?;
+            fold_case(&mut file);
+            check_format(&file).map(|()| (file, source.garbled().into_iter().collect()))
+        };
+        Ok((self.cached(path.clone(), read)?, path))
     }
 
     pub fn resolve(&self, mut item: Item) -> Result<Resolved> {
-        let mut resolver = Resolver { files: self, inputs: Vec::new(), notes: Vec::new(), depth: 0 };
+        let mut resolver = Resolver { includes: self, inputs: Vec::new(), notes: Vec::new(), depth: 0 };
         resolver.cufile(&mut item)?;
         if let Some(topology) = item.get_mut("topology") {
             resolver.topology(topology)?;
@@ -75,7 +88,7 @@ impl Files {
 }
 
 struct Resolver<'a> {
-    files: &'a Files,
+    includes: &'a Includes,
     inputs: Vec<PathBuf>,
     notes: Vec<String>,
     depth: usize,
@@ -87,18 +100,22 @@ fn groups_of(cluster: &mut Item) -> impl Iterator<Item = (&String, &mut Item)> {
 
 impl Resolver<'_> {
     fn file(&mut self, name: &Item) -> Result<Item> {
-        let (item, path) = self.files.toml(name)?;
+        self.includes.toml(name).map(|(parsed, path)| self.record(parsed, path))
+    }
+
+    fn record(&mut self, (item, mut notes): Parsed, path: PathBuf) -> Item {
+        notes.retain(|note| !self.notes.contains(note));
+        self.notes.extend(notes);
         self.inputs.push(path);
-        check_format(&item)?;
-        Ok(item)
+        item
     }
 
     fn machine(&mut self, name: &Item) -> Result<Item> {
         let text = String::from_item(name)?;
         if let Some(source) = catalogue::machine(&text) {
-            return Ok(self.files.cached(source.name.clone().into(), || Ok((Item::parse(&source)?, Vec::new())))?.0);
+            return Ok(self.includes.cached(source.name.clone().into(), || Ok((Item::parse(&source)?, Vec::new())))?.0);
         }
-        if !text.contains(['.', '/']) && !name.origin.resolve(&text).exists() {
+        if !text.contains(['.', '/']) && self.includes.files.size(&name.origin.resolve(&text)).is_none() {
             return Err(name
                 .origin
                 .error(format!("there is no built-in machine or file `{text}`"))
@@ -109,7 +126,7 @@ impl Resolver<'_> {
         Ok(file.remove("topology").unwrap_or(file))
     }
 
-    /// Folds a machine or a cluster over its base.
+    /// Lays a machine or a cluster over its base.
     fn topology(&mut self, item: &mut Item) -> Result<()> {
         wrap_name(Some(item), "base");
         check_format(item)?;
@@ -149,15 +166,13 @@ impl Resolver<'_> {
             return Ok(());
         };
         let path = name.origin.resolve(&String::from_item(&name)?);
-        let (mut settings, unmodelled) = self.files.cached(path.clone(), || {
-            let json = cufile_json::read(&Source::read(&path).map_err(|error| name.origin.place(error))?)?;
-            Ok((json.settings, json.unmodelled))
+        let parsed = self.includes.cached(path.clone(), || {
+            let source = Source::read(&*self.includes.files, &path).map_err(|error| name.origin.place(error))?;
+            let json = cufile_json::read(&source)?;
+            let note = format!("These keys of {} are not modelled: {}.", path.display(), json.unmodelled.join(", "));
+            Ok((json.settings, (!json.unmodelled.is_empty()).then_some(note).into_iter().collect()))
         })?;
-        let note = format!("These keys of {} are not modelled: {}.", path.display(), unmodelled.join(", "));
-        if !unmodelled.is_empty() && !self.notes.contains(&note) {
-            self.notes.push(note);
-        }
-        self.inputs.push(path);
+        let mut settings = self.record(parsed, path);
         settings.merge(std::mem::take(table));
         *table = settings;
         Ok(())

@@ -27,7 +27,7 @@ impl Runner<'_, '_> {
         let with_gpus = |name: &str| {
             scenario.topology.groups.iter().any(|group| group.name == name && !group.machine.gpus.is_empty())
         };
-        let fullest = self.model.router.fullest_window(|job| self.jobs[job].recorder.took(RouteKind::GpuBounce));
+        let fullest = self.model.router.fullest_bar1(|job| self.jobs[job].recorder.took(RouteKind::GpuBounce));
         let mut run = Run {
             path: path.to_string(),
             seed: scenario.spec.seed,
@@ -98,8 +98,12 @@ impl Runner<'_, '_> {
     }
 
     fn is_hypothetical(&self) -> bool {
-        let storages =
-            self.model.jobs.iter().filter(|job| job.path.uses_cufile()).filter_map(|job| job.placement.storage);
+        let storages = self
+            .model
+            .jobs
+            .iter()
+            .filter(|job| job.path.method().uses_cufile())
+            .filter_map(|job| job.placement.storage);
         storages
             .filter(|storage| storage.spec.assume_gds)
             .filter_map(|storage| storage.remote.as_ref())

@@ -2,10 +2,10 @@
 
 use crate::engine::Route;
 use crate::input::Result;
-use crate::path::{IoProfile, Path, Request, Router};
+use crate::path::{Api, IoProfile, Path, Request, Router};
 use crate::scenario::{Placement, Scenario};
 use crate::topology::Topology;
-use crate::units::{Bytes, Op};
+use crate::units::{Bytes, Op, Rate, Time};
 use crate::workload::spec::{JobSpec, Pattern};
 use crate::workload::{self, Generator, LoadProfile, RunInfo};
 
@@ -33,7 +33,10 @@ impl<'s> Model<'s> {
         let duration = scenario.spec.duration.as_ref().map(|duration| duration.value);
         let job = |((name, spec), placement): ((&'s String, &'s JobSpec), &'s Placement)| {
             let path = spec.pinned_path().unwrap_or(path);
-            let generator = workload::generator(spec, &RunInfo { gpus: placement.gpus.len() as u32, path, duration })?;
+            let generator = workload::generator(
+                spec,
+                &RunInfo { files: &*scenario.files, gpus: placement.gpus.len() as u32, path, duration },
+            )?;
             Ok(Job { name, spec, path, placement, profile: generator.profile(), generator })
         };
         let jobs: Vec<_> = scenario.spec.job.iter().zip(placements).map(job).collect::<Result<_>>()?;
@@ -87,7 +90,7 @@ impl<'s> Job<'s> {
     /// The bytes that an endless buffered writer moves before it is held to its storage's pace: twice the dirty pages
     /// of its nodes, since they drain as they fill.
     pub fn write_behind(&self, topology: &Topology) -> f64 {
-        let is_buffered = self.path.is_buffered() && !self.spec.fsync;
+        let is_buffered = self.path.method().api == Api::Buffered && !self.spec.fsync;
         let has_drives = self.placement.storage.is_some_and(|storage| !storage.in_own_memory());
         if !(is_buffered
             && has_drives
@@ -106,6 +109,15 @@ impl<'s> Job<'s> {
         self.path == Path::GdsBatch && self.is_closed_loop() && !self.spec.refill
     }
 
+    /// Checking a buffer after a read, and filling it before a write: with kernels on a GPU, and else on a core.
+    fn verification(&self, topology: &Topology) -> [(Time, Rate); 2] {
+        let software = &topology.machine(self.placement.gpus[0].0).software;
+        match self.path {
+            Path::Host => [software.check_rate, software.fill_rate].map(|rate| (Time::ZERO, rate)),
+            _ => [2.0, 1.0].map(|kernels| (software.kernel_call * kernels, Rate::UNLIMITED)),
+        }
+    }
+
     fn profile(&self, topology: &Topology) -> IoProfile<'s> {
         let (spec, in_flight) = (self.spec, self.profile.in_flight.max(1));
         let threads = (in_flight / spec.depth.value.max(1)).max(1);
@@ -113,7 +125,7 @@ impl<'s> Job<'s> {
         IoProfile {
             name: self.name,
             origin: &spec.origin,
-            path: self.path,
+            method: self.path.method(),
             gpus: &self.placement.gpus,
             storage: self.placement.storage,
             peers: &self.placement.peers,
@@ -128,7 +140,7 @@ impl<'s> Job<'s> {
             peer_access: spec.peer_access,
             cache_hit: spec.cache_hit,
             unit_cache_hit: spec.cache_hits(cache, self.placement.gpus.len() as u32, threads),
-            verify: spec.verify,
+            handling: if spec.verify { self.verification(topology).map(Some) } else { [None; 2] },
             threads,
             in_flight,
             steady_threads: self.is_closed_loop(),

@@ -1,6 +1,6 @@
 //! The bill of materials of a topology.
 
-use super::Topology;
+use super::cluster::Topology;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct BillLine {
@@ -35,7 +35,7 @@ impl Topology {
         }
         for fabric in self.fabrics.iter().filter(|fabric| fabric.spec.port_price > 0.0) {
             // An uplink takes a port on the leaf and one on the spine.
-            let ports = fabric.edge_ports + 2 * fabric.leaves.len() as u64 * u64::from(fabric.uplinks());
+            let ports = fabric.edge_ports + 2 * u64::from(fabric.leaves) * u64::from(fabric.uplinks());
             add(format!("{} switch port", fabric.name), ports, fabric.spec.port_price);
         }
         bill

@@ -1,19 +1,21 @@
 //! The built-in parts and machines.
 //!
-//! In a parts file every figure is a pair: its value, and where that comes from.
+//! Every figure of the catalogue has a value and a basis.
 
 use std::sync::{Arc, OnceLock};
 
 use include_dir::{Dir, include_dir};
 
-use crate::input::FromItem;
-use crate::input::{Error, Item, Named, Names, Result, Source, Value, suggest};
+use crate::input::settings::Basis;
+use crate::input::{FromItem, Item, Named, Result, Source, suggest};
 
 /// Rises whenever a figure of the catalogue or a default changes.
 pub const VERSION: &str = "1";
 
 /// The kinds of part, each a file and a table of the file format.
 pub const KINDS: [&str; 6] = ["socket", "switch", "gpu", "nvme", "nic", "appliance"];
+
+const FILES: [&str; 7] = ["socket", "switch", "gpu", "nvme", "nic", "appliance", "protocol"];
 
 static PARTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/catalogue");
 static MACHINES: Dir = include_dir!("$CARGO_MANIFEST_DIR/topologies");
@@ -28,48 +30,77 @@ pub struct Part {
     /// A table of the keys that it sets.
     pub values: Item,
     /// Where each of those comes from.
-    pub sources: Named<String>,
+    pub bases: Named<Basis<'static>>,
 }
 
 impl Part {
-    fn read(table: &Item) -> Result<Self> {
+    fn read(table: &'static Item) -> Result<Self> {
         let mut part = Self::default();
-        let texts = |item| Names::from_item(item).map(|names| names.into_iter().map(|name| name.value).collect());
         for (key, item) in table.entries()? {
-            match (key.as_str(), &item.value) {
-                ("description", _) => part.description = String::from_item(item)?,
-                ("names", _) => part.names = texts(item)?,
-                ("pci_ids", _) => part.pci_ids = texts(item)?,
-                (_, Value::List(pair)) if pair.len() == 2 => {
-                    part.values.merge(pair[0].clone().nested_under(&[key]));
-                    part.sources.insert(key.clone(), String::from_item(&pair[1])?);
+            match key.as_str() {
+                "description" => part.description = String::from_item(item)?,
+                "names" => part.names = Vec::from_item(item)?,
+                "pci_ids" => part.pci_ids = Vec::from_item(item)?,
+                _ => {
+                    part.values.merge(item.get("value").unwrap_or(item).clone().nested_under(&[key]));
+                    part.bases.extend(basis_of(item).map(|basis| (key.clone(), basis)));
                 }
-                _ => return Err(item.expected("a value and its source")),
             }
         }
         Ok(part)
     }
 }
 
-/// A file of the catalogue, named without its ending.
-pub fn file(stem: &str) -> Item {
-    let text = PARTS.get_file(format!("{stem}.toml")).and_then(|file| file.contents_utf8()).unwrap_or_default();
-    Item::parse(&Source::inline(format!("catalogue/{stem}.toml"), text)).expect("the catalogue is valid TOML")
+fn basis_of(figure: &Item) -> Option<Basis<'_>> {
+    let note = |key| figure.get(key)?.as_text();
+    (note("source").map(Basis::Sourced))
+        .or(note("second_hand").map(Basis::SecondHand))
+        .or(note("fitted").map(Basis::Fitted))
+        .or(note("recalled").map(Basis::Recalled))
+        .or(note("assumed").map(Basis::Assumed))
 }
 
-/// The parts of one of the [`KINDS`], by name.
+/// The entries of one file of the catalogue, by name.
 pub fn parts(kind: &str) -> &'static Named<Part> {
-    static PARSED: [OnceLock<Named<Part>>; KINDS.len()] = [const { OnceLock::new() }; KINDS.len()];
-    let index = KINDS.iter().position(|known| *known == kind).expect("a kind of part");
-    PARSED[index].get_or_init(|| {
-        let read = |(name, table): (&String, &Item)| Ok((name.clone(), Part::read(table)?));
-        let parts: Result<_, Error> = file(kind).entries().and_then(|tables| tables.iter().map(read).collect());
+    static PARSED: [(OnceLock<Item>, OnceLock<Named<Part>>); FILES.len()] =
+        [const { (OnceLock::new(), OnceLock::new()) }; FILES.len()];
+    let (file, parts) = &PARSED[FILES.iter().position(|known| *known == kind).expect("a file of the catalogue")];
+    parts.get_or_init(|| {
+        let parse = || Item::parse(&source_in(&PARTS, kind).expect("it is built in")).expect("the catalogue is TOML");
+        let read = |(name, table): (&String, _)| Ok((name.clone(), Part::read(table)?));
+        let parts: Result<_> = file.get_or_init(parse).entries().and_then(|tables| tables.iter().map(read).collect());
         parts.expect("the catalogue's parts are well formed")
     })
 }
 
+/// One of the tables that are laid over each other, and over the defaults, to make a device or a protocol.
+#[derive(Clone, Copy)]
+pub enum Layer<'a> {
+    Catalogue(&'static Part),
+    Own(&'a Item),
+}
+
+impl<'a> Layer<'a> {
+    pub fn values(self) -> &'a Item {
+        match self {
+            Self::Catalogue(part) => &part.values,
+            Self::Own(table) => table,
+        }
+    }
+}
+
+/// A device's table over its part. The lowest layer comes first.
+pub fn layers_of<'a>(kind: &str, table: &'a Item) -> Result<Vec<Layer<'a>>> {
+    Ok(part_of(kind, table)?.map(Layer::Catalogue).into_iter().chain([Layer::Own(table)]).collect())
+}
+
+pub fn read_layers<T: FromItem + Default>(layers: &[Layer]) -> Result<T> {
+    let mut spec = T::default();
+    layers.iter().try_for_each(|layer| spec.update(layer.values())).map(|()| spec)
+}
+
 /// The part that a device's table names, if it names one.
-pub fn part_of(kind: &str, table: &Item) -> Result<Option<&'static Part>> {
+fn part_of(kind: &str, table: &Item) -> Result<Option<&'static Part>> {
     let Some(item) = table.get("part") else { return Ok(None) };
     let name = String::from_item(item)?;
     let unknown =

@@ -2,101 +2,26 @@
 
 use std::sync::Arc;
 
-use super::members::{checked_count, number_in, read_spec};
-use super::spec::{ApplianceSpec, ClusterSpec};
-use super::{DeviceId, Fabric, Inventory, Machine, Port, ResourceGroup, ResourceKind, Wiring};
+use super::cabling::Cabling;
+use super::device::DeviceId;
+use super::fabric::Fabric;
+use super::group::{Group, Host, Port};
+use super::inventory::{Inventory, ResourceGroup, ResourceKind};
+use super::machine::Machine;
+use super::members::{number_in, read_spec};
+use super::spec::{ApplianceSpec, ClusterSpec, FabricSpec};
+use super::wiring::Wiring;
 use crate::engine::{LinkId, PoolId};
-use crate::input::{FromItem, Item, Located, Origin, Result};
+use crate::input::{FromItem, Item, Result};
 
-/// The most nodes in one group.
-const MAX_NODES: u32 = 65_536;
 /// The most groups of nodes and of appliances, each.
 const MAX_GROUPS: usize = 256;
-/// The most links in a cluster. One of 16,384 GPUs has about 200,000.
-const MAX_LINKS: u64 = 3_000_000;
-
-/// One node or appliance unit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Host {
-    pub group: u32,
-    pub index: u32,
-}
-
-/// Like nodes, which share one description.
-#[derive(Debug)]
-pub struct Group {
-    /// Empty for a lone machine.
-    pub name: String,
-    pub count: u32,
-    /// Its members are called NAME0, NAME1 and so on.
-    pub numbered: bool,
-    /// For an appliance, a machine with no devices.
-    pub machine: Arc<Machine>,
-    pub appliance: Option<ApplianceSpec>,
-    /// The price of one member, where it was given as a whole.
-    pub price: Option<f64>,
-    /// Each member's connections to the fabrics: one for each NIC.
-    pub ports: Vec<Port>,
-    pub origin: Origin,
-    first_link: u32,
-    first_pool: u32,
-}
-
-impl Group {
-    fn new(name: &str, count: Option<&Located<u32>>, machine: Machine, origin: &Origin) -> Result<Self> {
-        Ok(Self {
-            name: name.to_owned(),
-            count: checked_count(count, MAX_NODES)?,
-            numbered: count.is_some(),
-            machine: Arc::new(machine),
-            appliance: None,
-            price: None,
-            ports: Vec::new(),
-            origin: origin.clone(),
-            first_link: 0,
-            first_pool: 0,
-        })
-    }
-
-    /// Refuses to add `links` more for this group past the limit.
-    pub(super) fn check_room(&self, inventory: &Inventory, links: u64) -> Result<()> {
-        if inventory.resources.links.len() as u64 + links > MAX_LINKS {
-            return Err(self
-                .origin
-                .error(format!("the cluster has more than the limit of {MAX_LINKS} links"))
-                .help("use fewer nodes"));
-        }
-        Ok(())
-    }
-
-    /// A device's name as results give it for the whole group.
-    pub fn qualify(&self, device: &str) -> String {
-        if self.name.is_empty() { device.to_owned() } else { format!("{}.{device}", self.name) }
-    }
-
-    /// The parts of the dotted key of `inner` within its machine.
-    pub fn key<'a>(&'a self, inner: &[&'a str]) -> Vec<&'a str> {
-        let machine: &[&str] =
-            if self.name.is_empty() { &["topology"] } else { &["topology", "nodes", &self.name, "machine"] };
-        [machine, inner].concat()
-    }
-
-    /// A class with one resource of `device` for each member.
-    pub fn class(&self, kind: ResourceKind, device: Option<DeviceId>) -> ResourceGroup {
-        let (name, family) = device.map_or(("", ""), |id| (&self.machine[id].name, &self.machine[id].group));
-        ResourceGroup {
-            owner: self.name.clone(),
-            first_number: self.numbered.then_some(0),
-            count: self.count,
-            ..ResourceGroup::new(kind, name, family)
-        }
-    }
-}
 
 #[derive(Debug)]
 pub struct Topology {
     pub groups: Vec<Group>,
     pub fabrics: Vec<Fabric>,
+    pub cabling: Cabling,
     /// The hardware's links and pools.
     pub inventory: Inventory,
 }
@@ -109,21 +34,36 @@ impl Topology {
 
     /// Reads a machine or a cluster whose files and bases are already folded in.
     pub fn from_item(node: &Item) -> Result<Self> {
-        let is_cluster = Self::describes_cluster(node);
-        let spec = if is_cluster { ClusterSpec::from_item(node)? } else { ClusterSpec::default() };
-        let mut groups = match is_cluster {
-            true => read_groups(&spec)?,
-            false => vec![Group::new("", None, Machine::from_item(node)?, &node.key_origin)?],
-        };
+        if !Self::describes_cluster(node) {
+            return Self::assemble(
+                vec![Group::new("", None, Machine::from_item(node)?, &node.key_origin)?],
+                Vec::new(),
+            );
+        }
+        let mut spec = ClusterSpec::from_item(node)?;
+        if spec.fabric.is_empty() {
+            spec.fabric.insert("fabric".to_owned(), FabricSpec::default());
+        }
+        let groups = read_groups(&spec)?;
+        Self::assemble(groups, spec.fabric.iter().map(|(name, spec)| Fabric::new(name, spec)).collect::<Result<_>>()?)
+    }
+
+    /// Makes every link and pool from the figures of `groups` and `fabrics`.
+    pub(super) fn assemble(mut groups: Vec<Group>, mut fabrics: Vec<Fabric>) -> Result<Self> {
         let mut inventory = Inventory::default();
         for group in &mut groups {
+            let machine = Arc::make_mut(&mut group.machine);
+            match &group.appliance {
+                Some(unit) => machine.wiring = Wiring::of_appliance(unit),
+                None => machine.wire(),
+            }
             group.check_room(&inventory, u64::from(group.count) * u64::from(group.machine.wiring.size().0))?;
             (group.first_link, group.first_pool) =
                 (inventory.resources.links.len() as u32, inventory.resources.pools.len() as u32);
             inventory.add_copies(&group.machine.wiring.inventory, &group.name, group.numbered, group.count);
         }
-        let fabrics = if is_cluster { Fabric::cable(&spec.fabric, &mut groups, &mut inventory)? } else { Vec::new() };
-        Ok(Self { groups, fabrics, inventory })
+        let cabling = Cabling::new(&mut fabrics, &mut groups, &mut inventory)?;
+        Ok(Self { groups, fabrics, cabling, inventory })
     }
 
     pub fn is_cluster(&self) -> bool {
@@ -155,7 +95,15 @@ impl Topology {
         let group = self.groups.iter().find(|group| group.name == class.owner)?;
         let port =
             group.ports.iter().find(|port| port.nic.is_none_or(|nic| group.machine[nic].name == class.device))?;
-        Some(&self.fabrics[port.fabric])
+        Some(self.fabric(port))
+    }
+
+    pub fn ports_on<'a>(&'a self, group: &'a Group, fabric: usize) -> impl Iterator<Item = &'a Port> + Clone {
+        group.ports.iter().filter(move |port| self.cabling.fabric(port) == fabric)
+    }
+
+    pub fn fabric(&self, port: &Port) -> &Fabric {
+        &self.fabrics[self.cabling.fabric(port)]
     }
 
     /// The name of one device of one host or, with `None`, of the host.
@@ -194,8 +142,7 @@ fn read_groups(spec: &ClusterSpec) -> Result<Vec<Group>> {
                 .error(format!("the appliance `{name}` has no ports"))
                 .help("give `ports` 1 or more"));
         }
-        let machine = Machine { wiring: Wiring::of_appliance(&unit), ..Machine::default() };
-        let group = Group::new(name, unit.count.as_ref(), machine, &unit.origin)?;
+        let group = Group::new(name, unit.count.as_ref(), Machine::default(), &unit.origin)?;
         groups.push(Group { price: Some(unit.price), appliance: Some(unit), ..group });
     }
     groups.retain(|group| group.count > 0);

@@ -1,6 +1,8 @@
 //! How far apart two devices are, in nvidia-smi's terms.
 
-use super::{DeviceId, Kind, Machine};
+use super::device::{DeviceId, Kind};
+use super::graph::Wire;
+use super::machine::Machine;
 use crate::input::settings::words;
 
 words! {
@@ -32,7 +34,7 @@ impl Machine {
         }
         let Some(meeting) = self.meeting_point(a, b) else { return Distance::Sys };
         if let Kind::Switch(switch) = &self[meeting].kind {
-            let siblings = self[a].parent == self[b].parent;
+            let siblings = self.parent(a) == self.parent(b);
             return if siblings && !switch.nested { Distance::Pix } else { Distance::Pxb };
         }
         let [(bridge_a, numa_a), (bridge_b, numa_b)] = [a, b].map(|id| self[self.root_port(id)].kind.locality());
@@ -61,7 +63,9 @@ impl Machine {
 
     /// The number of NVLinks that a copy between two GPUs can use.
     pub fn nvlinks_between(&self, a: DeviceId, b: DeviceId) -> u32 {
-        let joining = self.nvlinks.iter().find(|link| a != b && link.gpus.contains(&a) && link.gpus.contains(&b));
-        joining.map_or(0, |link| link.links)
+        match self.graph.nvlink_path(a, b).first().map(|edge| edge.wire) {
+            Some(Wire::Nvlink { links, .. }) => links,
+            _ => 0,
+        }
     }
 }

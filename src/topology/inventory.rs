@@ -10,6 +10,8 @@ macro_rules! kinds {
         pub enum ResourceKind { $($variant,)* }
 
         impl ResourceKind {
+            pub const COUNT: usize = [$($word),*].len();
+
             pub fn word(self) -> &'static str {
                 match self { $(Self::$variant => $word,)* }
             }

@@ -2,16 +2,14 @@
 
 use std::sync::OnceLock;
 
-use petgraph::graph::{NodeIndex, UnGraph};
-
+use super::device::{Device, DeviceId, Kind};
+use super::graph::{Graph, Wire};
 use super::members::{Member, expand};
-use super::routing::Leg;
-use super::spec::{
-    CufileSpec, GpuSpec, MachineSpec, NicSpec, NvmeSpec, PlatformSpec, SocketSpec, SoftwareSpec, SwitchSpec,
-};
+use super::spec::{CufileSpec, GpuSpec, MachineSpec, NicSpec, NvmeSpec, PlatformSpec, SocketSpec, SoftwareSpec};
 use super::wiring::Wiring;
-use crate::input::{FromItem, Item, Located, Origin, Result, suggest};
-use crate::units::Pcie;
+use crate::engine::Hop;
+use crate::input::{FromItem, Item, Located, Result, suggest};
+use crate::units::Time;
 
 /// The most devices in one machine.
 const MAX_DEVICES: u32 = 512;
@@ -20,82 +18,16 @@ const MAX_MESH: usize = 32;
 /// The most switches between a device and its socket, which keeps a transfer within the engine's limit of hops.
 const MAX_DEPTH: usize = 8;
 
-/// A device's place in [`Machine::devices`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct DeviceId(pub usize);
-
-#[derive(Clone, Debug)]
-pub enum Kind {
-    Socket(SocketSpec),
-    Switch(SwitchSpec),
-    Gpu(GpuSpec),
-    Nvme(NvmeSpec),
-    Nic(NicSpec),
+/// One transfer inside a machine. Its link ids count from the node's first.
+#[derive(Clone, Debug, Default)]
+pub struct Leg {
+    /// In the order that the data passes them.
+    pub hops: Vec<Hop>,
+    /// Until the first byte lands.
+    pub latency: Time,
 }
 
-/// Evaluates `$body` with `$spec` bound to the table of any device that sits in a PCIe slot.
-macro_rules! in_slot {
-    ($kind:expr, $spec:ident => $body:expr) => {
-        match $kind {
-            Kind::Socket(_) => None,
-            Kind::Switch($spec) => Some($body),
-            Kind::Gpu($spec) => Some($body),
-            Kind::Nvme($spec) => Some($body),
-            Kind::Nic($spec) => Some($body),
-        }
-    };
-}
-
-impl Kind {
-    /// The name of its table in the file format.
-    pub fn word(&self) -> &'static str {
-        match self {
-            Self::Socket(_) => "socket",
-            Self::Switch(_) => "switch",
-            Self::Gpu(_) => "gpu",
-            Self::Nvme(_) => "nvme",
-            Self::Nic(_) => "nic",
-        }
-    }
-
-    /// The link to its parent.
-    pub fn link(&self) -> Option<Pcie> {
-        in_slot!(self, spec => spec.link)
-    }
-
-    /// Its `bridge` and `numa` numbers.
-    pub(super) fn locality(&self) -> (Option<u32>, Option<u32>) {
-        in_slot!(self, spec => (spec.bridge, spec.numa)).unwrap_or_default()
-    }
-
-    /// The catalogue's part that it is, its price, and where it was written.
-    pub fn label(&self) -> (Option<&str>, f64, &Origin) {
-        let (part, price, origin) = match self {
-            Self::Socket(spec) => (&spec.part, spec.price, &spec.origin),
-            _ => in_slot!(self, spec => (&spec.part, spec.price, &spec.origin)).expect("not a socket"),
-        };
-        (part.as_ref().map(|part| part.as_str()), price, origin)
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Device {
-    pub name: String,
-    /// The name of the table that made it.
-    pub group: String,
-    pub parent: Option<DeviceId>,
-    pub kind: Kind,
-}
-
-/// NVLink between some GPUs.
-#[derive(Clone, Debug)]
-pub struct Nvlink {
-    pub gpus: Vec<DeviceId>,
-    pub links: u32,
-    pub mesh: bool,
-}
-
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Machine {
     pub description: Option<String>,
     pub devices: Vec<Device>,
@@ -103,15 +35,15 @@ pub struct Machine {
     pub gpus: Vec<DeviceId>,
     pub drives: Vec<DeviceId>,
     pub nics: Vec<DeviceId>,
-    pub nvlinks: Vec<Nvlink>,
     pub platform: PlatformSpec,
     pub software: SoftwareSpec,
     pub cufile: CufileSpec,
     /// Its price without its parts.
     pub price: f64,
     pub wiring: Wiring,
-    /// PCIe and socket links, with a node for each of `devices`.
-    pub(super) graph: UnGraph<(), ()>,
+    pub graph: Graph,
+    /// Each device's socket, which every I/O asks for.
+    sockets_of: Vec<DeviceId>,
     /// Routes that have been asked for, by source, and then by sink and kind of DMA.
     pub(super) legs: Vec<OnceLock<Vec<OnceLock<Leg>>>>,
 }
@@ -162,7 +94,7 @@ impl Machine {
                 .help("give its socket table a count of 1 or more"));
         }
         machine.attach(&places)?;
-        for link in spec.nvlink.values() {
+        for (table, link) in spec.nvlink.values().enumerate() {
             if link.mesh && machine.select(&link.gpus, "gpu").is_ok_and(|gpus| gpus.len() > MAX_MESH) {
                 return Err(link
                     .origin
@@ -174,11 +106,8 @@ impl Machine {
                 |name: &&Located<String>| spec.gpu.contains_key(name.as_str()) && machine.find(name).is_empty();
             let names: Vec<_> = link.gpus.iter().filter(|name| !removed(name)).cloned().collect();
             if link.links > 0 && (link.gpus.is_empty() || !names.is_empty()) {
-                machine.nvlinks.push(Nvlink {
-                    gpus: machine.select(&names, "gpu")?,
-                    links: link.links,
-                    mesh: link.mesh,
-                });
+                let (gpus, wire) = (machine.select(&names, "gpu")?, Wire::Nvlink { links: link.links, table });
+                if link.mesh { machine.graph.add_mesh(&gpus, wire) } else { machine.graph.add_nvswitch(&gpus, wire) }
             }
         }
         machine = Self {
@@ -189,10 +118,13 @@ impl Machine {
             price: spec.price,
             ..machine
         };
-        machine.check()?;
-        machine.wiring = Wiring::of(&machine);
-        machine.legs.resize_with(machine.devices.len(), OnceLock::new);
-        Ok(machine)
+        machine.check().map(|()| machine)
+    }
+
+    /// Makes its links and pools from its devices' figures, as they now stand.
+    pub(super) fn wire(&mut self) {
+        self.wiring = Wiring::of(&self.devices, &self.graph, &self.platform, self.cores());
+        self.legs = self.ids().map(|_| OnceLock::new()).collect();
     }
 
     fn add<T>(
@@ -215,8 +147,8 @@ impl Machine {
                 return Err(kind.label().2.error(format!("a machine may have at most {MAX_DEVICES} devices")));
             }
             places.push((index, of));
-            self.graph.add_node(());
-            self.devices.push(Device { name, group, parent: None, kind });
+            self.graph.add_device();
+            self.devices.push(Device { name, group, kind });
         }
         Ok((first..self.devices.len()).map(DeviceId).collect())
     }
@@ -224,17 +156,11 @@ impl Machine {
     /// Deals each table's members over its parents, and joins the sockets to each other.
     fn attach(&mut self, places: &[(usize, usize)]) -> Result<()> {
         for (id, (index, of)) in places.iter().enumerate() {
-            let Some(on) = in_slot!(&self.devices[id].kind, spec => &spec.on) else { continue };
+            let Some(on) = self.devices[id].kind.on() else { continue };
             let parents = if on.is_empty() { self.sockets.clone() } else { self.parents_named(on)? };
-            let parent = parents[index * parents.len() / of];
-            self.devices[id].parent = Some(parent);
-            self.graph.add_edge(NodeIndex::new(id), NodeIndex::new(parent.0), ());
+            self.graph.plug(DeviceId(id), parents[index * parents.len() / of]);
         }
-        for (index, socket) in self.sockets.iter().enumerate() {
-            for other in &self.sockets[..index] {
-                self.graph.add_edge(NodeIndex::new(socket.0), NodeIndex::new(other.0), ());
-            }
-        }
+        self.graph.add_mesh(&self.sockets, Wire::BetweenSockets);
         match self.ids().find(|&id| self.ancestry(id).nth(MAX_DEPTH + 2).is_some()) {
             Some(id) => Err(self[id]
                 .kind
@@ -242,7 +168,10 @@ impl Machine {
                 .2
                 .error(format!("`{}` cannot be reached from any socket", self[id].name))
                 .help(format!("its `on` keys must lead to a socket within {MAX_DEPTH} switches, without a loop"))),
-            None => Ok(()),
+            None => {
+                self.sockets_of = self.ids().map(|id| self.ancestry(id).last().unwrap_or(id)).collect();
+                Ok(())
+            }
         }
     }
 
@@ -286,18 +215,26 @@ impl Machine {
         (0..self.devices.len()).map(DeviceId)
     }
 
+    pub fn parent(&self, id: DeviceId) -> Option<DeviceId> {
+        self.graph.parent(id)
+    }
+
     /// The device itself, then its parent, and so on up to its socket.
     pub fn ancestry(&self, id: DeviceId) -> impl Iterator<Item = DeviceId> {
-        std::iter::successors(Some(id), |&id| self[id].parent)
+        std::iter::successors(Some(id), |&id| self.parent(id))
     }
 
     pub fn socket_of(&self, id: DeviceId) -> DeviceId {
-        self.ancestry(id).last().unwrap_or(id)
+        self.sockets_of[id.0]
+    }
+
+    pub fn is_socket(&self, id: DeviceId) -> bool {
+        self.socket_of(id) == id
     }
 
     /// The device in the root port that `id` hangs from; a socket is its own.
     pub fn root_port(&self, id: DeviceId) -> DeviceId {
-        self.ancestry(id).filter(|&id| self[id].parent.is_some()).last().unwrap_or(id)
+        self.ancestry(id).filter(|&id| !self.is_socket(id)).last().unwrap_or(id)
     }
 
     /// The cores that I/O threads may use.

@@ -16,12 +16,7 @@ pub struct Member<T> {
 
 /// Reads a table over its part, over the defaults.
 pub fn read_spec<T: FromItem + Default>(kind: &str, table: &Item) -> Result<T> {
-    let mut spec = T::default();
-    if let Some(part) = catalogue::part_of(kind, table)? {
-        spec.update(&part.values)?;
-    }
-    spec.update(table)?;
-    Ok(spec)
+    catalogue::read_layers(&catalogue::layers_of(kind, table)?)
 }
 
 /// The `N` of a member called `{group}N`.
@@ -41,8 +36,7 @@ pub fn checked_count(count: Option<&Located<u32>>, limit: u32) -> Result<u32> {
 }
 
 fn count_of(table: &Item) -> Result<Option<Located<u32>>> {
-    let entry = table.entries()?.iter().find(|(key, _)| key.eq_ignore_ascii_case("count"));
-    entry.map(|(_, count)| Located::from_item(count)).transpose()
+    table.entries()?.get("count").map(Located::from_item).transpose()
 }
 
 /// The counted table that `name` is a member of, if any.

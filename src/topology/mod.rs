@@ -1,27 +1,33 @@
 //! Machines and clusters as graphs, the parts catalogue, and routing.
 
-mod assumptions;
 mod bill;
+mod cabling;
 pub mod catalogue;
 mod cluster;
+mod device;
 mod distance;
 mod fabric;
+mod graph;
+mod group;
 mod inventory;
 mod machine;
 mod members;
 mod routing;
 mod select;
 pub mod spec;
+mod tables;
 mod wiring;
 
-pub use assumptions::defaults_of;
-pub use cluster::{Group, Host, Topology};
+pub use cabling::Attachment;
+pub use cluster::Topology;
+pub use device::{Device, DeviceId, Kind};
 pub use distance::Distance;
-pub use fabric::{Fabric, Port};
+pub use fabric::Fabric;
+pub use group::{Group, Host, Port};
 pub use inventory::{Inventory, ResourceGroup, ResourceKind};
-pub use machine::{Device, DeviceId, Kind, Machine};
+pub use machine::Machine;
 pub use routing::Dma;
-pub use wiring::Wiring;
+pub use tables::Table;
 
 #[cfg(test)]
 mod tests;

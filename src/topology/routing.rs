@@ -1,9 +1,10 @@
 //! The links that a DMA crosses inside one machine.
 
-use petgraph::graph::NodeIndex;
-
+use super::device::{DeviceId, Kind};
+use super::graph::{Edge, Wire};
+use super::inventory::ResourceKind;
+use super::machine::{Leg, Machine};
 use super::spec::Iommu;
-use super::{DeviceId, Kind, Machine, ResourceKind};
 use crate::engine::{Hop, LinkId};
 use crate::units::Time;
 
@@ -16,14 +17,8 @@ pub enum Dma {
     Pull,
 }
 
-/// One DMA inside a machine. Its link ids count from the node's first.
-#[derive(Debug, Default)]
-pub struct Leg {
-    /// In the order that the data passes them.
-    pub hops: Vec<Hop>,
-    /// Until the first byte lands.
-    pub latency: Time,
-}
+/// A push, a pull, and NVLink.
+const KINDS_OF_LEG: usize = 3;
 
 impl Leg {
     fn cross(&mut self, link: LinkId, port: usize, weight: f64) {
@@ -33,10 +28,25 @@ impl Leg {
 
 impl Machine {
     /// The way from one device to another. A socket at either end stands for its memory.
+    #[inline]
     pub fn leg(&self, from: DeviceId, to: DeviceId, dma: Dma) -> &Leg {
-        let from_here =
-            self.legs[from.0].get_or_init(|| (0..2 * self.devices.len()).map(|_| Default::default()).collect());
-        from_here[2 * to.0 + dma as usize].get_or_init(|| self.find_leg(from, to, dma))
+        self.known_leg(from, to, dma as usize).get_or_init(|| self.find_leg(from, to, dma))
+    }
+
+    /// The way from one GPU to another over NVLink, if there is one.
+    pub fn nvlink_leg(&self, from: DeviceId, to: DeviceId) -> Option<&Leg> {
+        let find = || {
+            let mut leg = Leg::default();
+            self.graph.nvlink_path(from, to).iter().for_each(|edge| leg.cross(self.wiring.link_of_edge(edge), 0, 1.0));
+            leg
+        };
+        Some(self.known_leg(from, to, KINDS_OF_LEG - 1).get_or_init(find)).filter(|leg| !leg.hops.is_empty())
+    }
+
+    #[inline]
+    fn known_leg(&self, from: DeviceId, to: DeviceId, kind: usize) -> &std::sync::OnceLock<Leg> {
+        let from_here = self.legs[from.0].get_or_init(|| vec![Default::default(); KINDS_OF_LEG * self.devices.len()]);
+        &from_here[KINDS_OF_LEG * to.0 + kind]
     }
 
     /// Whether peer traffic that could turn round in a switch is sent up to the root complex instead.
@@ -47,49 +57,28 @@ impl Machine {
         })
     }
 
-    fn shortest_walk(&self, from: DeviceId, to: DeviceId) -> Vec<DeviceId> {
-        let found =
-            petgraph::algo::astar(&self.graph, NodeIndex::new(from.0), |node| node.index() == to.0, |_| 1, |_| 0);
-        found.expect("every device hangs from a socket").1.into_iter().map(|node| DeviceId(node.index())).collect()
-    }
-
-    fn walk(&self, from: DeviceId, to: DeviceId) -> Vec<DeviceId> {
-        if !self.redirects(from, to) {
-            return self.shortest_walk(from, to);
-        }
-        let root = self.socket_of(from);
-        [&self.shortest_walk(from, root), &self.shortest_walk(root, to)[1..]].concat()
-    }
-
-    /// The number of the port through which `neighbour` reaches `at`. Port 0 is the device's own traffic.
-    fn port(&self, at: DeviceId, neighbour: Option<DeviceId>) -> usize {
-        let mut neighbours = self.graph.neighbors(NodeIndex::new(at.0));
-        neighbour.and_then(|id| neighbours.position(|node| node.index() == id.0)).map_or(0, |place| place + 1)
+    fn path(&self, from: DeviceId, to: DeviceId) -> Vec<Edge> {
+        let turn = if self.redirects(from, to) { self.socket_of(from) } else { from };
+        [self.graph.pcie_path(from, turn), self.graph.pcie_path(turn, to)].concat()
     }
 
     fn find_leg(&self, from: DeviceId, to: DeviceId, dma: Dma) -> Leg {
-        let is_socket = |id: DeviceId| self[id].parent.is_none();
-        let walk = self.walk(from, to);
+        let is_socket = |id: DeviceId| self.is_socket(id);
+        let path = self.path(from, to);
+        let walk: Vec<_> = std::iter::once(from).chain(path.iter().filter_map(|edge| edge.to)).collect();
         let mut leg = Leg::default();
         if is_socket(from) {
             leg.cross(self.wiring.link(from, ResourceKind::Memory), 0, 1.0);
         }
-        for (step, pair) in walk.windows(2).enumerate() {
-            let (at, next) = (pair[0], pair[1]);
-            let (owner, kind) = match (self[at].parent, self[next].parent) {
-                (None, None) => (at, ResourceKind::SocketLink),
-                (Some(parent), _) if parent == next => (at, ResourceKind::LinkUp),
-                _ => (next, ResourceKind::LinkDown),
-            };
+        for (step, edge) in path.iter().enumerate() {
+            let (at, next) = (walk[step], walk[step + 1]);
             let translated = self.platform.iommu == Iommu::On
                 && is_socket(at) != is_socket(next)
-                && self[owner].coherent().is_none();
+                && self[if edge.wire == Wire::Up { at } else { next }].coherent().is_none();
+            // Traffic is told apart by the neighbour that it came from. Port 0 is the device's own.
+            let port = step.checked_sub(1).map_or(0, |before| walk[before].0 + 1);
             let weight = if translated { 1.0 + self.platform.iommu_overhead } else { 1.0 };
-            leg.cross(
-                self.wiring.link(owner, kind),
-                self.port(at, step.checked_sub(1).map(|before| walk[before])),
-                weight,
-            );
+            leg.cross(self.wiring.link_of_edge(edge), port, weight);
         }
         if is_socket(to) {
             leg.cross(self.wiring.link(to, ResourceKind::Memory), 0, 1.0);
@@ -120,19 +109,5 @@ impl Machine {
         if self.socket_of(from) != self.socket_of(to) {
             leg.cross(self.wiring.link(self.socket_of(passive), across), 0, 1.0);
         }
-    }
-
-    /// The NVLinks from one GPU to another, if there are any.
-    pub fn nvlink_leg(&self, from: DeviceId, to: DeviceId) -> Option<impl Iterator<Item = LinkId> + use<>> {
-        let direct = self.wiring.mesh.iter().find(|(source, sink, _)| (*source, *sink) == (from, to));
-        let links = match direct {
-            Some(&(_, _, link)) => [Some(link), None],
-            None if self.nvlinks_between(from, to) > 0 => [
-                Some(self.wiring.link(from, ResourceKind::NvlinkOut)),
-                Some(self.wiring.link(to, ResourceKind::NvlinkIn)),
-            ],
-            None => return None,
-        };
-        Some(links.into_iter().flatten())
     }
 }

@@ -2,8 +2,11 @@
 
 use indexmap::IndexSet;
 
+use super::cluster::Topology;
+use super::device::{Device, DeviceId};
+use super::group::Host;
+use super::machine::Machine;
 use super::members::number_in;
-use super::{Device, DeviceId, Host, Machine, Topology};
 use crate::input::{Located, Result, suggest};
 
 impl Machine {

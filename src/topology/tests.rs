@@ -24,7 +24,7 @@ fn crossed(text: &str, from: &str, to: &str, dma: Dma) -> Vec<String> {
 fn members_are_dealt_in_consecutive_blocks() {
     let topology = read(TWO_TREES).unwrap();
     let machine = &topology.groups[0].machine;
-    let parents: Vec<_> = machine.gpus.iter().map(|&gpu| machine[machine[gpu].parent.unwrap()].name.as_str()).collect();
+    let parents: Vec<_> = machine.gpus.iter().map(|&gpu| machine[machine.parent(gpu).unwrap()].name.as_str()).collect();
     assert_eq!(parents, ["sw0", "sw0", "sw1", "sw1", "sw2", "sw2", "sw3", "sw3"]);
     let distances: Vec<_> = machine.drives.iter().map(|&ssd| machine.distance(machine.gpus[0], ssd).word()).collect();
     assert_eq!(distances, ["PIX", "NODE", "SYS", "SYS"]);
@@ -68,7 +68,12 @@ fn each_group_fills_its_own_leaves() {
         let nodes = "nodes.a = { count = 3, machine.nic.n.count = 2 }\nnodes.b.machine.nic.n = {}";
         let topology = read(&format!("{nodes}\nfabric.f = {{ leaf_ports = 4, layout = '{layout}' }}")).unwrap();
         let of_host = |host: Host| {
-            topology.group(host).ports.iter().map(|port| topology.fabrics[0].leaf(port, host.index)).collect::<Vec<_>>()
+            topology
+                .group(host)
+                .ports
+                .iter()
+                .map(|port| topology.cabling.attachment(port, host.index).leaf)
+                .collect::<Vec<_>>()
         };
         topology.hosts().flat_map(of_host).collect::<Vec<_>>()
     };

@@ -27,6 +27,11 @@ impl Bytes {
         self.0 as f64
     }
 
+    /// In the largest unit that loses nothing of it.
+    pub fn exact(self) -> String {
+        Some(self.to_string()).filter(|short| short.parse() == Ok(self)).unwrap_or_else(|| format!("{} B", self.0))
+    }
+
     pub fn is_multiple_of(self, grain: Self) -> bool {
         self.0.is_multiple_of(grain.0)
     }

@@ -9,7 +9,7 @@ mod rate;
 mod time;
 
 pub use bytes::Bytes;
-pub use number::{parse_number, significant};
+pub use number::{compact, parse_number, significant};
 pub use pcie::Pcie;
 pub use rate::{PerSecond, Rate};
 pub use time::Time;

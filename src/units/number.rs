@@ -39,7 +39,9 @@ pub(super) fn split_quantity<'a>(text: &'a str, example: &str) -> Result<(f64, &
     if value < 0.0 {
         return Err(format!("`{text}` is negative; write it like \"{example}\""));
     }
-    Ok((value, text[end..].trim()))
+    // A Windows code page's no-break space is lost in decoding, as its micro sign is.
+    let unit = text[end..].trim();
+    Ok((value, unit.strip_prefix('\u{fffd}').filter(|rest| *rest != "s").unwrap_or(unit)))
 }
 
 pub(super) fn bad_unit(text: &str, unit: &str, known: &str) -> String {
@@ -60,7 +62,7 @@ pub fn significant(value: f64, digits: i32) -> String {
 }
 
 /// Like [`significant`], without trailing zeros.
-pub(super) fn compact(value: f64) -> String {
+pub fn compact(value: f64) -> String {
     let text = significant(value, 4);
     if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').to_owned() } else { text }
 }

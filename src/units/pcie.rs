@@ -39,7 +39,8 @@ impl FromStr for Pcie {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let squeezed = text.to_lowercase().replace('\u{d7}', "x").replace([' ', '-', '_', ','], "");
+        let squeezed = text.to_lowercase().replace("\u{fffd}x", "x").replace(['\u{d7}', '\u{fffd}'], "x");
+        let squeezed = squeezed.replace([' ', '\u{a0}', '-', '_', ','], "");
         let rest = squeezed.trim_start_matches("pciexpress").trim_start_matches("pcie").trim_start_matches("gen");
         let link = rest.split_once('x').and_then(|(generation, lanes)| {
             Some(Self { generation: generation.trim_end_matches(".0").parse().ok()?, lanes: lanes.parse().ok()? })

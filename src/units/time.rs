@@ -52,8 +52,8 @@ impl FromStr for Time {
         let scale = match unit.to_lowercase().as_str() {
             "" if value == 0.0 => 1.0,
             "ns" | "nsec" => 1e-9,
-            // The micro sign and the Greek letter look alike, and keyboards give either.
-            "us" | "\u{b5}s" | "\u{3bc}s" | "usec" | "usecs" => 1e-6,
+            // The micro sign and the Greek letter look alike, and keyboards give either. A Windows code page's is lost.
+            "us" | "\u{b5}s" | "\u{3bc}s" | "\u{fffd}s" | "usec" | "usecs" => 1e-6,
             "ms" | "msec" => 1e-3,
             "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
             "min" | "minute" | "minutes" => 60.0,

@@ -3,7 +3,7 @@
 use rand::rngs::Xoshiro256PlusPlus;
 
 use super::outcome::Outcome;
-use crate::input::Result;
+use crate::input::{Files, Result};
 use crate::path::{Path, Request};
 use crate::units::{Bytes, Op, Rate, Time};
 
@@ -72,8 +72,9 @@ impl Context {
 }
 
 /// What a driver needs to know of the run that it is part of.
-#[derive(Clone, Copy, Debug)]
-pub struct RunInfo {
+#[derive(Clone, Copy)]
+pub struct RunInfo<'a> {
+    pub files: &'a dyn Files,
     pub gpus: u32,
     pub path: Path,
     /// The scenario's `duration`.

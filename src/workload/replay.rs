@@ -38,7 +38,7 @@ impl TraceReplay {
             let help = format!("the job's GPUs count from 0 to {}", run.gpus - 1);
             return Err(gpu.origin.error(format!("there is no GPU {}", gpu.value)).help(help));
         }
-        let mut reader = trace::open(&options.path()?, options)?;
+        let mut reader = trace::open(run.files, options)?;
         let preview = reader.by_ref().take(PREVIEW).collect::<Result<Vec<_>>>()?;
         let Some(last) = preview.last() else {
             let help = reader.warnings().pop().unwrap_or_else(|| "check the file, and any `include`".to_owned());

@@ -6,8 +6,7 @@ use super::draw::Shape;
 use crate::formats::trace::TraceOptions;
 use crate::input::settings::{settings, words};
 use crate::input::{Fraction, FromItem, Item, Located, Named, Names, Result};
-use crate::path::Path;
-use crate::path::spec::{Buffer, Memory};
+use crate::path::{Buffer, Memory, Path};
 use crate::units::{Bytes, Op, PerSecond, Time};
 
 words! {
@@ -66,7 +65,7 @@ settings! {
         gpus: Names;
         /// The storage. Unset: the only one, or the nearest local drives.
         storage: Option<Located<String>>;
-        /// In place of storage, the GPUs at the other end, paired with `gpus` in order; or `next-item`.
+        /// In place of storage, the GPUs at the other end, paired with `gpus` in order; or `next-node`.
         peer: Names;
         /// The memory at the peer's end. Unset: as at this end.
         peer_memory: Option<Memory>;

@@ -14,13 +14,11 @@ mod reader;
 mod sink;
 mod strace;
 
-use std::path::Path;
-
 pub use reader::Reader;
 use sink::{Io, Sink};
 
 use crate::input::settings::settings;
-use crate::input::{Error, FromItem, Item, Lines, Located, Result, Value, suggest};
+use crate::input::{Error, Files, FromItem, Item, Lines, Located, Result, Value, suggest};
 use crate::units::{Bytes, Op, Time};
 
 /// One read or write of a trace.
@@ -155,9 +153,9 @@ pub fn detect(head: &str) -> Option<&'static Format> {
     FORMATS.iter().find(|format| (format.detect)(head))
 }
 
-pub fn open(path: &Path, options: &TraceOptions) -> Result<Reader> {
-    let lines =
-        Lines::open(path).map_err(|error| options.file.iter().fold(error, |error, file| file.origin.place(error)))?;
+pub fn open(files: &dyn Files, options: &TraceOptions) -> Result<Reader> {
+    let lines = Lines::open(files, &options.path()?)
+        .map_err(|error| options.file.iter().fold(error, |error, file| file.origin.place(error)))?;
     read(lines, options)
 }
 

@@ -110,7 +110,8 @@ impl Reader {
                 self.late
             ));
         }
-        warnings.iter().map(|warning| format!("{}: {warning}", self.lines.name())).collect()
+        let named = warnings.iter().map(|warning| format!("{}: {warning}", self.lines.name()));
+        named.chain(self.lines.garbled.clone()).collect()
     }
 
     /// Puts `error` at the last line that was read.

@@ -28,15 +28,15 @@ pub struct Branch {
 fn likeness(group: &Group, id: DeviceId) -> String {
     let (machine, device) = (&group.machine, &group.machine[id]);
     let stem = device.name.trim_end_matches(|c: char| c.is_ascii_digit());
-    let fabric = group.ports.iter().find(|port| port.nic == Some(id)).map(|port| port.fabric);
-    let below = machine.ids().filter(|&child| machine[child].parent == Some(id)).map(|child| likeness(group, child));
+    let fabric = group.ports.iter().find(|port| port.nic == Some(id)).map(|_| machine.nic(id).fabric.as_deref());
+    let below = machine.ids().filter(|&child| machine.parent(child) == Some(id)).map(|child| likeness(group, child));
     format!("{stem} {} {fabric:?} ({})", facts::device(device), below.collect::<String>())
 }
 
 impl Branch {
     pub fn grow(group: &Group, ids: Vec<DeviceId>, fold: Fold) -> Self {
         let machine = &group.machine;
-        let children = machine.ids().filter(|&id| machine[id].parent.is_some_and(|parent| ids.contains(&parent)));
+        let children = machine.ids().filter(|&id| machine.parent(id).is_some_and(|parent| ids.contains(&parent)));
         let mut alike: IndexMap<_, Vec<DeviceId>> = IndexMap::new();
         for (index, id) in children.enumerate() {
             let is_switch = matches!(machine[id].kind, Kind::Switch(_));

@@ -37,7 +37,7 @@ impl Band<'_> {
     }
 
     /// `facing` is the height of the edge towards the fabrics, which lie below if `side` is 1.
-    fn place(&self, diagram: &mut Diagram, facing: f64, side: f64, buses: &[NodeIndex]) {
+    fn place(&self, topology: &Topology, diagram: &mut Diagram, facing: f64, side: f64, buses: &[NodeIndex]) {
         let mut left = (diagram.size.0 - self.size().0) / 2.0;
         for (group, plan) in &self.0 {
             let (size, inner) = (panel_size(group, plan), plan.size());
@@ -55,7 +55,7 @@ impl Band<'_> {
                 });
             }
             for port in &group.ports {
-                let (block, bus, graph) = (blocks[&port.nic], buses[port.fabric], &mut diagram.graph);
+                let (block, bus, graph) = (blocks[&port.nic], buses[topology.cabling.fabric(port)], &mut diagram.graph);
                 let (from, rate) = (graph[block].edge(side), facts::ports(port.width, port.rate));
                 let about = format!("Network port of {}: {rate}", graph[block].title);
                 let wire = Wire::new(from, (from.0, graph[bus].edge(-side).1), about, block, &[PortOut, PortIn]);
@@ -94,8 +94,8 @@ impl Diagram {
             })
         });
         let buses: Vec<NodeIndex> = buses.collect();
-        clients.place(&mut diagram, above, 1.0, &buses);
-        servers.place(&mut diagram, below, -1.0, &buses);
+        clients.place(topology, &mut diagram, above, 1.0, &buses);
+        servers.place(topology, &mut diagram, below, -1.0, &buses);
         diagram
     }
 }

@@ -44,7 +44,7 @@ impl<'a> Layout<'a> {
             folds.into_iter().find_map(|(fold, room)| Some(grow(fold)).filter(|sockets| width(sockets) <= room));
         let sockets = fitting.unwrap_or_else(|| grow(Fold::Switches));
         let crowded = width(&sockets) > ROOMY;
-        let mut nvlinks: Vec<Vec<DeviceId>> = machine.nvlinks.iter().map(|link| link.gpus.clone()).collect();
+        let mut nvlinks: Vec<Vec<DeviceId>> = machine.graph.nvlinks().iter().map(|link| link.gpus.clone()).collect();
         if nvlinks.len() > MOST_NVLINKS {
             nvlinks = vec![nvlinks.concat()];
         }

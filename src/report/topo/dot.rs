@@ -33,7 +33,7 @@ pub fn dot(topology: &Topology) -> String {
         }
         for port in &group.ports {
             let (nic, label) = (port.nic.map_or(0, |nic| nic.0), facts::ports(port.width, port.rate));
-            lines.push(format!("{name}d{nic} -- f{} [label={}];", port.fabric, quoted(&[&label])));
+            lines.push(format!("{name}d{nic} -- f{} [label={}];", topology.cabling.fabric(port), quoted(&[&label])));
         }
     }
     format!("graph topology {{\n  {}\n}}\n", lines.join("\n  "))
@@ -48,14 +48,14 @@ fn devices(group: &Group, prefix: &str) -> Vec<String> {
     for (id, device) in machine.devices.iter().enumerate() {
         let label = quoted(&[&device.name, device.kind.label().0.unwrap_or(facts::noun(&device.kind))]);
         lines.push(format!("{prefix}d{id} [label={label}, fillcolor=\"{}\"];", tint(&device.kind)));
-        if let Some((parent, link)) = device.parent.zip(facts::link(device)) {
+        if let Some((parent, link)) = machine.parent(crate::topology::DeviceId(id)).zip(facts::link(device)) {
             lines.push(format!("{prefix}d{} -- {prefix}d{id} [label={}];", parent.0, quoted(&[&link])));
         }
     }
     for pair in machine.sockets.windows(2) {
         lines.push(format!("{prefix}d{} -- {prefix}d{} [constraint=false, penwidth=2];", pair[0].0, pair[1].0));
     }
-    for (index, nvlink) in machine.nvlinks.iter().enumerate() {
+    for (index, nvlink) in machine.graph.nvlinks().iter().enumerate() {
         lines.push(format!("{prefix}n{index} [label=\"NVLink × {}\"];", nvlink.links));
         lines.extend(nvlink.gpus.iter().map(|gpu| format!("{prefix}d{} -- {prefix}n{index} [style=dashed];", gpu.0)));
     }

@@ -51,7 +51,7 @@ pub fn appliance(unit: &ApplianceSpec) -> String {
 }
 
 pub fn fabric(fabric: &Fabric) -> String {
-    let shape = match fabric.leaves.len() {
+    let shape = match fabric.leaves {
         0 => "one switch".to_owned(),
         1 => "one leaf".to_owned(),
         leaves => format!("{leaves} leaves, {}:1 to the spine", fabric.spec.oversubscription.value),

@@ -8,7 +8,7 @@ use crate::topology::{Group, Topology};
 pub fn json(topology: &Topology, pcie: bool) -> Value {
     let fabrics = topology.fabrics.iter().map(|it| {
         json!({
-            "name": it.name, "kind": it.spec.kind.word(), "ports": it.edge_ports, "leaves": it.leaves.len(),
+            "name": it.name, "kind": it.spec.kind.word(), "ports": it.edge_ports, "leaves": it.leaves,
             "oversubscription": it.spec.oversubscription.value,
         })
     });
@@ -26,9 +26,9 @@ fn group(topology: &Topology, group: &Group, pcie: bool) -> Value {
             "kind": device.kind.word(),
             "label": labelled.iter().find(|(_, other)| *other == id).map(|(label, _)| label),
             "part": device.kind.label().0,
-            "on": device.parent.map(|parent| &machine[parent].name),
+            "on": machine.parent(id).map(|parent| &machine[parent].name),
             "link": facts::link(device),
-            "fabric": port.map(|port| &topology.fabrics[port.fabric].name),
+            "fabric": port.map(|port| &topology.fabric(port).name),
         })
     });
     let row = |id| labelled.iter().map(|(label, other)| (label, matrix::cell(machine, id, *other, pcie))).collect();

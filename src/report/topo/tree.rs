@@ -10,11 +10,7 @@ use crate::topology::{DeviceId, Group, Machine, Topology};
 
 pub fn tree(topology: &Topology, group: &Group) -> String {
     if let Some(unit) = &group.appliance {
-        return format!(
-            "{}, on {}\n",
-            facts::appliance(unit),
-            printable(&topology.fabrics[group.ports[0].fabric].name)
-        );
+        return format!("{}, on {}\n", facts::appliance(unit), printable(&topology.fabric(&group.ports[0]).name));
     }
     let machine = &group.machine;
     let mut branches = Vec::new();
@@ -25,10 +21,10 @@ pub fn tree(topology: &Topology, group: &Group) -> String {
     let mut lines = Vec::new();
     for (text, id) in branches {
         let port = group.ports.iter().find(|port| port.nic == Some(id));
-        let fabric = port.map(|port| format!(", on {}", topology.fabrics[port.fabric].name)).unwrap_or_default();
+        let fabric = port.map(|port| format!(", on {}", topology.fabric(port).name)).unwrap_or_default();
         lines.push(format!("{text}{}{}{fabric}", " ".repeat(widest + 3 - text.width()), facts::device(&machine[id])));
     }
-    for nvlink in &machine.nvlinks {
+    for nvlink in &machine.graph.nvlinks() {
         let gpus = members(&nvlink.gpus.iter().map(|&id| machine[id].name.as_str()).collect::<Vec<_>>());
         let how = if nvlink.mesh { "between each pair" } else { "from each to an NVSwitch" };
         lines.push(format!("NVLink: {gpus}, NV{} {how}", nvlink.links));
@@ -41,7 +37,7 @@ pub fn tree(topology: &Topology, group: &Group) -> String {
 /// `lead` stands before the device, and `indent` before all that hangs from it.
 fn branch(machine: &Machine, id: DeviceId, lead: &str, indent: &str, lines: &mut Vec<(String, DeviceId)>) {
     lines.push((format!("{lead}{}", printable(&machine[id].name)), id));
-    let children: Vec<_> = machine.ids().filter(|&child| machine[child].parent == Some(id)).collect();
+    let children: Vec<_> = machine.ids().filter(|&child| machine.parent(child) == Some(id)).collect();
     for &child in &children {
         let (fork, below) = if children.last() == Some(&child) { ("└─ ", "   ") } else { ("├─ ", "│  ") };
         branch(machine, child, &format!("{indent}{fork}"), &format!("{indent}{below}"), lines);

@@ -117,7 +117,7 @@ impl Runner<'_, '_> {
     /// Routes a flight and starts it, in a slot that it has already if this is a retry.
     fn submit(&mut self, mut io: InFlightIo, slot: Option<u32>) -> Result<()> {
         let (job, now) = (io.job as usize, self.engine.now());
-        io.routed = self.model.router.plan(job, &io.request, now, &mut self.route, &mut self.background)?;
+        io.routed = self.model.router.route(job, &io.request, now, &mut self.route, &mut self.background)?;
         let slot = slot.or_else(|| self.free_slots.pop()).unwrap_or(self.ios_in_flight.len() as u32);
         match self.ios_in_flight.get_mut(slot as usize) {
             Some(place) => *place = io,

@@ -5,15 +5,15 @@ use std::sync::OnceLock;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::Fitted;
 use super::benchmark::{BenchmarkRun, Prediction};
-use super::parameters::{self, Parameter};
+use super::parameters::{self, Unknown};
 use super::solver::{Model, Range, Solver};
 use super::system::MeasuredSystem;
-use super::values::{ParameterKey, Values};
+use super::values::{Fitted, ParameterKey, Values};
 use crate::formats::points::Point;
 use crate::input::{Error, Item, Named, Result, split_key, suggest};
-use crate::scenario::{Document, Scenario};
+use crate::scenario::{Document, Owner, Parameter, Scenario};
+use crate::topology::Table;
 use crate::workload::spec::JobSpec;
 
 /// Before each round the closed form is corrected by simulating every run. These are each round's leaps.
@@ -37,9 +37,9 @@ pub fn figures(point: &Point, prediction: &Prediction) -> Option<(f64, f64)> {
 
 /// What runs have in common but for their jobs. Checking a scenario costs more than estimating it, so they share that.
 struct Setup {
-    document: Document,
-    /// The parameters that hold for it.
-    covered: Vec<bool>,
+    scenario: Scenario,
+    /// Its own parameter for each unknown that holds for it.
+    parameters: Vec<Option<Parameter>>,
 }
 
 /// One distinct run, which repeats share.
@@ -56,7 +56,7 @@ type Predict = fn(&BenchmarkRun, &Scenario) -> Result<Prediction>;
 
 /// Rows, the runs behind them, and the parameters that those feel.
 pub struct Problem {
-    pub parameters: Vec<Parameter>,
+    pub parameters: Vec<Unknown>,
     ranges: Vec<Range>,
     setups: Vec<Setup>,
     runs: Vec<Run>,
@@ -88,19 +88,27 @@ impl Problem {
 
         // Without sequential runs, a drive's bandwidth at random cannot be told from its bandwidth.
         let is_alone = |op: &str| points.iter().all(|point| point.op != op);
-        parameters.retain(|parameter| !parameter.place.key.rsplit_once(".random_").is_some_and(|(_, op)| is_alone(op)));
+        parameters.retain(|parameter| !parameter.parameter.key.name.strip_prefix("random_").is_some_and(is_alone));
 
         let (mut setups, mut runs, mut rows) = (IndexMap::new(), IndexMap::new(), Vec::new());
         for point in points {
             let trial = testbeds.trial(point)?;
-            let jobs = trial.document.check().map_err(|error| point.origin.place(error))?.spec.job;
+            let scenario = trial.document.check().map_err(|error| point.origin.place(error))?;
+            let jobs = scenario.spec.job.clone();
             let covered: Vec<bool> =
                 parameters.iter().map(|parameter| covers(subject, parameter, point, &trial)).collect();
             let mut document = trial.document.clone();
             ["job", "paths"].iter().for_each(|key| drop(document.tree.remove(key)));
             let identity = (document.tree.to_json().to_string(), covered.clone());
-            let (setup, by_latency) =
-                (setups.insert_full(identity, Setup { document, covered }).0, point.gib_s.is_none());
+            let entry = setups.entry(identity);
+            let (setup, by_latency) = (entry.index(), point.gib_s.is_none());
+            entry.or_insert_with(|| {
+                let all = scenario.parameters();
+                let own = |(unknown, covered): (&Unknown, bool)| {
+                    all.iter().find(|own| covered && own.name == unknown.place.key).cloned()
+                };
+                Setup { parameters: parameters.iter().zip(covered).map(own).collect(), scenario }
+            });
             let run = runs
                 .insert_full(
                     (trial.identity(), setup, by_latency),
@@ -119,7 +127,7 @@ impl Problem {
     /// Finds which runs feel which parameters, and forgets the parameters that none feels.
     fn drop_insensitive(&mut self) {
         let usual = self.figures(&self.start(), |_| true, BenchmarkRun::estimate_of);
-        let sensitivity = |(index, parameter): (usize, &Parameter)| -> Vec<bool> {
+        let sensitivity = |(index, parameter): (usize, &Unknown)| -> Vec<bool> {
             let [low, high] = [parameter.range.low, parameter.range.high].map(|bound| {
                 let mut position = self.start();
                 position[index] = bound;
@@ -136,7 +144,7 @@ impl Problem {
             run.sensitive = kept.iter().map(|&index| sensitive[index][number]).collect();
         }
         for setup in &mut self.setups {
-            setup.covered = kept.iter().map(|&index| setup.covered[index]).collect();
+            setup.parameters = kept.iter().map(|&index| setup.parameters[index].clone()).collect();
         }
         self.parameters = kept.iter().map(|&index| self.parameters[index].clone()).collect();
         self.ranges = self.parameters.iter().map(|parameter| parameter.range).collect();
@@ -147,13 +155,10 @@ impl Problem {
     }
 
     fn scenario(&self, setup: &Setup, position: &[f64]) -> Result<Scenario> {
-        let mut document = setup.document.clone();
-        for (index, parameter) in self.parameters.iter().enumerate() {
-            if setup.covered[index] && position[index] != parameter.range.start {
-                document.set_node(&parameter.place.key, Item::from(&*parameter.text(position[index])))?;
-            }
-        }
-        document.check()
+        let moved =
+            self.parameters.iter().zip(position).zip(&setup.parameters).filter(|((it, at), _)| **at != it.range.start);
+        let values: Vec<_> = moved.filter_map(|((_, at), own)| Some((own.as_ref()?, at.exp()))).collect();
+        setup.scenario.adjusted(&values)
     }
 
     /// The logarithm of the figure of each run that is `wanted` and possible at `position`.
@@ -220,7 +225,7 @@ impl Problem {
     /// The values that `fit` moved.
     pub fn values(&self, fit: &Fit) -> Values {
         let value = |&(index, _): &(usize, f64)| {
-            let parameter: &Parameter = &self.parameters[index];
+            let parameter: &Unknown = &self.parameters[index];
             (parameter.place.clone(), parameter.rounded(fit.position[index]).into())
         };
         Values(fit.moved.iter().map(value).collect())
@@ -245,15 +250,15 @@ impl Problem {
 
     /// The key `name` of the drives that the runs use.
     pub fn drive_key(&self, name: &str) -> Option<ParameterKey> {
-        let table = self.parameters.iter().find_map(|parameter| {
-            parameter.place.key.strip_suffix("_latency")?.rsplit_once('.').filter(|(table, _)| table.contains(".nvme."))
-        });
-        Some(ParameterKey { key: format!("{}.{name}", table?.0), variants: vec![] })
+        let is_drives =
+            |unknown: &&Unknown| matches!(unknown.parameter.owner, Owner::Hardware(Table::Devices(_, "nvme", _)));
+        let Parameter { name: dotted, key, .. } = &self.parameters.iter().find(is_drives)?.parameter;
+        Some(ParameterKey { key: format!("{}{name}", dotted.strip_suffix(key.name)?), variants: vec![] })
     }
 }
 
 /// A shared parameter yields to a variant that states the key itself, or that fits it apart.
-fn covers(subject: &MeasuredSystem, parameter: &Parameter, point: &Point, trial: &BenchmarkRun) -> bool {
+fn covers(subject: &MeasuredSystem, parameter: &Unknown, point: &Point, trial: &BenchmarkRun) -> bool {
     let place = &parameter.place;
     if !place.variants.is_empty() {
         return place.covers(&point.variant);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::script::NO_DRIVER;
 use crate::formats::points::{self, Point};
 use crate::formats::{fio_json, gdsio_log};
-use crate::input::{Error, Result, Source};
+use crate::input::{Error, Files, Result, Source};
 
 #[derive(Default)]
 pub struct Measurements {
@@ -16,10 +16,10 @@ pub struct Measurements {
 }
 
 /// Reads gdsio logs, points files and fio's JSON, each known by its content.
-pub fn read_measurements(files: &[PathBuf]) -> Result<Measurements> {
+pub fn read_measurements(files: &dyn Files, paths: &[PathBuf]) -> Result<Measurements> {
     let mut all = Measurements::default();
-    for file in files {
-        let source = Source::read(file)?;
+    for path in paths {
+        let source = Source::read(files, path)?;
         let (points, warnings) = match &source.text {
             text if fio_json::detect(text) => fio_json::read(&source).map(|report| (report.points, report.warnings))?,
             text if points::detect(text) => (points::read(&source)?, Vec::new()),
@@ -32,7 +32,7 @@ pub fn read_measurements(files: &[PathBuf]) -> Result<Measurements> {
         };
         all.without_driver |= source.text.lines().any(|line| line.trim() == NO_DRIVER);
         all.points.extend(points);
-        all.warnings.extend(warnings);
+        all.warnings.extend(warnings.into_iter().chain(source.garbled()));
     }
     Ok(all)
 }

@@ -15,7 +15,7 @@ mod values;
 pub use fit::figures;
 pub use measurements::{describe, read_measurements};
 pub use system::MeasuredSystem;
-pub use values::{ParameterKey, Values};
+pub use values::{Fitted, ParameterKey, Values};
 
 use serde::Serialize;
 
@@ -32,28 +32,8 @@ pub const MIN_RUNS: usize = 6;
 const MAX_ROWS: usize = 2000;
 /// Below this many rows a fit is thin.
 const FEW_ROWS: usize = 20;
-/// A parameter that could be off by more than this factor is not pinned down.
-const PINNED: f64 = 1.3;
 /// A median error above this means that the description or the model misses something.
 const POOR: f64 = 0.15;
-
-/// A value that was chosen by looking at the measurements.
-#[derive(Serialize)]
-pub struct Fitted {
-    pub key: String,
-    pub value: String,
-    /// Its value before the fit; none if the fit did not choose it.
-    pub was: Option<String>,
-    /// The factor by which it could be off.
-    pub uncertainty: Option<f64>,
-    pub at_bound: bool,
-}
-
-impl Fitted {
-    pub fn is_pinned(&self) -> bool {
-        self.uncertainty.is_none_or(|factor| factor <= PINNED)
-    }
-}
 
 /// A row with what was predicted for it.
 pub struct Checked {

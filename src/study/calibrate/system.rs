@@ -4,9 +4,9 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use super::benchmark::{BenchmarkRun, Conventions, Prediction, Testbed};
+use super::folds;
 use super::script::script;
 use super::values::{ParameterKey, Values};
-use super::{folds, parameters};
 use crate::formats::points::Point;
 use crate::input::{Result, join_key, suggest};
 use crate::scenario::Document;
@@ -46,7 +46,7 @@ impl MeasuredSystem {
         let bench = Testbed::new(&self.document)?;
         let client = bench.client()?;
         if client.machine.software.nvidia_fs {
-            let key = join_key(&[&parameters::keys_of(client)[..], &["software", "nvidia_fs"]].concat());
+            let key = join_key(&client.key(&["software", "nvidia_fs"]));
             self.chosen.0.push((ParameterKey { key, variants: vec![] }, false.into()));
         }
         Ok(client.machine.software.nvidia_fs)

@@ -1,6 +1,7 @@
 //! Values that were chosen by looking at measurements, and how they are written down.
 
 use indexmap::IndexMap;
+use serde::Serialize;
 use serde_json::Value as Json;
 
 use crate::input::{Item, Named, Result, join_key};
@@ -81,5 +82,26 @@ impl Values {
             }
         }
         tables.iter().map(|(table, lines)| format!("[{table}]\n{lines}")).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// A parameter that could be off by more than this factor is not pinned down.
+const PINNED: f64 = 1.3;
+
+/// A value that was chosen by looking at the measurements.
+#[derive(Serialize)]
+pub struct Fitted {
+    pub key: String,
+    pub value: String,
+    /// Its value before the fit; none if the fit did not choose it.
+    pub was: Option<String>,
+    /// The factor by which it could be off.
+    pub uncertainty: Option<f64>,
+    pub at_bound: bool,
+}
+
+impl Fitted {
+    pub fn is_pinned(&self) -> bool {
+        self.uncertainty.is_none_or(|factor| factor <= PINNED)
     }
 }

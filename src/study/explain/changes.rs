@@ -4,8 +4,7 @@ use indexmap::IndexSet;
 
 use super::{ExplainedJob, assign};
 use crate::input::Result;
-use crate::path::spec::Buffer;
-use crate::path::{Detour, RouteKind};
+use crate::path::{Buffer, Detour, RouteKind};
 use crate::scenario::Placement;
 use crate::topology::spec::{FabricRouting, Iommu};
 use crate::topology::{DeviceId, Distance, Group, Kind};
@@ -54,11 +53,6 @@ pub(super) fn set_acs(group: &Group, on: bool) -> Vec<String> {
         .filter(|device| matches!(&device.kind, Kind::Switch(switch) if switch.acs == Some(!on)));
     let own = switches.map(|switch| assign(&group.key(&["switch", &switch.name, "acs"]), on));
     std::iter::once(assign(&group.key(&["platform", "acs"]), on)).chain(own).collect()
-}
-
-/// A size in the largest unit that loses nothing of it.
-fn exact(size: Bytes) -> String {
-    Some(size.to_string()).filter(|short| short.parse() == Ok(size)).unwrap_or_else(|| format!("{} B", size.0))
 }
 
 impl Proposals<'_> {
@@ -153,7 +147,7 @@ impl Proposals<'_> {
         ];
         let ragged =
             edges.into_iter().filter_map(|(key, edge)| Some((key, edge.filter(|edge| !edge.is_multiple_of(page))?)));
-        ragged.flat_map(|(key, edge)| self.on_job(key, exact(Bytes(edge.0.next_multiple_of(page.0))))).collect()
+        ragged.flat_map(|(key, edge)| self.on_job(key, Bytes(edge.0.next_multiple_of(page.0)).exact())).collect()
     }
 
     /// Moves the NICs or drives that the job uses beside its GPUs, if some GPU has none there.
@@ -169,10 +163,10 @@ impl Proposals<'_> {
         if !self.gpus.iter().any(is_far) {
             return;
         }
-        let parents: IndexSet<_> = self.gpus.iter().filter_map(|&gpu| machine[gpu].parent).collect();
+        let parents: IndexSet<_> = self.gpus.iter().filter_map(|&gpu| machine.parent(gpu)).collect();
         let moves =
             devices.iter().enumerate().map(|(index, &device)| (device, parents[index * parents.len() / devices.len()]));
-        let moves: Vec<_> = moves.filter(|&(device, parent)| machine[device].parent != Some(parent)).collect();
+        let moves: Vec<_> = moves.filter(|&(device, parent)| machine.parent(device) != Some(parent)).collect();
         let title = match moves[..] {
             [] => None,
             [(device, parent)] => {
@@ -237,7 +231,7 @@ impl Proposals<'_> {
         let threads = job.threads.as_ref().map_or(1, |threads| threads.value).saturating_mul(2);
         self.add(format!("use {threads} threads"), self.on_job("threads", threads));
         if size.value < Bytes::mib(16) {
-            self.add(format!("use requests of {}", size.value * 4), self.on_job("size", exact(size.value * 4)));
+            self.add(format!("use requests of {}", size.value * 4), self.on_job("size", (size.value * 4).exact()));
         }
     }
 

@@ -68,7 +68,7 @@ pub fn candidates(client: &Group, storage: &[DeviceId], gpu: DeviceId, points: &
     let moved = far_socket
         .filter(|_| !near.is_empty())
         .map(|&socket| with_ceiling(of_each(&near, "on", machine[socket].name.as_str().into())));
-    let uplinks: IndexSet<_> = machine.ancestry(gpu).skip(1).filter(|&id| machine[id].parent.is_some()).collect();
+    let uplinks: IndexSet<_> = machine.ancestry(gpu).skip(1).filter(|&id| machine.parent(id).is_some()).collect();
     let places = [
         ("the GPU's link", vec![gpu]),
         ("the storage devices' links", storage.to_vec()),

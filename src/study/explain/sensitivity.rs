@@ -3,9 +3,11 @@
 use serde::Serialize;
 
 use super::ExplainedJob;
-use crate::input::Result;
+use crate::input::settings::Basis;
+use crate::input::{Result, Unit};
+use crate::scenario::Parameter;
 use crate::sim::{self, results::Assumption};
-use crate::units::{Pcie, PerSecond, Rate, Time};
+use crate::units::Pcie;
 
 /// How much worse a value is tried: one with a source or a maker's rating, and one that is assumed or fitted elsewhere.
 const SOURCED_DOUBT: f64 = 1.25;
@@ -25,27 +27,19 @@ pub struct Dependence {
 }
 
 /// A plausibly worse value, for the kinds of value that have a worse direction.
-fn worsened(assumption: &Assumption) -> Option<String> {
-    let is_guess = ["assumed", "fitted"].iter().any(|word| assumption.basis.starts_with(word))
-        && !assumption.basis.contains("rating");
-    let (value, doubt) = (&assumption.value, if is_guess { ASSUMED_DOUBT } else { SOURCED_DOUBT });
-    let rate = || value.parse::<Rate>().ok().map(|rate| (rate * (1.0 / doubt)).to_string());
-    let time = || value.parse::<Time>().ok().map(|time| (time * doubt).to_string());
-    let operations = || {
-        value
-            .parse::<PerSecond>()
-            .ok()
-            .filter(|_| value.ends_with("/s"))
-            .map(|rate| PerSecond(rate.0 / doubt).to_string())
-    };
-    let link = || {
-        value
-            .parse::<Pcie>()
-            .ok()
-            .filter(|link| is_guess && link.generation > 1)
-            .map(|link| Pcie { generation: link.generation - 1, ..link }.to_string())
-    };
-    rate().or_else(time).or_else(operations).or_else(link)
+fn worsened(parameter: &Parameter) -> Option<String> {
+    let (written, basis) = parameter.given.unstated()?;
+    let is_guess = matches!(basis, Basis::Assumed(_) | Basis::Fitted(_));
+    let doubt = if is_guess { ASSUMED_DOUBT } else { SOURCED_DOUBT };
+    match parameter.key.unit {
+        Some(unit @ (Unit::Rate | Unit::PerSecond)) => Some(unit.text(parameter.value? / doubt)),
+        Some(unit @ Unit::Time) => Some(unit.text(parameter.value? * doubt)),
+        Some(_) => None,
+        None => {
+            let link = written.parse::<Pcie>().ok().filter(|link| is_guess && link.generation > 1)?;
+            Some(Pcie { generation: link.generation - 1, ..link }.to_string())
+        }
+    }
 }
 
 /// Screens every assumption in closed form, and simulates the likeliest. The most telling comes first.
@@ -55,8 +49,9 @@ pub(super) fn probe(subject: &ExplainedJob) -> Result<Vec<Dependence>> {
         Ok(sim::estimate(&subject.document.with(assignments)?.check()?, subject.path)?[job].gib_s)
     };
     let base = estimate(&[])?;
+    let parameters = subject.scenario.parameters();
     let screen = |assumption: &Assumption| {
-        let tried = worsened(assumption)?;
+        let tried = worsened(parameters.iter().find(|parameter| parameter.name == assumption.key)?)?;
         let assignment = vec![format!("{}={tried}", assumption.key)];
         let gain = estimate(&assignment).ok()? / base - 1.0;
         (gain < -MATTERS / 4.0).then(|| (assignment, Dependence { assumption: assumption.clone(), tried, gain }))

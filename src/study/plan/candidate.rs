@@ -94,7 +94,10 @@ impl Priced {
 
 pub fn generator_of(scenario: &Scenario, job: &JobSpec, path: Path) -> Result<Box<dyn Generator>> {
     let gpus = scenario.topology.select_gpus(&job.gpus)?.len() as u32;
-    workload::generator(job, &RunInfo { gpus, path: job.pinned_path().unwrap_or(path), duration: None })
+    workload::generator(
+        job,
+        &RunInfo { files: &*scenario.files, gpus, path: job.pinned_path().unwrap_or(path), duration: None },
+    )
 }
 
 /// A result that no simulation of the job can beat.

@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 use super::range::{self, RangeSpec};
 use super::space::MAX_POINTS;
 use crate::input::{FromItem, Item, Located, Origin, Result, Value, join_key, split_key};
+use crate::scenario::fold_key;
 
 #[derive(Clone, Debug)]
 pub struct Axis {
@@ -25,7 +26,7 @@ impl Axes {
             let own = if prefix.is_empty() { split_key(written, &item.key_origin)? } else { vec![written.clone()] };
             let key = [prefix, &own].concat();
             let values = match &item.value {
-                Value::Table(_) if item.get("from").or(item.get("to")).is_some() => range::values(item)?,
+                Value::Table(_) if item.get("from").or(item.get("to")).is_some() => range::values(item.clone())?,
                 Value::Table(entries) if !entries.is_empty() => {
                     self.gather(&key, item)?;
                     continue;
@@ -105,6 +106,7 @@ impl FromItem for SweepSpec {
 
 /// Takes `key` out of the sweep and the plan's choices, so that a value that was set for it is not overridden.
 pub fn pin(scenario: &mut Item, key: &[String]) {
+    let key = &fold_key(key);
     if let Some(table) = scenario.get_mut("sweep") {
         remove_axis(table, key);
     }

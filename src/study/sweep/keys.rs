@@ -1,22 +1,21 @@
 //! Refusing a swept key that names nothing.
 
 use crate::input::{Item, Origin, Result, split_key, suggest};
+use crate::scenario::{NAMED, fold_key};
 
-/// The tables whose entries the user names. A mistyped name would not fail there: it would add an entry.
-const NAMED: [&str; 11] =
-    ["job", "storage", "event", "nodes", "appliance", "fabric", "socket", "switch", "gpu", "nvme", "nic"];
 /// The tables that a point of a sweep cannot change.
 const OUTSIDE: [&str; 4] = ["sweep", "plan", "expect", "variant"];
 
 /// Checks that every name in `key` is in `scenario`. Unknown keys are left to the scenario's own check.
 pub fn check(scenario: &Item, key: &str, origin: &Origin) -> Result<()> {
-    let parts = split_key(key, origin)?;
+    let parts = fold_key(&split_key(key, origin)?);
     if OUTSIDE.contains(&parts[0].as_str()) {
         return Err(origin.error(format!("`{}` cannot be varied here", parts[0])).help("remove this line"));
     }
     let mut depth = 0;
     while let [table, name, ..] = &parts[depth..] {
-        if !NAMED.contains(&table.to_ascii_lowercase().as_str()) {
+        // A mistyped name would not fail later: it would add an entry. A built-in protocol needs no entry yet.
+        if !NAMED.contains(&table.as_str()) || ["protocol", "nvlink"].contains(&table.as_str()) {
             depth += 1;
             continue;
         }

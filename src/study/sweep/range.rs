@@ -1,12 +1,9 @@
 //! A range of numbers or quantities, written out as a list.
 
-use std::fmt::Display;
-use std::str::FromStr;
-
 use super::space::MAX_POINTS;
 use crate::input::settings::settings;
-use crate::input::{FromItem, Item, Located, Result, Value};
-use crate::units::{Bytes, PerSecond, Rate, Time};
+use crate::input::{FromItem, Item, Located, Result, Unit, Value};
+use crate::units::{Bytes, Time};
 
 settings! {
     /// Values from `from` up to `to`.
@@ -22,32 +19,9 @@ settings! {
     }
 }
 
-/// Reads and writes one kind of value as a plain number.
-struct Unit {
-    read: fn(&Item) -> Result<f64>,
-    write: fn(f64) -> Value,
-}
-
-const UNITS: [Unit; 5] = [
-    Unit { read: f64::from_item, write: number },
-    Unit {
-        read: |item| Bytes::from_item(item).map(Bytes::as_f64),
-        write: |bytes| exactly(Bytes(bytes.round() as u64), format!("{} B", bytes.round())),
-    },
-    Unit {
-        read: |item| Time::from_item(item).map(Time::as_secs),
-        write: |seconds| exactly(Time::from_secs(seconds), format!("{} s", tidy(seconds))),
-    },
-    Unit { read: |item| Rate::from_item(item).map(|rate| rate.0), write: |rate| Value::Text(Rate(rate).to_string()) },
-    Unit {
-        read: |item| PerSecond::from_item(item).map(|rate| rate.0),
-        write: |rate| Value::Text(PerSecond(rate).to_string()),
-    },
-];
-
 /// A number or a quantity in its base unit.
 pub fn number_of(value: &Item) -> Option<f64> {
-    UNITS.iter().find_map(|unit| (unit.read)(value).ok())
+    Unit::ALL.iter().find_map(|unit| unit.read(value).ok())
 }
 
 /// Drops the last digits, which repeated sums and products leave wrong.
@@ -55,35 +29,35 @@ fn tidy(value: f64) -> f64 {
     format!("{value:.11e}").parse().unwrap_or(value)
 }
 
-fn number(value: f64) -> Value {
-    match tidy(value) {
-        whole if whole.fract() == 0.0 => Value::Integer(value.round() as i64),
-        other => Value::Float(other),
+/// Sizes and times lose nothing in the writing.
+fn written(unit: Unit, number: f64) -> Value {
+    let short = unit.text(number);
+    match unit {
+        Unit::Number if tidy(number).fract() == 0.0 => Value::Integer(number.round() as i64),
+        Unit::Number => Value::Float(tidy(number)),
+        Unit::Bytes => Value::Text(Bytes(number.round() as u64).exact()),
+        Unit::Time if short.parse() != Ok(Time::from_secs(number)) => Value::Text(format!("{} s", tidy(number))),
+        _ => Value::Text(short),
     }
 }
 
-/// The short form of `value`, unless that would round it.
-fn exactly<T: Display + FromStr + PartialEq>(value: T, long: String) -> Value {
-    let short = value.to_string();
-    Value::Text(if short.parse().is_ok_and(|read: T| read == value) { short } else { long })
-}
-
-pub fn values(table: &Item) -> Result<Vec<Item>> {
-    let range = RangeSpec::from_item(table)?;
+pub fn values(mut table: Item) -> Result<Vec<Item>> {
+    crate::scenario::fold_case(&mut table);
+    let range = RangeSpec::from_item(&table)?;
     let refuse = |fault: &str| {
         let help = "write { from = 2, to = 16, step = 2 } or { from = \"4 KiB\", to = \"16 MiB\", factor = 4 }";
         Err(table.origin.error(fault).help(help))
     };
     let (Some(first), Some(last)) = (&range.from, &range.to) else { return refuse("a range needs `from` and `to`") };
     // The last value picks the unit, because a first value of 0 needs none.
-    let Some(unit) = UNITS.iter().find(|unit| (unit.read)(last).is_ok()) else {
+    let Some(unit) = Unit::ALL.into_iter().find(|unit| unit.read(last).is_ok()) else {
         return refuse("a range is of numbers, sizes, times, bandwidths or rates");
     };
-    let (from, to) = ((unit.read)(first)?, (unit.read)(last)?);
+    let (from, to) = (unit.read(first)?, unit.read(last)?);
     let whole = matches!((&first.value, &last.value), (Value::Integer(_), Value::Integer(_)));
     let (step, factor) = match (&range.step, &range.factor) {
         _ if from > to => return refuse("`from` is above `to`"),
-        (Some(step), None) => ((unit.read)(step)?, 1.0),
+        (Some(step), None) => (unit.read(step)?, 1.0),
         (None, Some(factor)) => (0.0, factor.value),
         (None, None) if whole => (1.0, 1.0),
         _ => return refuse("this range needs either `step` or `factor`"),
@@ -96,5 +70,5 @@ pub fn values(table: &Item) -> Result<Vec<Item>> {
     if numbers.len() > MAX_POINTS {
         return refuse(&format!("this range has more values than the limit of {MAX_POINTS}"));
     }
-    Ok(numbers.into_iter().map(|value| Item { value: (unit.write)(value), ..table.clone() }).collect())
+    Ok(numbers.into_iter().map(|value| Item { value: written(unit, value), ..table.clone() }).collect())
 }

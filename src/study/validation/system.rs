@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::formats::points::{self, Point};
 use crate::input::settings::{settings, words};
-use crate::input::{Error, FromItem, Item, Result, Source};
-use crate::scenario::Document;
+use crate::input::{Disk, Error, FromItem, Item, Result, Source};
+use crate::scenario::{Document, fold_case};
 use crate::study::calibrate::benchmark::{Conventions, Ends, Files, Threads};
 use crate::study::calibrate::folds::stable_hash;
 use crate::study::calibrate::{Calibration, MeasuredSystem, ParameterKey, Values, is_measured};
@@ -112,16 +112,14 @@ pub fn folders(named: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn read_if_there(file: &Path) -> Result<Option<Item>> {
-    file.exists().then(|| Item::parse(&Source::read(file)?)).transpose()
+    file.exists().then(|| Item::parse(&Source::read_verbatim(&Disk, file)?)).transpose()
 }
 
 impl System {
     pub fn open(folder: &Path) -> Result<Self> {
-        let spec = read_if_there(&folder.join(DESCRIPTION))?
-            .as_ref()
-            .map(SystemSpec::from_item)
-            .transpose()?
-            .unwrap_or_default();
+        let mut description = read_if_there(&folder.join(DESCRIPTION))?.unwrap_or_default();
+        fold_case(&mut description);
+        let spec = SystemSpec::from_item(&description)?;
         if let Some(rule) = spec.leave_out.iter().find(|rule| rule.reason.is_empty()) {
             return Err(rule.origin.error("rows are left out without a `reason`").help("give the source's reason"));
         }
@@ -140,7 +138,7 @@ impl System {
     }
 
     pub fn points(&self) -> Result<Vec<Point>> {
-        points::read(&Source::read(&self.folder.join(POINTS))?)
+        points::read(&Source::read(&Disk, &self.folder.join(POINTS))?)
     }
 
     /// Every file of the folder that a command reads.

@@ -1,6 +1,6 @@
 //! Groups of machines, storage appliances, and the fabrics between them.
 
-use crate::input::settings::{brief_delays, settings, words};
+use crate::input::settings::{settings, words};
 use crate::input::{Item, Located, Named, Names};
 use crate::units::{Bytes, PerSecond, Rate, Time};
 
@@ -46,29 +46,29 @@ settings! {
         /// The fabric that it is cabled to. Needed where there are several.
         fabric: Option<Located<String>>;
         /// Network ports.
-        ports: u32 = "4", "assumed";
+        ports: u32 = "4", Assumed("");
         /// The line rate of one port.
-        rate: Rate = "200 Gb/s", "assumed";
+        rate: Rate = "200 Gb/s", Assumed("");
         /// It offers RDMA.
         rdma: bool = "true";
         /// Read bandwidth.
-        read: Rate = "40 GB/s", "assumed";
+        read: Rate = "40 GB/s", Assumed("") => fit("200 MB/s", "400 GB/s").rated();
         /// Write bandwidth, before the storage's `protection`.
-        write: Rate = "20 GB/s", "assumed";
+        write: Rate = "20 GB/s", Assumed("") => fit("100 MB/s", "400 GB/s");
         /// Small reads a second.
-        read_iops: PerSecond = "1 M/s", "assumed";
+        read_iops: PerSecond = "1 M/s", Assumed("") => fit("5 k/s", "20 M/s");
         /// Small writes a second.
-        write_iops: PerSecond = "300 k/s", "assumed";
+        write_iops: PerSecond = "300 k/s", Assumed("") => fit("2 k/s", "20 M/s");
         /// Opens or lookups a second.
-        opens: PerSecond = "100 k/s", "assumed";
+        opens: PerSecond = "100 k/s", Assumed("") => within("1 k/s", "10 M/s");
         /// A small request on an idle unit.
-        latency: Time = "200 us", "assumed: a NetApp filer answered 4 KiB reads in 214 us";
+        latency: Time = "200 us", Assumed("a NetApp filer answered 4 KiB reads in 214 us") => fit("10 us", "5 ms");
         /// The most that a single request gets.
-        request_rate: Rate = "3 GB/s", "assumed: 1 MiB requests to network file systems take 0.7 to 1.2 ms";
+        request_rate: Rate = "3 GB/s", Assumed("1 MiB requests to network file systems take 0.7 to 1.2 ms") => fit("200 MB/s", "50 GB/s").rated();
         /// Memory that answers repeated reads, on top of `read`. It holds as much of a job's data as fits.
-        cache: Bytes;
+        cache: Bytes => fit("100 MiB", "1 TiB");
         /// Usable capacity, before the storage's `protection`.
-        capacity: Bytes = "250 TB", "assumed";
+        capacity: Bytes = "250 TB", Assumed("");
         /// The price of one.
         price: f64;
     }
@@ -116,7 +116,7 @@ settings! {
         /// How traffic picks an uplink.
         routing: FabricRouting = "adaptive";
         /// The payload of a packet. Ethernet MTU 1500 gives 1024 B, and 9000 gives 4096 B.
-        mtu: Located<Bytes> = "4096 B", "assumed: jumbo frames are on";
+        mtu: Located<Bytes> = "4096 B", Assumed("jumbo frames are on");
         /// One way through a switch. Unset: 150 ns for InfiniBand and 600 ns for the rest.
         latency: Option<Time>;
         /// Switches that do not pass RDMA: `leaf0`, `leaf1` and so on, `spine`, or `switch` where there is one.

@@ -1,6 +1,6 @@
 //! The devices of a machine.
 
-use crate::input::settings::{brief_delays, settings};
+use crate::input::settings::settings;
 use crate::input::{Fraction, Located, Names};
 use crate::units::{Bytes, Pcie, PerSecond, Rate, Time};
 
@@ -12,33 +12,33 @@ settings! {
         /// A part of the catalogue.
         part: Option<Located<String>>;
         /// Physical cores.
-        cores: u32 = "64", "assumed: a present-day server part";
+        cores: u32 = "64", Assumed("a present-day server part");
         /// Sustained memory bandwidth, reads and writes together.
-        memory: Rate = "230 GB/s", "assumed: 75% of eight DDR5-4800 channels";
+        memory: Rate = "230 GB/s", Assumed("75% of eight DDR5-4800 channels") => fit("10 GB/s", "1 TB/s").rated();
         /// What one core copies.
-        copy_rate: Rate = "7 GB/s", "fitted: page-cache reads on two hosts gave 6 to 9 GB/s";
+        copy_rate: Rate = "7 GB/s", Fitted("page-cache reads on two hosts gave 6 to 9 GB/s") => fit("1.5 GB/s", "40 GB/s");
         /// The largest buffer that stays in a core's cache from one copy to the next.
-        cache: Bytes = "3 MiB", "fitted: tmpfs reads slow down from 4 MiB on a Sapphire Rapids Xeon";
+        cache: Bytes = "3 MiB", Fitted("tmpfs reads slow down from 4 MiB on a Sapphire Rapids Xeon") => fit("256 KiB", "32 MiB");
         /// How many times dearer a copy is beyond `cache`, where each line written is first fetched.
-        uncached_cost: f64 = "1.8", "fitted: 16 MiB reads from tmpfs";
+        uncached_cost: f64 = "1.8", Fitted("16 MiB reads from tmpfs") => within("1", "4");
         /// What a GPU's copy engine takes out of a core's cache, or clears from it, when both touch one buffer.
-        snoop_rate: Rate = "30 GB/s", "fitted: bounced reads from tmpfs on a Sapphire Rapids Xeon";
+        snoop_rate: Rate = "30 GB/s", Fitted("bounced reads from tmpfs on a Sapphire Rapids Xeon") => fit("5 GB/s", "500 GB/s");
         /// How many times dearer a client's work for each RPC is when the NIC is on another socket.
-        remote_cost: f64 = "1.25", "fitted: 4 KiB NFS requests on a DGX-2";
+        remote_cost: f64 = "1.25", Fitted("4 KiB NFS requests on a DGX-2") => within("1", "3");
         /// The links to the other sockets together, in each direction.
-        link: Rate = "96 GB/s", "assumed: three UPI or xGMI links";
+        link: Rate = "96 GB/s", Assumed("three UPI or xGMI links") => within("10 GB/s", "500 GB/s");
         /// Ceiling on peer writes through the root complex into one root port: a GDS read.
-        p2p_write: Rate = "36 GB/s", "fitted: GPUDirect RDMA through a Xeon 8570";
+        p2p_write: Rate = "36 GB/s", Fitted("GPUDirect RDMA through a Xeon 8570") => fit("500 MB/s", "130 GB/s");
         /// Ceiling on peer reads through the root complex out of one root port: a GDS write.
-        p2p_read: Rate = "18.5 GB/s", "fitted: GPUDirect RDMA through a Xeon 8570";
+        p2p_read: Rate = "18.5 GB/s", Fitted("GPUDirect RDMA through a Xeon 8570") => fit("300 MB/s", "130 GB/s");
         /// Ceiling on all peer writes that arrive from other sockets.
-        cross_p2p_write: Rate = "22 GB/s", "NCCL's cross-socket budget for Sapphire Rapids";
+        cross_p2p_write: Rate = "22 GB/s", Sourced("NCCL's cross-socket budget for Sapphire Rapids") => fit("500 MB/s", "130 GB/s");
         /// Ceiling on all peer reads that arrive from other sockets.
-        cross_p2p_read: Rate = "14 GB/s", "fitted: GPUDirect RDMA across two EPYC 9754";
+        cross_p2p_read: Rate = "14 GB/s", Fitted("GPUDirect RDMA across two EPYC 9754") => fit("300 MB/s", "130 GB/s");
         /// GPUs on different sockets can copy to each other directly. Otherwise the driver stages such copies.
         gpu_peers_across: bool = "true";
         /// One way through the root complex.
-        latency: Time = "270 ns", "half of a 64-byte DMA read (Neugebauer et al., SIGCOMM 2018)";
+        latency: Time = "270 ns", Sourced("half of a 64-byte DMA read (Neugebauer et al., SIGCOMM 2018)") => within("100 ns", "2 us");
         /// The price of one.
         price: f64;
     }
@@ -58,13 +58,13 @@ settings! {
         /// Devices on a socket with different numbers here are in different NUMA nodes (SYS).
         numa: Option<u32>;
         /// The uplink.
-        link: Pcie = "gen5 x16", "assumed: present-day part";
+        link: Pcie = "gen5 x16", Assumed("present-day part");
         /// ACS redirect on this switch, whatever `platform.acs` says.
         acs: Option<bool>;
         /// The switch shows as nested bridges, so that its devices are PXB rather than PIX.
         nested: bool;
         /// One way through the switch.
-        latency: Time = "110 ns", "Broadcom PEX88000 and PEX89000 figures";
+        latency: Time = "110 ns", Sourced("Broadcom PEX88000 and PEX89000 figures") => within("50 ns", "1 us");
         /// The price of one.
         price: f64;
     }
@@ -84,23 +84,23 @@ settings! {
         /// As for a switch.
         numa: Option<u32>;
         /// The PCIe link, as trained.
-        link: Pcie = "gen5 x16", "H100 and later, from lspci";
+        link: Pcie = "gen5 x16", Sourced("H100 and later, from lspci");
         /// A coherent link to the CPU (NVLink-C2C), in each direction. It replaces `link` and lifts the BAR1 limit.
         coherent: Option<Rate>;
         /// The window through which other devices reach GPU memory.
-        bar1: Bytes = "128 GiB", "H100 SXM, from lspci";
+        bar1: Bytes = "128 GiB", Sourced("H100 SXM, from lspci");
         /// The part of BAR1 that the driver keeps.
-        bar1_reserved: Bytes = "40 MiB", "200 to 220 MB of a T4's 256 MiB could be pinned";
+        bar1_reserved: Bytes = "40 MiB", Sourced("200 to 220 MB of a T4's 256 MiB could be pinned");
         /// The speed of a copy within the GPU, as from a bounce buffer.
-        memory: Rate = "3.35 TB/s", "H100 SXM data sheet";
+        memory: Rate = "3.35 TB/s", Sourced("H100 SXM data sheet") => within("100 GB/s", "30 TB/s");
         /// What one NVLink delivers in each direction.
-        nvlink_rate: Rate = "21 GB/s", "fitted: 83% of the nominal 25 GB/s on H100";
+        nvlink_rate: Rate = "21 GB/s", Fitted("83% of the nominal 25 GB/s on H100") => fit("10 GB/s", "110 GB/s").rated();
         /// What a copy engine moves between host and GPU, if that is less than the link.
-        copy_rate: Option<Rate>;
+        copy_rate: Option<Rate> => fit("2 GB/s", "500 GB/s").or("coherent");
         /// The card offers GPUDirect RDMA and PCIe peer access. GeForce cards do not.
         gpudirect: bool = "true";
         /// Compute capability. GDS needs 6.0, and 7.5 from CUDA 13 on.
-        capability: f64 = "9.0", "H100";
+        capability: f64 = "9.0", Sourced("H100");
         /// The price of one.
         price: f64;
     }
@@ -120,45 +120,45 @@ settings! {
         /// As for a switch.
         numa: Option<u32>;
         /// The PCIe link, as trained.
-        link: Pcie = "gen4 x4", "assumed: a Gen4 data-centre drive";
+        link: Pcie = "gen4 x4", Assumed("a Gen4 data-centre drive");
         /// Sequential read bandwidth.
-        read: Rate = "7 GB/s", "Intel D7-P5500 and Samsung PM1733 ratings";
+        read: Rate = "7 GB/s", Sourced("Intel D7-P5500 and Samsung PM1733 ratings") => fit("200 MB/s", "30 GB/s").rated();
         /// The bandwidth of large random reads, if that is less than `read`.
-        random_read: Option<Rate>;
+        random_read: Option<Rate> => fit("200 MB/s", "30 GB/s").rated().or("read");
         /// Sequential write bandwidth; the burst rate, if `sustained_write` is set.
-        write: Rate = "4 GB/s", "assumed: between the PM1733's 3.5 and the D7-P5500's 4.3";
+        write: Rate = "4 GB/s", Assumed("between the PM1733's 3.5 and the D7-P5500's 4.3") => fit("100 MB/s", "30 GB/s");
         /// The bandwidth of large random writes, if that is less than `write`.
-        random_write: Option<Rate>;
+        random_write: Option<Rate> => fit("100 MB/s", "30 GB/s").or("write");
         /// Write bandwidth once the write buffer is full.
-        sustained_write: Option<Rate>;
+        sustained_write: Option<Rate> => within("50 MB/s", "30 GB/s");
         /// What the drive absorbs at the burst rate.
-        write_buffer: Bytes = "32 GiB", "assumed: a consumer drive's SLC cache";
+        write_buffer: Bytes = "32 GiB", Assumed("a consumer drive's SLC cache") => within("64 MiB", "1 TiB");
         /// Small random reads a second.
-        read_iops: PerSecond = "1 M/s", "Intel D7-P5500 rating";
+        read_iops: PerSecond = "1 M/s", Sourced("Intel D7-P5500 rating") => fit("20 k/s", "6 M/s");
         /// Small writes a second.
-        write_iops: PerSecond = "400 k/s", "fitted: fresh drives exceed their steady-state rating of 130 to 180 k/s";
+        write_iops: PerSecond = "400 k/s", Fitted("fresh drives exceed their steady-state rating of 130 to 180 k/s") => fit("10 k/s", "4 M/s");
         /// A small read on an idle drive.
-        read_latency: Time = "80 us", "Intel D7-P5500 rating: 78 us";
+        read_latency: Time = "80 us", Sourced("Intel D7-P5500 rating: 78 us") => fit("5 us", "500 us");
         /// A small sequential read, where the drive reads ahead; `read_latency` if unset. A channel's time shrinks with it.
-        sequential_latency: Option<Time>;
+        sequential_latency: Option<Time> => fit("3 us", "500 us").or("read_latency");
         /// A small write on an idle drive.
-        write_latency: Time = "15 us", "Micron 9550 rating";
+        write_latency: Time = "15 us", Sourced("Micron 9550 rating") => fit("3 us", "500 us");
         /// The coefficient of variation of those latencies.
-        jitter: Fraction = "0.15", "assumed";
+        jitter: Fraction = "0.15", Assumed("") => within("0.02", "1");
         /// What one flash channel delivers. It adds to the latency of the first `channel_span` bytes of a read.
-        channel_rate: Rate = "1.2 GB/s", "fitted: single-thread reads of 4 to 64 KiB";
+        channel_rate: Rate = "1.2 GB/s", Fitted("single-thread reads of 4 to 64 KiB") => fit("150 MB/s", "30 GB/s");
         /// What is read from one channel before the next joins in.
-        channel_span: Bytes = "64 KiB", "fitted: single-thread reads of 4 to 64 KiB";
+        channel_span: Bytes = "64 KiB", Fitted("single-thread reads of 4 to 64 KiB") => fit("16 KiB", "512 KiB");
         /// The most that a single request gets, if that is less than `read`.
-        request_rate: Option<Rate>;
+        request_rate: Option<Rate> => fit("300 MB/s", "30 GB/s").rated().or("read");
         /// Garbage collection stalls the drive once for each this much written.
         gc_every: Option<Bytes>;
         /// How long a garbage-collection stall lasts.
-        gc_stall: Time = "5 ms", "assumed: about one block erase";
+        gc_stall: Time = "5 ms", Assumed("about one block erase") => within("100 us", "200 ms");
         /// A flush, as fsync sends it.
-        flush_latency: Time = "50 us", "assumed: a drive with power-loss protection";
+        flush_latency: Time = "50 us", Assumed("a drive with power-loss protection") => within("5 us", "20 ms");
         /// Usable capacity.
-        capacity: Bytes = "3.84 TB", "assumed: the size that DGX systems ship";
+        capacity: Bytes = "3.84 TB", Assumed("the size that DGX systems ship");
         /// The price of one.
         price: f64;
     }
@@ -178,9 +178,9 @@ settings! {
         /// As for a switch.
         numa: Option<u32>;
         /// The PCIe link, as trained.
-        link: Pcie = "gen5 x16", "ConnectX-7, from lspci";
+        link: Pcie = "gen5 x16", Sourced("ConnectX-7, from lspci");
         /// The line rate of one port.
-        rate: Rate = "400 Gb/s", "ConnectX-7";
+        rate: Rate = "400 Gb/s", Sourced("ConnectX-7");
         /// Ports in use.
         ports: u32 = "1";
         /// The fabric that it is cabled to. Needed where there are several.
@@ -188,11 +188,11 @@ settings! {
         /// The card and its driver offer RDMA.
         rdma: bool = "true";
         /// One way through the card.
-        latency: Time = "400 ns", "fitted: half of a 0.85 us RDMA write on a direct cable";
+        latency: Time = "400 ns", Fitted("half of a 0.85 us RDMA write on a direct cable") => fit("100 ns", "30 us");
         /// Messages a second that the card starts.
-        message_rate: PerSecond = "100 M/s", "assumed: data sheets claim 200 M/s and more";
+        message_rate: PerSecond = "100 M/s", Assumed("data sheets claim 200 M/s and more") => within("1 M/s", "1000 M/s");
         /// RDMA reads that one queue pair has outstanding.
-        outstanding_reads: u32 = "16", "perftest's printed default on ConnectX cards";
+        outstanding_reads: u32 = "16", Sourced("perftest's printed default on ConnectX cards");
         /// The price of one.
         price: f64;
     }
@@ -204,7 +204,7 @@ settings! {
         /// The GPUs that it joins: a group, a member or a list.
         gpus: Names;
         /// Links from each GPU to the switch or, in a mesh, between each pair: the N of nvidia-smi's NVN.
-        links: u32 = "18", "H100 SXM";
+        links: u32 = "18", Sourced("H100 SXM");
         /// Each pair has links of its own.
         mesh: bool;
     }

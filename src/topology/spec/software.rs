@@ -1,7 +1,7 @@
 //! A machine's firmware settings, its software, and what that software costs.
 
 use crate::input::Result;
-use crate::input::settings::{brief_delays, settings, words};
+use crate::input::settings::{settings, words};
 use crate::units::{Bytes, Rate, Time};
 
 words! {
@@ -20,15 +20,15 @@ settings! {
         /// With `on`, peer traffic goes through the root complex, and all DMA pays for translation.
         iommu: Iommu = "off";
         /// What address translation costs a root port, as a share of each transfer's time.
-        iommu_overhead: f64 = "0.2", "losses of up to 20% at 200 Gb/s (Farshin et al., 2023)";
+        iommu_overhead: f64 = "0.2", Sourced("losses of up to 20% at 200 Gb/s (Farshin et al., 2023)") => within("0.01", "1");
         /// The largest PCIe packet payload.
-        payload: Bytes = "256 B", "lspci on two GPU servers";
+        payload: Bytes = "256 B", Sourced("lspci on two GPU servers");
         /// Cores that other work keeps busy.
         background_cores: f64;
         /// Memory bandwidth that other work uses, over all sockets.
         background_memory: Option<Rate>;
         /// How long other work holds a core at a time.
-        time_slice: Time = "1 ms", "assumed: the order of Linux's scheduler slice";
+        time_slice: Time = "1 ms", Assumed("the order of Linux's scheduler slice") => within("100 us", "20 ms");
     }
 }
 
@@ -46,65 +46,65 @@ settings! {
         /// The POSIX paths spin for completions instead of sleeping.
         polling: bool;
         /// CPU time of a read or write system call.
-        call: Time = "0.3 us", "fitted: 4 KiB reads from tmpfs";
+        call: Time = "0.3 us", Fitted("4 KiB reads from tmpfs") => fit("50 ns", "10 us");
         /// CPU time in the file system and block layer for each request that reaches a device.
-        submit: Time = "4 us", "fitted: single-thread 4 KiB writes";
+        submit: Time = "4 us", Fitted("single-thread 4 KiB writes") => fit("0.5 us", "50 us");
         /// From a device's interrupt until the thread runs again.
-        wake: Time = "3 us", "assumed";
+        wake: Time = "3 us", Assumed("") => fit("0.5 us", "150 us");
         /// What one core pins and maps for DMA.
-        map_rate: Rate = "30 GB/s", "fitted: 1 MiB reads on one core of a DGX A100";
+        map_rate: Rate = "30 GB/s", Fitted("1 MiB reads on one core of a DGX A100") => fit("2 GB/s", "300 GB/s");
         /// CPU time that cuFile and nvidia-fs add to each request.
-        cufile_call: Time = "4 us", "fitted: 4 KiB gdsio runs on A100 machines";
+        cufile_call: Time = "4 us", Fitted("4 KiB gdsio runs on A100 machines") => fit("0.5 us", "200 us");
         /// CPU time that cuFile adds in compatibility mode.
-        compat_call: Time = "1 us", "fitted: 4 KiB gdsio runs on an H100";
+        compat_call: Time = "1 us", Fitted("4 KiB gdsio runs on an H100") => fit("0.1 us", "100 us");
         /// Delay of a stream call: its launch and its host callback.
-        stream_call: Time = "45 us", "fitted: gdsio -x 5 on an A100";
+        stream_call: Time = "45 us", Fitted("gdsio -x 5 on an A100") => fit("5 us", "1 ms");
         /// What handing a stream call to cuFile's threads and back adds, from CUDA 12.2 on.
-        stream_handover: Time = "90 us", "fitted: gdsio -x 5 on an H100";
+        stream_handover: Time = "90 us", Fitted("gdsio -x 5 on an H100") => within("5 us", "1 ms");
         /// What a stream call adds for its size.
-        stream_rate: Rate = "5 GB/s", "fitted: gdsio -x 5 takes 0.2 ms longer for each MiB on three machines";
+        stream_rate: Rate = "5 GB/s", Fitted("gdsio -x 5 takes 0.2 ms longer for each MiB on three machines") => fit("1 GB/s", "100 GB/s");
         /// CPU time to submit and reap one batch.
-        batch_call: Time = "40 us", "fitted: gdsio -x 6 on an A100";
+        batch_call: Time = "40 us", Fitted("gdsio -x 6 on an A100") => fit("0.5 us", "500 us");
         /// CPU time of the one submitting thread for each entry of a batch.
-        batch_entry: Time = "4 us", "fitted: gdsio -x 6 on an A100";
+        batch_entry: Time = "4 us", Fitted("gdsio -x 6 on an A100") => fit("0.3 us", "100 us");
         /// Registering and releasing a GPU buffer.
-        register: Time = "1 ms", "0.26 to 1.05 ms to pin 1 MiB (GDS troubleshooting guide)";
+        register: Time = "1 ms", Sourced("0.26 to 1.05 ms to pin 1 MiB (GDS troubleshooting guide)") => within("100 us", "10 ms");
         /// What a cudaMemcpy takes beyond its transfer. The thread spins meanwhile.
-        copy_call: Time = "6 us", "6 to 7 us a call (gdrcopy)";
+        copy_call: Time = "6 us", Sourced("6 to 7 us a call (gdrcopy)") => fit("1 us", "50 us");
         /// The part of a cudaMemcpy that a GPU's copies take turns for.
-        copy_serial: Time = "2.8 us", "fitted: bounced IOPS level off between 200 and 530 k/s";
+        copy_serial: Time = "2.8 us", Fitted("bounced IOPS level off between 200 and 530 k/s") => fit("0.3 us", "30 us");
         /// What a copy loses over its first 256 KiB, while the engine gets up to speed.
-        copy_ramp: Time = "4 us", "fitted: bounced reads of 16 to 256 KiB on an H100 and an A100";
+        copy_ramp: Time = "4 us", Fitted("bounced reads of 16 to 256 KiB on an H100 and an A100") => fit("0.5 us", "40 us");
         /// What compatibility mode adds to the part of a copy that takes turns.
-        compat_serial: Time = "0.2 us", "fitted: 4 KiB gdsio runs on an H100";
+        compat_serial: Time = "0.2 us", Fitted("4 KiB gdsio runs on an H100") => fit("0.02 us", "200 us");
         /// Launching a kernel and waiting for it. With `verify`, filling a GPU buffer takes one and checking it two.
-        kernel_call: Time = "12 us", "fitted: gdsio -V on an A100";
+        kernel_call: Time = "12 us", Fitted("gdsio -V on an A100") => fit("2 us", "60 us");
         /// What one core fills with a pattern, for `verify`.
-        fill_rate: Rate = "3.4 GB/s", "fitted: gdsio -V on an EPYC";
+        fill_rate: Rate = "3.4 GB/s", Fitted("gdsio -V on an EPYC") => fit("500 MB/s", "30 GB/s");
         /// What one core checks against that pattern.
-        check_rate: Rate = "2.2 GB/s", "fitted: gdsio -V on an EPYC";
+        check_rate: Rate = "2.2 GB/s", Fitted("gdsio -V on an EPYC") => fit("500 MB/s", "30 GB/s");
         /// Launching a direct GPU-to-GPU copy.
-        peer_copy_call: Time = "1.7 us", "fitted: p2pBandwidthLatencyTest on a DGX-1";
+        peer_copy_call: Time = "1.7 us", Fitted("p2pBandwidthLatencyTest on a DGX-1") => fit("0.1 us", "20 us");
         /// The serial part of forwarding a staging buffer to another GPU.
-        staging_serial: Time = "20 us", "fitted: cross-socket GDS on a DGX-2 and a DGX A100";
+        staging_serial: Time = "20 us", Fitted("cross-socket GDS on a DGX-2 and a DGX A100") => fit("2 us", "300 us");
         /// CPU time to post and reap one RDMA message.
-        post: Time = "0.24 us", "fitted: perftest sends 3.3 to 5 M small messages a second";
+        post: Time = "0.24 us", Fitted("perftest sends 3.3 to 5 M small messages a second") => fit("30 ns", "3 us");
         /// What one core passes through the TCP stack, besides the copy.
-        tcp_rate: Rate = "6 GB/s", "assumed: with the copy, about 25 Gb/s a core";
+        tcp_rate: Rate = "6 GB/s", Assumed("with the copy, about 25 Gb/s a core") => within("1 GB/s", "30 GB/s");
         /// The kernel's TCP stack on each message, at each end.
-        tcp_latency: Time = "10 us", "assumed";
+        tcp_latency: Time = "10 us", Assumed("") => within("2 us", "100 us");
         /// What the page cache reads at a time for a sequential reader.
-        readahead: Bytes = "512 KiB", "assumed: Linux uses 128 KiB for a drive and more for RAID";
+        readahead: Bytes = "512 KiB", Assumed("Linux uses 128 KiB for a drive and more for RAID");
         /// What one core allocates and inserts into the page cache.
-        page_rate: Rate = "6 GB/s", "fitted: buffered I/O on a DGX A100";
+        page_rate: Rate = "6 GB/s", Fitted("buffered I/O on a DGX A100") => fit("500 MB/s", "100 GB/s");
         /// Dirty pages allowed before writers wait for write-back.
-        dirty_limit: Bytes = "256 MiB", "assumed: small, so that a short run shows the steady state";
+        dirty_limit: Bytes = "256 MiB", Assumed("small, so that a short run shows the steady state");
         /// The pieces of a pipelined or pageable copy.
-        copy_piece: Bytes = "1 MiB", "assumed";
+        copy_piece: Bytes = "1 MiB", Assumed("");
         /// Opening a local file.
-        open: Time = "10 us", "assumed: a path lookup with cached metadata";
+        open: Time = "10 us", Assumed("a path lookup with cached metadata") => within("1 us", "500 us");
         /// Registering a file's handle with cuFile.
-        cufile_open: Time = "50 us", "assumed";
+        cufile_open: Time = "50 us", Assumed("") => within("5 us", "2 ms");
     }
 }
 

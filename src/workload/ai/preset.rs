@@ -5,7 +5,7 @@ use crate::input::settings::Settings;
 use crate::input::{FromItem, Item, Result, Source, suggest};
 
 /// A table that has built-in presets.
-pub trait HasPresets: Settings + FromItem {
+pub trait HasPresets: Settings {
     /// The job's key for the table, which also names the file of presets.
     const KEY: &'static str;
     const PRESETS: &'static str;
@@ -44,8 +44,8 @@ pub struct Preset<T>(T);
 
 impl<T: HasPresets> FromItem for Preset<T> {
     fn from_item(item: &Item) -> Result<Self> {
-        let mut table = T::defaults();
-        if let Some((_, named)) = item.entries()?.iter().find(|(key, _)| key.eq_ignore_ascii_case("preset")) {
+        let mut table = T::default();
+        if let Some(named) = item.get("preset") {
             table.update(&find::<T>(named)?)?;
         }
         table.update(item)?;

@@ -23,11 +23,11 @@ settings! {
         /// The compute time of a step.
         step: Time;
         /// Loader workers for each GPU, each with one request in flight.
-        workers: Located<u32> = "4", "MLPerf Storage's UNet3D and CosmoFlow";
+        workers: Located<u32> = "4", Sourced("MLPerf Storage's UNet3D and CosmoFlow");
         /// Batches that are loaded ahead of the one being computed on.
-        prefetch: u32 = "2", "assumed";
+        prefetch: u32 = "2", Assumed("");
         /// The largest request of a worker.
-        request: Located<Bytes> = "4 MiB", "DFTracer traces of UNet3D";
+        request: Located<Bytes> = "4 MiB", Sourced("DFTracer traces of UNet3D");
         /// The size of the data set.
         dataset: Option<Located<Bytes>>;
         /// Host memory that caches the data set, over all nodes. It fills during the first epoch.
@@ -62,15 +62,15 @@ settings! {
         /// What training waits for.
         mode: Mode = "blocking";
         /// With `async`: how fast each GPU copies its shard into host memory.
-        snapshot_rate: Rate = "20 GB/s", "assumed: a gen4 x16 link into pinned memory";
+        snapshot_rate: Rate = "20 GB/s", Assumed("a gen4 x16 link into pinned memory");
         /// Requests in flight for each shard.
-        writers: Located<u32> = "4", "assumed";
+        writers: Located<u32> = "4", Assumed("");
         /// The size of a request.
-        request: Located<Bytes> = "16 MiB", "assumed: cuFile's largest direct request";
+        request: Located<Bytes> = "16 MiB", Assumed("cuFile's largest direct request");
         /// The checkpoint is read back too.
         restore: bool = "true";
         /// The training time between two checkpoints.
-        every: Located<Time> = "30 min", "assumed";
+        every: Located<Time> = "30 min", Assumed("");
         /// The mean time between failures, each of which costs a restart, a restore and the unsaved work. Unset, none.
         failure_every: Option<Located<Time>>;
         /// The time from a failure until the restore starts.
@@ -88,9 +88,9 @@ settings! {
         /// The GPUs that hold one copy between them.
         span: Located<u32> = "1";
         /// Requests in flight for each GPU.
-        readers: Located<u32> = "16", "fastsafetensors' default";
+        readers: Located<u32> = "16", Sourced("fastsafetensors' default");
         /// The size of a request.
-        request: Located<Bytes> = "16 MiB", "fastsafetensors' default";
+        request: Located<Bytes> = "16 MiB", Sourced("fastsafetensors' default");
     }
 }
 
@@ -104,21 +104,21 @@ settings! {
         /// The cache of one token, over all layers.
         token: Bytes;
         /// The mean tokens in a request's prefix.
-        tokens: Located<u32> = "8192", "assumed";
+        tokens: Located<u32> = "8192", Assumed("");
         /// How that varies.
         tokens_distribution: Shape = "lognormal";
         /// Its standard deviation over its mean.
-        tokens_spread: Located<f64> = "0.5", "assumed";
+        tokens_spread: Located<f64> = "0.5", Assumed("");
         /// The tokens in one I/O.
-        chunk: Located<u32> = "256", "LMCache's default";
+        chunk: Located<u32> = "256", Sourced("LMCache's default");
         /// The GPUs that serve one request, each with its share of every chunk.
         span: Located<u32> = "1";
         /// I/Os in flight for each GPU.
-        readers: Located<u32> = "8", "assumed";
+        readers: Located<u32> = "8", Assumed("");
         /// Stored prefixes.
-        prefixes: Located<u32> = "10000", "assumed";
+        prefixes: Located<u32> = "10000", Assumed("");
         /// The exponent of their Zipf popularity. At 0 all are alike.
-        popularity: Located<f64> = "1", "assumed";
+        popularity: Located<f64> = "1", Assumed("");
         /// How many of the most popular prefixes stay in host memory.
         in_memory: u32;
         /// The share of requests whose prefix is new, and is written and not read.

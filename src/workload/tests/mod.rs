@@ -109,7 +109,7 @@ impl Toy {
         let specs = Named::<JobSpec>::from_item(&Item::parse(&Source::inline("jobs", tables))?)?;
         specs.values().try_for_each(super::check)?;
         super::check_together(&specs)?;
-        let run = RunInfo { gpus: self.gpus, path: self.path, duration: self.duration };
+        let run = RunInfo { files: &crate::input::Disk, gpus: self.gpus, path: self.path, duration: self.duration };
         let jobs = specs.iter().map(|(name, spec)| Ok((name.clone(), (super::generator(spec, &run)?, Vec::new()))));
         let rng = SeedableRng::seed_from_u64(1);
         let context = Context { now: Time::ZERO, measured_from: Time::ZERO, rng, actions: Vec::new() };

@@ -1,6 +1,7 @@
 //! gdsio's flags.
 
 use crate::formats::gdsio_job::{Job, OPERATIONS, XFER_TYPES};
+use crate::import::GDSIO_PATHS;
 use crate::input::{Error, Result, suggest};
 use crate::path::Path;
 use crate::units::{Bytes, Time, parse_number};
@@ -39,7 +40,7 @@ impl Xfer {
     }
 
     pub fn path(self) -> Path {
-        Path::OF_GDSIO[self.0]
+        GDSIO_PATHS[self.0]
     }
 }
 

@@ -138,7 +138,7 @@ impl BenchmarkRun {
             p99_us: jobs[0].latency_us.p99,
             cpu_cores: run.cpu_cores,
             path: self.path.word(),
-            asks_for_gds: matches!(self.path, Path::Gds | Path::GdsBatch | Path::GdsStream),
+            asks_for_gds: self.path.method().wants_direct(),
             route: sim::trust::main_route(jobs[0]).to_owned(),
             kind: sim::trust::kind_of(scenario, &self.measured[0], jobs[0]),
             jobs: jobs.iter().map(|job| (job.gib_s, job.latency_us.mean)).collect(),
@@ -170,5 +170,5 @@ impl BenchmarkRun {
 fn acknowledgement(scenario: &Scenario) -> Time {
     let topology = &scenario.topology;
     let port = topology.groups.iter().find_map(|group| group.ports.first());
-    port.map_or(Time::ZERO, |port| port.latency * 2.0 + topology.fabrics[port.fabric].latency(0, 0))
+    port.map_or(Time::ZERO, |port| port.latency * 2.0 + topology.fabric(port).latency(0, 0))
 }

@@ -13,6 +13,8 @@ use crate::workload::spec::Pattern;
 
 /// The storage that stands in where none is named: all the local drives in RAID 0.
 const ALL_DRIVES: &str = "all-drives";
+/// The first CUDA version with cuFile's stream calls. Before it, gdsio made synchronous calls from a host callback.
+const CUDA_STREAMS: f64 = 12.2;
 
 impl Testbed {
     pub(super) fn storage_run(&self, point: &Point, conventions: &Conventions) -> Result<BenchmarkRun> {
@@ -139,6 +141,9 @@ impl Testbed {
         let path = match run.xfer.path() {
             Path::Gds if run.host_buffer => Path::Host,
             Path::Bounce if run.buffered => Path::PageCache,
+            Path::GdsStream if self.client()?.machine.software.cuda.is_some_and(|cuda| cuda < CUDA_STREAMS) => {
+                Path::GdsCallback
+            }
             path => path,
         };
         let mut settings = Vec::new();

@@ -4,21 +4,24 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::bar1::Bar1Usage;
-use super::client::Client;
 use super::eligibility::{gds_obstacle, gpudirect_obstacle, without_rdma};
-use super::node::{BufferPlace, Nics, NodeRef};
-use super::pools::{Mount, Pools};
-use super::profile::IoProfile;
-use super::spec::{Buffer, Layout, Memory, Transport};
-use super::storage::{Remote, Storage};
-use super::{Detour, Path};
+use super::state::Client;
 use crate::input::{Located, Result};
+use crate::path::method::{Buffer, Memory, Staging};
+use crate::path::node::{BufferPlace, Nics, NodeRef};
+use crate::path::pools::Pools;
+use crate::path::profile::IoProfile;
+use crate::path::storage::backend::{Remote, Storage};
+use crate::path::storage::spec::Layout;
+use crate::path::transport::mount::Mount;
+use crate::path::transport::spec::Transport;
+use crate::path::vocabulary::Detour;
 use crate::topology::{DeviceId, Host, Port, Topology};
 
 /// The drives and NICs that a GPU uses.
 type Nearest<'t> = (Rc<[DeviceId]>, Nics<'t>);
 
-/// Seats a job's GPUs. Like GPUs of like nodes share the work of ranking drives and NICs.
+/// Sets up a job's clients. Like GPUs of like nodes share the work of ranking drives and NICs.
 pub struct ClientSetup<'a, 't> {
     pub topology: &'t Topology,
     pub profile: &'a IoProfile<'t>,
@@ -33,14 +36,14 @@ impl<'t> ClientSetup<'_, 't> {
         let (profile, (host, gpu)) = (self.profile, self.profile.gpus[index]);
         let node = NodeRef::new(self.topology, host);
         let socket = self.buffer_socket(node, gpu)?;
-        let memory = if profile.path == Path::Host { socket } else { gpu };
+        let memory = if profile.method.staging == Staging::None { socket } else { gpu };
         let mut client = Client {
             end: BufferPlace { node, memory, socket, nics: Nics::default() },
             gpu,
             drives: Rc::default(),
             peer: None,
             obstacle: None,
-            tcp: profile.path == Path::Tcp,
+            tcp: profile.method.forces_tcp,
             registered: (0, Detour::Unregistered),
             mount: Mount::default(),
             cufile: None,
@@ -79,9 +82,11 @@ impl<'t> ClientSetup<'_, 't> {
         fabrics: &[usize],
     ) -> Result<Nics<'t>> {
         let allowed = node.machine.select(pinned, "nic")?;
-        let usable = |port: &&Port| fabrics.contains(&port.fabric) && port.nic.is_none_or(|nic| allowed.contains(&nic));
+        let fabric_of = |port: &Port| self.topology.cabling.fabric(port);
+        let usable =
+            |port: &&Port| fabrics.contains(&fabric_of(port)) && port.nic.is_none_or(|nic| allowed.contains(&nic));
         let near = near.filter(|_| pinned.is_empty());
-        let all = Nics::ranked(node.machine, node.group.ports.iter().filter(usable).collect(), near);
+        let all = Nics::ranked(node.machine, 0, node.group.ports.iter().filter(usable).collect(), near);
         let Some(first) = all.ports.first() else {
             let origin = pinned.first().map_or(self.profile.origin, |name| &name.origin);
             let fault = format!(
@@ -91,9 +96,11 @@ impl<'t> ClientSetup<'_, 't> {
             );
             return Err(origin.error(fault).help("give it a NIC on a fabric that the other end is on"));
         };
+        let fabric = fabric_of(first);
         Ok(Nics::ranked(
             node.machine,
-            all.ports.iter().copied().filter(|port| port.fabric == first.fabric).collect(),
+            fabric,
+            all.ports.iter().copied().filter(|port| fabric_of(port) == fabric).collect(),
             near,
         ))
     }
@@ -134,11 +141,11 @@ impl<'t> ClientSetup<'_, 't> {
             Some(remote) => self.mount(client, storage, remote)?,
             None => false,
         };
-        if !profile.path.uses_cufile() {
+        if !profile.method.uses_cufile() {
             client.obstacle = lacks_rdma.then_some(Detour::NoRdma);
             return Ok(());
         }
-        client.obstacle = gds_obstacle(node, gpu, storage, profile.path, client.drives.len())
+        client.obstacle = gds_obstacle(node, gpu, storage, profile.method, client.drives.len())
             .or(lacks_rdma.then_some(Detour::NoRdma));
         client.registered = match (profile.buffer, client.obstacle) {
             (Buffer::Managed, _) => (0, Detour::Managed),
@@ -163,13 +170,15 @@ impl<'t> ClientSetup<'_, 't> {
         if client.tcp {
             return Ok(false);
         }
-        let fabric = client.end.nics.ports[0].fabric;
+        let fabric = client.end.nics.fabric;
         // Like servers differ only in their leaves, so one of each group will do unless a switch is at fault.
         let each = !topology.fabrics[fabric].spec.without_rdma.is_empty();
         let servers = if each { &remote.servers } else { &remote.one_of_each_group };
-        let ports = servers.iter().flat_map(|&host| topology.group(host).ports.iter().map(move |port| (host, port)));
+        let ports = servers
+            .iter()
+            .flat_map(|&host| topology.ports_on(topology.group(host), fabric).map(move |port| (host, port)));
         let port_name = protocol.port.map_or("its port".to_owned(), |port| format!("port {port}"));
-        let fault = match without_rdma(topology, &client.end, ports.filter(|(_, port)| port.fabric == fabric)) {
+        let fault = match without_rdma(topology, &client.end, ports) {
             Some(device) => format!("{device} has no RDMA"),
             None if storage.spec.port_blocked => {
                 format!("{port_name} is blocked on {}", topology.name_of(remote.servers[0], None))
@@ -200,14 +209,14 @@ impl<'t> ClientSetup<'_, 't> {
                 return Err(profile.origin.error(fault).help("name other GPUs in `peer` than in `gpus`"));
             }
         } else {
-            let fabrics: Vec<_> = node.group.ports.iter().map(|port| port.fabric).collect();
+            let fabrics: Vec<_> = node.group.ports.iter().map(|port| self.topology.cabling.fabric(port)).collect();
             client.end.nics = self.nics(client.end.node, Some(client.gpu), profile.nic, &fabrics)?;
-            peer.nics = self.nics(node, gpu, profile.peer_nic, &[client.end.nics.ports[0].fabric])?;
+            peer.nics = self.nics(node, gpu, profile.peer_nic, &[client.end.nics.fabric])?;
             let far = peer.nics.ports[..peer.nics.preferred].iter().map(|&port| (host, port));
             if let Some(device) = without_rdma(self.topology, &client.end, far).filter(|_| !client.tcp) {
                 self.note(format!("Job {} falls back to TCP: {device} has no RDMA.", profile.name));
                 (client.tcp, client.obstacle) = (true, Some(Detour::NoRdma));
-            } else if profile.path.uses_cufile() {
+            } else if profile.method.uses_cufile() {
                 client.obstacle = gpudirect_obstacle(&client.end).or(gpudirect_obstacle(&peer));
             }
         }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Detour;
-use super::node::NodeRef;
+use crate::path::node::NodeRef;
+use crate::path::vocabulary::Detour;
 use crate::topology::{DeviceId, Host};
 use crate::units::Bytes;
 

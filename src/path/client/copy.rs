@@ -1,8 +1,8 @@
 //! Copies: by a core within host memory, and by a GPU's engines to the host or to another GPU.
 
-use super::builder::RouteBuilder;
-use super::node::{BufferPlace, NodeRef, plain_hop};
-use super::{RouteKind, StageKind};
+use crate::path::builder::RouteBuilder;
+use crate::path::node::{BufferPlace, NodeRef, plain_hop};
+use crate::path::vocabulary::{RouteKind, StageKind};
 use crate::topology::{DeviceId, Dma, ResourceKind};
 use crate::units::{Bytes, Op, Rate, Time};
 
@@ -78,18 +78,6 @@ impl RouteBuilder<'_, '_> {
         }
     }
 
-    /// Fills the buffer before a write, or checks it after a read: with kernels on a GPU, and else on a core.
-    pub fn verify(&mut self) {
-        let (software, size) = (self.software, self.request.size);
-        let time = match (self.client.end.is_gpu(), self.request.op) {
-            (true, Op::Write) => software.kernel_call,
-            (true, Op::Read) => software.kernel_call * 2.0,
-            (false, Op::Write) => software.fill_rate.time_for(size),
-            (false, Op::Read) => software.check_rate.time_for(size),
-        };
-        self.work(self.node, StageKind::Verify, time);
-    }
-
     /// How a copy between two GPUs of this node would go.
     pub fn peer_route(&self, from: DeviceId, to: DeviceId) -> RouteKind {
         let machine = self.node.machine;
@@ -106,7 +94,7 @@ impl RouteBuilder<'_, '_> {
     pub fn peer_transfer(&mut self, from: DeviceId, to: DeviceId, mode: RouteKind, size: Bytes) {
         let node = self.node;
         match node.machine.nvlink_leg(from, to).filter(|_| mode == RouteKind::Nvlink) {
-            Some(links) => self.route.hops.extend(links.map(|link| plain_hop(node.own(link), 1.0))),
+            Some(leg) => self.route.hops.extend(leg.hops.iter().map(|hop| plain_hop(node.own(hop.link), 1.0))),
             None if mode == RouteKind::Direct => node.cross(self.route, from, to, Dma::Push),
             None => {
                 let socket = self.client.end.socket;

@@ -1,48 +1,39 @@
 //! Finding a storage protocol's description: built in, or written by the user.
 
-use std::sync::LazyLock;
-
 use super::spec::ProtocolSpec;
 use crate::input::{FromItem, Item, Located, Named, Result, suggest};
-use crate::topology::catalogue;
+use crate::topology::catalogue::{self, Layer};
 use crate::units::Bytes;
 
 /// The longest chain of `base` keys.
 const MAX_BASES: usize = 16;
 
-static BUILT_IN: LazyLock<Item> = LazyLock::new(|| catalogue::file("protocol"));
-
 pub fn built_in_names<'a>() -> Vec<&'a String> {
-    BUILT_IN.entries().into_iter().flat_map(Named::keys).collect()
+    catalogue::parts("protocol").keys().collect()
 }
 
-/// The table of the protocol `name`, with its bases and the user's changes folded in.
-pub fn table(name: &Located<String>, own: &Named<Item>) -> Result<Item> {
-    let mut layers = Vec::new();
-    let mut name = name.clone();
-    while layers.len() < MAX_BASES {
-        let tables = [BUILT_IN.get(&name.to_lowercase()), own.get(name.as_str())];
-        let Some(layer) = tables.into_iter().flatten().cloned().reduce(merged) else {
+/// The tables that make the protocol `name`: its bases first, and the user's changes last.
+pub fn layers<'a>(name: &Located<String>, own: &'a Named<Item>) -> Result<Vec<Layer<'a>>> {
+    let (mut layers, mut name) = (Vec::new(), name.clone());
+    for _ in 0..MAX_BASES {
+        let built_in = catalogue::parts("protocol").get(&name.to_lowercase()).map(Layer::Catalogue);
+        let found: Vec<_> = own.get(name.as_str()).map(Layer::Own).into_iter().chain(built_in).collect();
+        if found.is_empty() {
             let help = suggest(&name, built_in_names().into_iter().chain(own.keys()));
             return Err(name.origin.error(format!("unknown protocol `{}`", name.value)).help(help));
-        };
-        let base = layer.get("base").map(Located::<String>::from_item).transpose()?;
-        layers.push(layer);
-        match base.filter(|base| base.value != name.value) {
+        }
+        let base = found.iter().find_map(|layer| layer.values().get("base")).map(Located::<String>::from_item);
+        layers.extend(found);
+        match base.transpose()?.filter(|base| base.value != name.value) {
             Some(base) => name = base,
-            None => return Ok(layers.into_iter().rev().reduce(merged).unwrap_or_default()),
+            None => return Ok(layers.into_iter().rev().collect()),
         }
     }
     Err(name.origin.error("the `base` keys of these protocols go round in a loop"))
 }
 
-fn merged(mut under: Item, over: Item) -> Item {
-    under.merge(over);
-    under
-}
-
 pub fn find(name: &Located<String>, own: &Named<Item>) -> Result<ProtocolSpec> {
-    let spec = ProtocolSpec::from_item(&table(name, own)?)?;
+    let spec: ProtocolSpec = catalogue::read_layers(&layers(name, own)?)?;
     let counts = [
         Some(&spec.window),
         spec.gds_window.as_ref(),
@@ -59,7 +50,7 @@ pub fn find(name: &Located<String>, own: &Named<Item>) -> Result<ProtocolSpec> {
 }
 
 /// Refuses a stripe or request size that no storage could have.
-pub(super) fn check_grain(size: &Located<Bytes>) -> Result<()> {
+pub fn check_grain(size: &Located<Bytes>) -> Result<()> {
     if size.value == Bytes::ZERO || !size.is_multiple_of(Bytes::kib(4)) {
         return Err(size
             .origin

@@ -1,12 +1,13 @@
-//! What is fixed about one GPU of one job for a whole run: its drives, its NICs, its buffers and its fallbacks.
+//! A client is one GPU of one job. This is what is fixed about it for a whole run: its drives, its NICs, its buffers and its fallbacks.
 
 use std::rc::Rc;
 
-use super::Detour;
 use super::bar1::Bar1Usage;
-use super::node::BufferPlace;
-use super::pools::{Mount, Pools};
 use crate::engine::PoolId;
+use crate::path::node::BufferPlace;
+use crate::path::pools::Pools;
+use crate::path::transport::mount::Mount;
+use crate::path::vocabulary::Detour;
 use crate::topology::{DeviceId, ResourceKind};
 
 pub struct Client<'t> {
@@ -32,8 +33,18 @@ pub struct CufilePools {
     pub host_buffers: Vec<PoolId>,
     /// Missing if BAR1 has no room for a single one.
     pub gpu_buffers: Option<PoolId>,
-    /// With dynamic routing, if the storage is under another root port: the GPU beside it, and its buffers.
-    pub far: Option<Option<(DeviceId, PoolId)>>,
+    pub storage_place: StoragePlace,
+}
+
+/// Where dynamic routing finds the storage.
+#[derive(Clone, Copy)]
+pub enum StoragePlace {
+    /// Under the GPU's own root port, or dynamic routing is off.
+    Near,
+    /// Under a root port that has no GPU to stage on.
+    Far,
+    /// Beside this GPU, which has these bounce buffers.
+    Beside(DeviceId, PoolId),
 }
 
 impl CufilePools {
@@ -62,8 +73,9 @@ impl CufilePools {
                 let beside: Vec<_> =
                     machine.nearest(device, &machine.gpus).into_iter().filter(|&gpu| same_tree(gpu, device)).collect();
                 let gpu = *beside.get(client.gpu.0 % beside.len().max(1))?;
-                Some((gpu, buffers_on(gpu)?))
+                Some(StoragePlace::Beside(gpu, buffers_on(gpu)?))
             });
-        Self { threads, host_buffers, gpu_buffers: buffers_on(client.gpu), far }
+        let storage_place = far.map_or(StoragePlace::Near, |beside| beside.unwrap_or(StoragePlace::Far));
+        Self { threads, host_buffers, gpu_buffers: buffers_on(client.gpu), storage_place }
     }
 }

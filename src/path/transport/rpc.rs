@@ -1,32 +1,33 @@
-//! A storage protocol's RPCs, from the client's memory to the server's drives. The protocol's description steers it.
+//! A storage protocol's RPCs, between the client's memory and the server's. The protocol's description steers it.
 
 use rand::RngExt;
 
-use super::StageKind;
-use super::builder::{Extent, RouteBuilder};
 use super::network::Endpoint;
-use super::node::plain_hop;
-use super::spec::{Layout, Mover};
-use super::storage::{Remote, Target};
+use super::spec::Mover;
 use crate::engine::PoolId;
-use crate::topology::spec::ApplianceSpec;
+use crate::path::builder::RouteBuilder;
+use crate::path::node::plain_hop;
+use crate::path::request::Extent;
+use crate::path::storage::backend::{Remote, Target};
+use crate::path::storage::spec::Layout;
+use crate::path::vocabulary::StageKind;
 use crate::topology::{DeviceId, ResourceKind};
 use crate::units::{Bytes, Op, Rate, Time};
 
 /// The coefficient of variation of a server's own delays. Assumed.
-const SERVER_JITTER: f32 = 0.2;
+pub const SERVER_JITTER: f32 = 0.2;
 
 /// One RPC between a client and a server.
 #[derive(Clone, Copy)]
-struct Rpc<'t> {
-    remote: &'t Remote,
-    op: Op,
-    size: Bytes,
+pub struct Rpc<'t> {
+    pub remote: &'t Remote,
+    pub op: Op,
+    pub size: Bytes,
     /// Its target's place in `remote.targets`.
-    index: usize,
-    client: Endpoint<'t>,
-    server: Endpoint<'t>,
-    tcp: bool,
+    pub index: usize,
+    pub client: Endpoint<'t>,
+    pub server: Endpoint<'t>,
+    pub tcp: bool,
 }
 
 impl<'t> RouteBuilder<'_, 't> {
@@ -58,23 +59,24 @@ impl<'t> RouteBuilder<'_, 't> {
     }
 
     /// Whether a target can be reached and used.
-    fn target_works(&self, target: Target) -> bool {
+    pub fn target_works(&self, target: Target) -> bool {
         let server = &self.job.servers[target.server as usize];
-        let ports = &server.nics[self.client.end.nics.ports[0].fabric].ports;
+        let ports = &server.nics[self.client.end.nics.fabric].ports;
         let reachable = ports.iter().any(|port| !self.is_down(server.node.link(port.nic, ResourceKind::PortOut)));
-        reachable && target.drive.is_none_or(|drive| !self.is_down(server.node.link(drive, ResourceKind::Flash)))
+        reachable
+            && target.backend.drive().is_none_or(|drive| !self.is_down(server.node.link(drive, ResourceKind::Flash)))
     }
 
     /// The server's end of a message about `target`. It stages the data on the drive's socket.
-    fn server_end(&mut self, remote: &Remote, target: Target) -> Endpoint<'t> {
+    pub fn server_end(&mut self, remote: &Remote, target: Target) -> Endpoint<'t> {
         let server = &self.job.servers[target.server as usize];
-        let (machine, nics) = (server.node.machine, &server.nics[self.client.end.nics.ports[0].fabric]);
+        let (machine, nics) = (server.node.machine, &server.nics[self.client.end.nics.fabric]);
         let turn = match remote.protocol.multipath {
             true => self.turn(2 * self.job.clients.len() + target.server as usize),
             false => self.node.host.index as usize,
         };
         let end = self.endpoint(server.node, nics, turn, None);
-        Endpoint { memory: target.drive.or(end.port.nic).map(|device| machine.socket_of(device)), ..end }
+        Endpoint { memory: target.backend.drive().or(end.port.nic).map(|device| machine.socket_of(device)), ..end }
     }
 
     fn client_end(&mut self, memory: DeviceId) -> Endpoint<'t> {
@@ -148,58 +150,6 @@ impl<'t> RouteBuilder<'_, 't> {
         self.holding(self.job.servers[server as usize].threads, StageKind::Server, |builder| {
             builder.in_order(rpc.op, |builder| builder.serve(rpc), |builder| send(builder, Rate::UNLIMITED));
         });
-    }
-
-    /// A black box: its quoted figures already hold all that happens inside, the protocol's work included.
-    fn enter_appliance(&mut self, rpc: Rpc, unit: &ApplianceSpec) {
-        let node = rpc.server.node;
-        let (iops, weight) = match rpc.op {
-            Op::Read => (unit.read_iops, 1.0 - self.job.profile.unit_cache_hit),
-            Op::Write => (unit.write_iops, unit.read.0 / unit.write.0 * self.storage().protection.amplification()),
-        };
-        self.route.occupy(StageKind::Server, node.pool(None, ResourceKind::Commands), iops.period());
-        self.route.wait(StageKind::Server, unit.latency - iops.period(), SERVER_JITTER);
-        self.route
-            .hops
-            .extend((weight > 0.0).then(|| plain_hop(node.link(None, ResourceKind::Bandwidth), weight as f32)));
-    }
-
-    /// The server's cores, cache and drives.
-    fn serve(&mut self, rpc: Rpc<'t>) {
-        let (protocol, targets) = (&rpc.remote.protocol, &rpc.remote.targets);
-        if !protocol.offload || rpc.tcp {
-            let per_byte = protocol.server_rate.map_or(Time::ZERO, |rate| rate.time_for(rpc.size));
-            self.work(rpc.server.node, StageKind::Server, protocol.server_cost + per_byte);
-        }
-        let cache_hit = self.storage().spec.server_cache_hit.0;
-        let storage_side = |builder: &mut Self| {
-            if rpc.op == Op::Write || cache_hit == 0.0 || !builder.state.rng.random_bool(cache_hit) {
-                let works = |builder: &Self, index: usize| builder.target_works(targets[index]);
-                builder.protected(rpc.op, rpc.size, rpc.index, targets.len(), works, |builder, index, size| {
-                    builder.store_on(rpc, targets[index], size)
-                });
-            }
-        };
-        self.in_order(rpc.op, storage_side, |builder| {
-            if rpc.tcp {
-                builder.tcp_stack(rpc.server, rpc.size);
-            }
-        });
-    }
-
-    /// Reads or writes a target's drive. A copy for another server is forwarded over the network first.
-    fn store_on(&mut self, rpc: Rpc<'t>, target: Target, size: Bytes) {
-        let node = self.job.servers[target.server as usize].node;
-        if node.host != rpc.server.node.host {
-            let other = self.server_end(rpc.remote, target);
-            self.route.wait(StageKind::NetworkLatency, self.one_way(rpc.server, other) * 2.0, 0.0);
-            self.send(rpc.server, other, size, Rate::UNLIMITED);
-        }
-        match (target.drive, rpc.server.memory.filter(|_| node.host == rpc.server.node.host)) {
-            (Some(drive), _) => self.drive_io(node, drive, rpc.op, size, node.machine.socket_of(drive)),
-            // A RAM disk is copied to or from the network's buffer.
-            (None, socket) => self.cpu_copy(node, socket.unwrap_or(node.machine.sockets[0]), size),
-        }
     }
 
     /// The round trip of an open or a lookup. Block protocols have none, since the client holds the file system.

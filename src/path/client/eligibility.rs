@@ -1,9 +1,11 @@
 //! What rules GDS or RDMA out for a whole run, whatever the request.
 
-use super::node::{BufferPlace, NodeRef};
-use super::spec::{FileSystem, GdsSupport, Layout};
-use super::storage::Storage;
-use super::{Detour, Path};
+use crate::path::method::IoMethod;
+use crate::path::node::{BufferPlace, NodeRef};
+use crate::path::storage::backend::Storage;
+use crate::path::storage::spec::{FileSystem, Layout};
+use crate::path::transport::spec::GdsSupport;
+use crate::path::vocabulary::Detour;
 use crate::topology::spec::FabricKind;
 use crate::topology::{DeviceId, Host, Port, Topology};
 
@@ -14,7 +16,13 @@ const CUDA_TURING_ONLY: f64 = 13.0;
 const CUDA_CUOBJECT: f64 = 13.1;
 
 /// Why cuFile cannot reach `gpu` from `storage`, if it cannot.
-pub fn gds_obstacle(node: NodeRef, gpu: DeviceId, storage: &Storage, path: Path, drives: usize) -> Option<Detour> {
+pub fn gds_obstacle(
+    node: NodeRef,
+    gpu: DeviceId,
+    storage: &Storage,
+    method: IoMethod,
+    drives: usize,
+) -> Option<Detour> {
     let (software, cufile, card) = (&node.machine.software, &node.machine.cufile, node.machine.gpu(gpu));
     let older_than = |version| software.cuda.is_some_and(|cuda| cuda < version);
     let support = match &storage.remote {
@@ -25,7 +33,7 @@ pub fn gds_obstacle(node: NodeRef, gpu: DeviceId, storage: &Storage, path: Path,
     let is_raid = storage.layout == Layout::Striped && drives > 1;
     let p2pdma_fits = storage.remote.is_none() && !is_raid;
     // The setting applies to the storage that P2PDMA supports, and leaves the rest to nvidia-fs.
-    let p2pdma = path == Path::P2pdma || (cufile.use_pci_p2pdma && p2pdma_fits && !older_than(CUDA_P2PDMA));
+    let p2pdma = method.forces_p2pdma || (cufile.use_pci_p2pdma && p2pdma_fits && !older_than(CUDA_P2PDMA));
     let oldest_gpu = if software.cuda.is_some_and(|cuda| cuda >= CUDA_TURING_ONLY) { 7.5 } else { 6.0 };
     let has_support = match storage.spec.filesystem {
         FileSystem::Ext4 | FileSystem::Xfs => true,
@@ -33,7 +41,7 @@ pub fn gds_obstacle(node: NodeRef, gpu: DeviceId, storage: &Storage, path: Path,
         _ => !storage.is_block(),
     };
     let obstacles = [
-        (path == Path::Compat || cufile.force_compat_mode, Detour::Forced),
+        (method.forces_compat || cufile.force_compat_mode, Detour::Forced),
         (!card.gpudirect, Detour::NoGpudirect),
         (older_than(CUDA_GDS) || (p2pdma && older_than(CUDA_P2PDMA)), Detour::OldCuda),
         (support == GdsSupport::Cuobject && older_than(CUDA_CUOBJECT), Detour::OldCuda),
@@ -66,7 +74,7 @@ pub fn without_rdma<'t>(
     near: &BufferPlace,
     far: impl Iterator<Item = (Host, &'t Port)> + Clone,
 ) -> Option<String> {
-    let fabric = &topology.fabrics[near.nics.ports[0].fabric];
+    let fabric = &topology.fabrics[near.nics.fabric];
     if fabric.spec.kind == FabricKind::Ethernet {
         return Some(format!("the fabric {}", fabric.name));
     }
@@ -79,7 +87,7 @@ pub fn without_rdma<'t>(
     if fabric.spec.without_rdma.is_empty() {
         return None;
     }
-    let leaf = |(host, port): (Host, &Port)| fabric.leaf(port, host.index);
+    let leaf = |(host, port): (Host, &Port)| topology.cabling.attachment(port, host.index).leaf;
     let switch = own.map(leaf).find_map(|from| far.clone().find_map(|to| fabric.blocks_rdma(from, leaf(to))));
     switch.map(|switch| format!("the switch {}.{switch}", fabric.name))
 }

@@ -1,56 +1,15 @@
 //! One command to an NVMe drive: its IOPS limit, its latency, its flash, and what writing does to it.
 
-use super::StageKind;
-use super::builder::RouteBuilder;
-use super::node::{NodeRef, plain_hop};
+use super::write_state::WriteState;
+use crate::path::builder::RouteBuilder;
+use crate::path::node::{NodeRef, plain_hop};
+use crate::path::vocabulary::StageKind;
 use crate::topology::spec::NvmeSpec;
 use crate::topology::{DeviceId, Dma, ResourceKind};
 use crate::units::{Bytes, Op, Rate, Time};
 
 /// A command's turn at the controller is left out when its transfer takes this many times longer.
 const NEGLIGIBLE: f64 = 16.0;
-
-/// What a drive's past writes have left behind.
-#[derive(Default)]
-pub struct WriteState {
-    /// Bytes in the write buffer at `at`.
-    buffered: f64,
-    at: Time,
-    /// Bytes written since the last garbage collection.
-    since_collection: Bytes,
-    /// The buffer is filling, and has never been full.
-    filling: Option<bool>,
-}
-
-impl WriteState {
-    /// A drive that has been written flat out until `now`.
-    fn full(spec: &NvmeSpec, now: Time) -> Self {
-        Self { buffered: spec.write_buffer.as_f64(), at: now, ..Self::default() }
-    }
-
-    pub fn in_burst(&self) -> bool {
-        self.filling == Some(true)
-    }
-
-    /// Takes in a write, and gives the rate that it gets and the stall that it sets off.
-    fn absorb(&mut self, spec: &NvmeSpec, size: Bytes, now: Time) -> (Rate, Time) {
-        let mut rate = spec.write;
-        if let Some(sustained) = spec.sustained_write {
-            let left = (self.buffered - sustained.0 * (now - self.at).as_secs()).max(0.0);
-            // What does not fit stays counted, as the backlog that keeps the buffer full.
-            (self.buffered, self.at) = (left + size.as_f64(), now);
-            if self.buffered > spec.write_buffer.as_f64() {
-                (rate, self.filling) = (rate.min(sustained), Some(false));
-            } else if left > 0.0 {
-                self.filling.get_or_insert(true);
-            }
-        }
-        let Some(every) = spec.gc_every else { return (rate, Time::ZERO) };
-        let written = self.since_collection + size;
-        self.since_collection = Bytes(written.0 % every.0);
-        (rate, spec.gc_stall * (written.0 / every.0) as f64)
-    }
-}
 
 impl RouteBuilder<'_, '_> {
     /// A drive that reads ahead hides the same share of the channel's time as of its latency.

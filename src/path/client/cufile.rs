@@ -2,19 +2,17 @@
 //!
 //! The rules come from NVIDIA's guides. Their order is assumed, because the library is closed.
 
-use super::builder::{Extent, RouteBuilder};
-use super::client::CufilePools;
-use super::pools::PAGE;
-use super::spec::{Buffer, CufileRule};
-use super::{Detour, Path, RouteKind, StageKind};
+use super::state::{CufilePools, StoragePlace};
 use crate::engine::{PoolId, Route};
 use crate::input::Result;
+use crate::path::builder::RouteBuilder;
+use crate::path::method::{Api, Buffer, Call};
+use crate::path::request::{Extent, PAGE};
+use crate::path::transport::spec::CufileRule;
+use crate::path::vocabulary::{Detour, RouteKind, StageKind};
 use crate::topology::spec::RoutingPolicy;
 use crate::topology::{DeviceId, ResourceKind};
 use crate::units::{Bytes, Op, Time};
-
-/// The first CUDA version whose stream calls run on cuFile's threads. Before it, gdsio's own threads made them.
-const CUDA_STREAMS: f64 = 12.2;
 
 #[derive(Clone, Copy)]
 enum CufileMode {
@@ -27,7 +25,7 @@ enum CufileMode {
 impl<'a> RouteBuilder<'a, '_> {
     pub fn cufile(&mut self, whole: Extent, background: &mut Route) -> Result<()> {
         let (mode, detour) = self.choose_mode()?;
-        self.routed.detour = detour.filter(|_| self.job.profile.path != Path::Compat);
+        self.routed.detour = detour.filter(|_| !self.method.forces_compat);
         self.routed.kind = match mode {
             CufileMode::Direct => RouteKind::Direct,
             CufileMode::Bounce(gpu, _) if gpu == self.client.gpu => RouteKind::GpuBounce,
@@ -62,27 +60,23 @@ impl<'a> RouteBuilder<'a, '_> {
         Ok(())
     }
 
-    fn has_stream_threads(&self) -> bool {
-        self.software.cuda.is_none_or(|cuda| cuda >= CUDA_STREAMS)
-    }
-
     fn stream_delay(&self) -> Time {
-        if self.job.profile.path != Path::GdsStream {
-            return Time::ZERO;
+        let callback = || self.software.stream_call + self.software.stream_rate.time_for(self.request.size);
+        match self.method.api {
+            Api::Cufile(Call::Stream) => callback() + self.software.stream_handover,
+            Api::Cufile(Call::Callback) => callback(),
+            _ => Time::ZERO,
         }
-        let software = self.software;
-        let handover = if self.has_stream_threads() { software.stream_handover } else { Time::ZERO };
-        software.stream_call + handover + software.stream_rate.time_for(self.request.size)
     }
 
     /// The thread that sees the request through, where that is not the application's own. One of the pool's does so
     /// for a request that is split, however many its parts.
     fn carrier(&self, is_split: bool) -> Option<PoolId> {
         let (cufile, pool) = (&self.node.machine.cufile, Some(self.pools().threads));
-        match self.job.profile.path {
-            Path::GdsStream if self.has_stream_threads() => pool,
+        match self.method.api {
+            Api::Cufile(Call::Stream) => pool,
             // POSIX calls block. The submitter makes the small ones itself, and hands the rest to the pool.
-            Path::GdsBatch if self.falls_back => {
+            Api::Cufile(Call::Batch) if self.falls_back => {
                 match self.request.size < Bytes::kib(cufile.per_buffer_cache_size_kb.value) {
                     true => self.job.submitters.map(|first| self.own(first)),
                     false => pool,
@@ -150,14 +144,19 @@ impl<'a> RouteBuilder<'a, '_> {
         let rules = [
             (writes && !(writes_allowed && cufile.gds_rdma_write_support), Detour::WritesOff),
             (small || size < if writes { protocol.rdma_write_from } else { protocol.rdma_read_from }, Detour::SmallIo),
-            (matches!(self.job.profile.path, Path::GdsBatch | Path::GdsStream) && !protocol.gds_async, Detour::NoAsync),
+            (!self.method.calls(Call::Sync) && !protocol.gds_async, Detour::NoAsync),
         ];
         rules.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
     }
 
     /// The first routing policy that applies, unless it is to go straight across. Batches are never staged.
     fn dynamic_route(&self) -> Option<CufileMode> {
-        let beside = self.pools().far.filter(|_| self.job.profile.path != Path::GdsBatch)?;
+        let beside = match self.pools().storage_place {
+            StoragePlace::Near => return None,
+            _ if self.method.calls(Call::Batch) => return None,
+            StoragePlace::Far => None,
+            StoragePlace::Beside(gpu, buffers) => Some((gpu, buffers)),
+        };
         let staged = beside.map(|(gpu, pool)| (CufileMode::Bounce(gpu, pool), self.peer_route(gpu, self.client.gpu)));
         self.node.machine.cufile.rdma_dynamic_routing_order.iter().find_map(|policy| match (policy, staged) {
             (RoutingPolicy::Nvlink, Some((mode, RouteKind::Nvlink))) | (RoutingPolicy::GpuMemory, Some((mode, _))) => {
@@ -176,7 +175,7 @@ impl<'a> RouteBuilder<'a, '_> {
             self.work(node, StageKind::Register, software.register);
         }
         // In compatibility mode nothing is prepared for the driver.
-        if self.job.profile.path == Path::GdsBatch && !self.falls_back {
+        if self.method.calls(Call::Batch) && !self.falls_back {
             let call = if self.request.leads_batch { software.batch_call } else { Time::ZERO };
             let submitter = self.job.submitters.map(|first| self.own(first));
             self.holding(submitter, StageKind::Batch, |builder| {

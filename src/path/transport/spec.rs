@@ -1,84 +1,8 @@
-//! The tables that describe storage and its protocols.
+//! The `[protocol.NAME]` table.
 
-use crate::input::settings::{brief_delays, settings, words};
-use crate::input::{Fraction, Located, Names};
+use crate::input::Located;
+use crate::input::settings::{settings, words};
 use crate::units::{Bytes, Rate, Time};
-
-words! {
-    pub enum Layout {
-        /// Each GPU uses the closest drives; ties are shared out evenly.
-        Nearest = "nearest",
-        /// RAID 0, or a parallel file system's stripes.
-        Striped = "striped",
-        /// Each request goes to one drive, picked at random.
-        Random = "random",
-    }
-}
-
-words! {
-    pub enum FileSystem {
-        Ext4 = "ext4",
-        Xfs = "xfs",
-        Zfs = "zfs",
-        Btrfs = "btrfs",
-        Overlayfs = "overlayfs",
-        /// Files in memory, with no drive. On a server, a RAM disk.
-        Tmpfs = "tmpfs",
-    }
-}
-
-words! {
-    /// The kind of memory that a job's GPU buffers are.
-    pub enum Buffer {
-        /// Registered once, and reused.
-        Registered = "registered",
-        Unregistered = "unregistered",
-        /// Registered for each request, and released after it.
-        PerRequest = "registered-each-time",
-        Managed = "managed",
-    }
-}
-
-words! {
-    pub enum Memory {
-        Gpu = "gpu",
-        Host = "host",
-    }
-}
-
-settings! {
-    /// Where a job's files are: on local `drives`, or on `servers` behind a `protocol`.
-    pub struct StorageSpec {
-        /// The drives: a group, a member or a list. Unset, all of the machine's or of each server's.
-        drives: Names;
-        /// Groups of nodes or appliances, or single ones.
-        servers: Names;
-        /// A built-in protocol, a `[protocol.NAME]` table or a file.
-        protocol: Option<Located<String>>;
-        /// How requests find a drive. Unset: `nearest` for local drives, `striped` where the protocol stripes, else `random`.
-        layout: Option<Layout>;
-        /// The stripe unit. Unset: the protocol's, or md's 512 KiB.
-        stripe: Option<Located<Bytes>>;
-        /// How many drives or units one file is striped over. Unset, all.
-        stripe_count: Option<Located<u32>>;
-        /// The file system on the drives. GDS needs ext4 or XFS.
-        filesystem: FileSystem = "ext4";
-        /// The share of reads that the servers answer from their memory.
-        server_cache_hit: Fraction;
-        /// Data plus parity, such as `"8+2"`, or copies, such as `"3x"`. It costs capacity and write traffic.
-        protection: Option<Located<String>>;
-        /// The fabric to use, where client and server share several.
-        fabric: Option<Located<String>>;
-        /// A firewall blocks the protocol's RDMA port.
-        port_blocked: bool;
-        /// What if the protocol had a GDS path? The result is marked as hypothetical.
-        assume_gds: bool;
-        /// How long a client waits for a failed device before it tries elsewhere.
-        timeout: Time = "50 ms", "assumed: real mounts wait seconds, which a short run could not show";
-        /// Whether data on a failed device can be had from the others. Unset: as far as its `protection` reaches.
-        failover: Option<bool>;
-    }
-}
 
 words! {
     pub enum Transport {
@@ -147,7 +71,7 @@ settings! {
         /// The most data in one command or RPC.
         request: Located<Bytes> = "1 MiB";
         /// How many RPCs of one I/O are in flight at once.
-        window: Located<u32> = "64", "assumed";
+        window: Located<u32> = "64", Assumed("");
         /// The same for I/O into GPU memory, if different.
         gds_window: Option<Located<u32>>;
         /// RPCs in flight on each connection between a client and a server.
@@ -155,7 +79,7 @@ settings! {
         /// Connections between a client and a server.
         connections: Located<u32> = "1";
         /// The most that one connection carries.
-        connection_rate: Option<Rate>;
+        connection_rate: Option<Rate> => fit("100 MB/s", "100 GB/s");
         /// A client uses all its NICs and all of a server's. Otherwise one of each.
         multipath: bool = "true";
         /// The stripe unit, if it stripes files.
@@ -167,24 +91,24 @@ settings! {
         /// Writes below this size do not use RDMA.
         rdma_write_from: Bytes;
         /// The client's CPU time for each RPC.
-        client_cost: Time = "5 us", "assumed";
+        client_cost: Time = "5 us", Assumed("") => fit("0.5 us", "500 us");
         /// What one client core passes through the protocol.
-        client_rate: Option<Rate>;
+        client_rate: Option<Rate> => fit("500 MB/s", "100 GB/s");
         /// The client's kernel threads, where each RPC waits for one that is picked at random. Unset, the caller does the work.
         client_threads: Option<Located<u32>>;
         /// The server's CPU time for each RPC.
-        server_cost: Time = "10 us", "assumed";
+        server_cost: Time = "10 us", Assumed("") => fit("0.5 us", "500 us");
         /// What one server core passes through the protocol and its file system.
-        server_rate: Option<Rate>;
+        server_rate: Option<Rate> => fit("200 MB/s", "100 GB/s");
         /// The server's threads, if fewer than its cores.
         server_threads: Option<Located<u32>>;
         /// The server's NIC drives the SSDs, so that its CPU does nothing.
         offload: bool;
         /// Delay of each RPC beyond CPU, network and drive: queues and thread hand-overs.
-        latency: Time;
+        latency: Time => fit("1 us", "3 ms");
         /// Delay of each I/O, however many RPCs it makes: an HTTP exchange, for one.
-        call_latency: Time;
+        call_latency: Time => fit("5 us", "3 ms");
         /// The server's time for an open or a lookup.
-        open: Time = "50 us", "assumed";
+        open: Time = "50 us", Assumed("") => within("5 us", "20 ms");
     }
 }

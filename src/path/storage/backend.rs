@@ -1,21 +1,39 @@
 //! A storage table, checked against its topology: which drives or units hold the data.
 
 use super::protection::Protection;
-use super::protocol::{self, check_grain};
-use super::spec::{FileSystem, Layout, ProtocolSpec, StorageSpec};
+use super::spec::{FileSystem, Layout, StorageSpec};
 use crate::input::{Item, Located, Named, Result};
+use crate::path::transport::protocol;
+use crate::path::transport::protocol::check_grain;
+use crate::path::transport::spec::ProtocolSpec;
 use crate::topology::{DeviceId, Fabric, Host, Topology};
 use crate::units::Bytes;
 
 /// The chunk that mdadm uses unless told otherwise.
 const MD_STRIPE: Bytes = Bytes::kib(512);
 
-/// A drive of a server or, with no drive, an appliance unit or a server's memory.
+/// What holds a part of the data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backend {
+    Drive(DeviceId),
+    /// The node's memory: tmpfs, or a RAM disk.
+    Memory,
+    /// One unit of a product that is known by its quoted figures.
+    Appliance,
+}
+
+impl Backend {
+    pub fn drive(self) -> Option<DeviceId> {
+        if let Self::Drive(drive) = self { Some(drive) } else { None }
+    }
+}
+
+/// One backend of one server.
 #[derive(Clone, Copy, Debug)]
 pub struct Target {
     /// Its place in `Remote::servers`.
     pub server: u32,
-    pub drive: Option<DeviceId>,
+    pub backend: Backend,
 }
 
 #[derive(Clone, Debug)]
@@ -115,23 +133,17 @@ impl Storage {
 
     /// What it holds after protection. Local drives count on every node that has GPUs.
     pub fn capacity(&self, topology: &Topology) -> Bytes {
-        let of_drive = |host, drive| topology.machine(host).drive(drive).capacity.as_f64();
+        let holds = |host, backend| match backend {
+            Backend::Drive(drive) => topology.machine(host).drive(drive).capacity.as_f64(),
+            _ => topology.group(host).appliance.as_ref().map_or(0.0, |unit| unit.capacity.as_f64()),
+        };
+        let of_client = |host| {
+            let drives = topology.machine(host).select(&self.spec.drives, "nvme").unwrap_or_default();
+            drives.into_iter().map(|drive| holds(host, Backend::Drive(drive))).sum::<f64>()
+        };
         let raw: f64 = match &self.remote {
-            Some(remote) => {
-                let of_target = |target: &Target| {
-                    let host = remote.servers[target.server as usize];
-                    let unit = topology.group(host).appliance.as_ref().map_or(0.0, |unit| unit.capacity.as_f64());
-                    target.drive.map_or(unit, |drive| of_drive(host, drive))
-                };
-                remote.targets.iter().map(of_target).sum()
-            }
-            None => {
-                let of_host = |host| {
-                    let drives = topology.machine(host).select(&self.spec.drives, "nvme").unwrap_or_default();
-                    drives.into_iter().map(|drive| of_drive(host, drive)).sum::<f64>()
-                };
-                topology.hosts().filter(|&host| !topology.machine(host).gpus.is_empty()).map(of_host).sum()
-            }
+            Some(remote) => remote.targets.iter().map(|it| holds(remote.servers[it.server as usize], it.backend)).sum(),
+            None => topology.hosts().filter(|&host| !topology.machine(host).gpus.is_empty()).map(of_client).sum(),
         };
         Bytes((raw / self.protection.amplification()) as u64)
     }
@@ -152,7 +164,7 @@ impl Remote {
             .enumerate()
             .filter(|(index, _)| servers.iter().any(|host| host.group as usize == *index))
         {
-            fabrics.retain(|&fabric| group.ports.iter().any(|port| port.fabric == fabric));
+            fabrics.retain(|&fabric| group.ports.iter().any(|port| topology.cabling.fabric(port) == fabric));
             if fabrics.is_empty() {
                 return Err(named_at
                     .error(format!(
@@ -161,9 +173,10 @@ impl Remote {
                     ))
                     .help("give their machine a `nic` table, on the clients' fabric"));
             }
-            drives[index] = match group.appliance.is_some() || spec.filesystem == FileSystem::Tmpfs {
-                true => vec![None],
-                false => group.machine.select(&spec.drives, "nvme")?.into_iter().map(Some).collect(),
+            drives[index] = match (&group.appliance, spec.filesystem) {
+                (Some(_), _) => vec![Backend::Appliance],
+                (None, FileSystem::Tmpfs) => vec![Backend::Memory],
+                (None, _) => group.machine.select(&spec.drives, "nvme")?.into_iter().map(Backend::Drive).collect(),
             };
             if drives[index].is_empty() {
                 return Err(named_at
@@ -174,7 +187,7 @@ impl Remote {
         let mut targets = Vec::new();
         for bay in 0..drives.iter().map(Vec::len).max().unwrap_or(0) {
             let of_server =
-                |(host, server): (&Host, u32)| Some(Target { server, drive: *drives[host.group as usize].get(bay)? });
+                |(host, server): (&Host, u32)| Some(Target { server, backend: *drives[host.group as usize].get(bay)? });
             targets.extend(servers.iter().zip(0..).filter_map(of_server));
         }
         let served = topology.group(servers[0]).appliance.as_ref().and_then(|unit| unit.protocol.as_ref());

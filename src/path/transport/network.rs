@@ -1,10 +1,10 @@
 //! One message between two nodes: out of one memory, over the fabric, and into another.
 
-use super::StageKind;
-use super::builder::RouteBuilder;
-use super::layout::scatter;
-use super::node::{Nics, NodeRef, plain_hop};
-use crate::topology::{DeviceId, Dma, Port, ResourceKind};
+use crate::path::builder::RouteBuilder;
+use crate::path::node::{Nics, NodeRef, plain_hop};
+use crate::path::storage::layout::scatter;
+use crate::path::vocabulary::StageKind;
+use crate::topology::{Attachment, DeviceId, Dma, Port, ResourceKind};
 use crate::units::{Bytes, Rate, Time};
 
 /// One end of a message.
@@ -37,25 +37,25 @@ impl<'t> RouteBuilder<'_, 't> {
         Endpoint { node, port, memory }
     }
 
-    fn leaves(&self, from: Endpoint, to: Endpoint) -> [u32; 2] {
-        [from, to].map(|end| self.topology.fabrics[from.port.fabric].leaf(end.port, end.node.host.index))
+    fn attachments(&self, from: Endpoint, to: Endpoint) -> [Attachment; 2] {
+        [from, to].map(|end| self.topology.cabling.attachment(end.port, end.node.host.index))
     }
 
     /// The flight of a small packet from NIC to NIC.
     pub fn one_way(&self, from: Endpoint, to: Endpoint) -> Time {
-        let [from_leaf, to_leaf] = self.leaves(from, to);
-        from.port.latency + self.topology.fabrics[from.port.fabric].latency(from_leaf, to_leaf) + to.port.latency
+        let [start, end] = self.attachments(from, to);
+        from.port.latency + self.topology.fabrics[start.fabric].latency(start.leaf, end.leaf) + to.port.latency
     }
 
     /// The sending NIC reads the payload and the receiving NIC writes it, whoever asked for the transfer.
     pub fn send(&mut self, from: Endpoint, to: Endpoint, size: Bytes, ceiling: Rate) {
-        let fabric = &self.topology.fabrics[from.port.fabric];
-        let ([from_leaf, to_leaf], weight) = (self.leaves(from, to), fabric.wire_weight(size));
+        let [start, end] = self.attachments(from, to);
+        let weight = self.topology.fabrics[start.fabric].wire_weight(size);
         if let Some((nic, memory)) = from.inside() {
             from.node.cross(self.route, memory, nic, Dma::Pull);
         }
         self.route.hops.push(plain_hop(from.node.link(from.port.nic, ResourceKind::PortOut), weight));
-        if let Some(spine) = fabric.crossing(from_leaf, to_leaf, || scatter(from.address() << 32 | to.address())) {
+        if let Some(spine) = start.crossing(end, || scatter(from.address() << 32 | to.address())) {
             self.route.hops.extend(spine.map(|link| plain_hop(link, weight)));
         }
         self.route.hops.push(plain_hop(to.node.link(to.port.nic, ResourceKind::PortIn), weight));
@@ -80,7 +80,7 @@ impl<'t> RouteBuilder<'_, 't> {
         let software = &end.node.machine.software;
         self.work(end.node, StageKind::Tcp, software.tcp_latency + software.tcp_rate.time_for(size));
         // A GPU here is the hypothetical case of a stack that places the payload directly.
-        if end.node.machine[memory].parent.is_none() {
+        if end.node.machine.is_socket(memory) {
             self.cpu_copy(end.node, memory, size);
         }
     }

@@ -2,12 +2,12 @@
 
 use rand::RngExt;
 
-use super::StageKind;
-use super::builder::{Extent, RouteBuilder};
+use super::backend::Storage;
 use super::spec::Layout;
-use super::storage::Storage;
+use crate::path::builder::RouteBuilder;
+use crate::path::request::Extent;
 use crate::topology::{DeviceId, ResourceKind};
-use crate::units::{Bytes, Op, Time};
+use crate::units::{Bytes, Op};
 
 /// Scatters consecutive numbers (the finaliser of SplitMix64).
 pub fn scatter(number: u64) -> u64 {
@@ -19,16 +19,6 @@ pub fn scatter(number: u64) -> u64 {
 impl<'t> RouteBuilder<'_, 't> {
     pub fn storage(&self) -> &'t Storage {
         self.job.profile.storage.expect("a job without peers has storage")
-    }
-
-    /// Opens the file, if the request asks for it. `library` is what that costs on top of the kernel.
-    pub fn open(&mut self, library: Time) {
-        if self.request.opens {
-            self.work(self.node, StageKind::Open, self.software.open + library);
-            if let Some(remote) = &self.storage().remote {
-                self.look_up(remote);
-            }
-        }
     }
 
     /// Moves `extent` between the storage and `memory`: a GPU, or a socket's memory.

@@ -1,9 +1,11 @@
 //! Memory to memory: copies between the GPUs of a node, and RDMA or TCP between nodes.
 
-use super::builder::{Extent, RouteBuilder};
 use super::network::Endpoint;
-use super::node::BufferPlace;
-use super::{Detour, Path, RouteKind, StageKind};
+use crate::path::builder::RouteBuilder;
+use crate::path::method::Staging;
+use crate::path::node::BufferPlace;
+use crate::path::request::Extent;
+use crate::path::vocabulary::{Detour, RouteKind, StageKind};
 use crate::topology::{DeviceId, ResourceKind};
 use crate::units::{Bytes, Op, Rate, Time};
 
@@ -16,13 +18,13 @@ impl<'t> RouteBuilder<'_, 't> {
     pub fn exchange(&mut self) {
         let (own, peer) = (&self.client.end, self.client.peer.as_ref().expect("the job has peers"));
         let (from, to) = if self.request.op == Op::Read { (peer, own) } else { (own, peer) };
-        let wants_direct = self.job.profile.path.uses_cufile() && self.job.profile.path != Path::Compat;
+        let wants_direct = self.method.wants_direct();
         let size = self.request.size;
         if own.node.host == peer.node.host {
             return self.copy_within_node(from, to, wants_direct);
         }
         // A host buffer at this end leaves the peer's GPU within the NIC's reach.
-        let direct = (wants_direct || self.job.profile.path == Path::Host) && self.client.obstacle.is_none();
+        let direct = (wants_direct || self.method.staging == Staging::None) && self.client.obstacle.is_none();
         self.routed.kind = match from.is_gpu() || to.is_gpu() {
             false => RouteKind::Host,
             true if direct => RouteKind::Direct,

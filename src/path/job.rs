@@ -1,0 +1,142 @@
+//! What is fixed about a job for a whole run: its clients, its servers and its pools.
+
+use super::client::state::Client;
+use super::method::{Api, Call};
+use super::node::{Nics, NodeRef};
+use super::pools::Pools;
+use super::profile::IoProfile;
+use super::request::PAGE;
+use super::storage::spec::StorageSpec;
+use crate::engine::PoolId;
+use crate::input::Result;
+use crate::topology::{ResourceKind, Topology};
+use crate::units::{Bytes, Time};
+
+/// The most pieces that the requests in flight may be cut into, over all of a job's GPUs.
+const MAX_PIECES: f64 = 8e6;
+
+pub struct Job<'t> {
+    pub profile: IoProfile<'t>,
+    pub clients: Vec<Client<'t>>,
+    pub servers: Vec<Server<'t>>,
+    /// One for each client: the thread that submits its batches or posts its messages.
+    pub submitters: Option<PoolId>,
+    /// One for each client: its queue pairs' outstanding reads.
+    pub reads: Option<PoolId>,
+    /// One for each thread of each client: held while the kernel reads ahead.
+    pub read_ahead: Option<PoolId>,
+    /// Each client's node's dirty pages.
+    pub dirty: Vec<PoolId>,
+}
+
+pub struct Server<'t> {
+    pub node: NodeRef<'t>,
+    /// By fabric.
+    pub nics: Vec<Nics<'t>>,
+    pub threads: Option<PoolId>,
+}
+
+impl<'t> Job<'t> {
+    pub fn new(
+        topology: &'t Topology,
+        profile: IoProfile<'t>,
+        clients: Vec<Client<'t>>,
+        pools: &mut Pools,
+    ) -> Result<Self> {
+        let count = clients.len() as u32;
+        let (is_peer, buffered) = (profile.storage.is_none(), profile.method.api == Api::Buffered);
+        let outstanding = clients[0]
+            .end
+            .nics
+            .ports
+            .first()
+            .and_then(|port| port.nic)
+            .map(|nic| clients[0].end.node.machine.nic(nic).outstanding_reads);
+        let dirty_pages = |client: &Client| {
+            let pages = client.end.node.machine.software.dirty_limit.0 / PAGE.0;
+            pools.shared(client.end.node, None, ResourceKind::DirtyPages, "", pages.min(u32::MAX.into()) as u32)
+        };
+        let writes_back =
+            buffered || clients.iter().any(|client| client.end.node.machine.cufile.posix_unaligned_writes);
+        let dirty = if writes_back { clients.iter().map(dirty_pages).collect() } else { Vec::new() };
+        let job = Self {
+            submitters: (is_peer || profile.method.calls(Call::Batch))
+                .then(|| pools.of_job(profile.name, ResourceKind::Submitter, count, 1)),
+            reads: outstanding.filter(|_| is_peer).map(|reads| {
+                pools.of_job(profile.name, ResourceKind::Slots, count, reads.saturating_mul(profile.threads))
+            }),
+            read_ahead: buffered
+                .then(|| pools.of_job(profile.name, ResourceKind::ReadAhead, count * profile.threads, 1)),
+            servers: servers_of(topology, &profile, pools),
+            dirty,
+            profile,
+            clients,
+        };
+        job.check()?;
+        Ok(job)
+    }
+
+    fn check(&self) -> Result<()> {
+        let (profile, machine) = (&self.profile, self.clients[0].end.node.machine);
+        if profile.method.calls(Call::Batch)
+            && profile.storage.is_some()
+            && profile.steady_threads
+            && profile.threads > machine.cufile.io_batchsize.value
+        {
+            let fault = format!(
+                "a batch of {} is larger than cuFile's limit of {}",
+                profile.threads, machine.cufile.io_batchsize.value
+            );
+            return Err(profile
+                .origin
+                .error(fault)
+                .help("lower `threads`, or raise cufile.io_batchsize (to at most 256)"));
+        }
+        let of_protocol = profile
+            .storage
+            .and_then(|storage| Some(storage.remote.as_ref()?.protocol.request.value.min(storage.stripe)));
+        let of_cufile =
+            Bytes::kib(machine.cufile.per_buffer_cache_size_kb.value.min(machine.cufile.max_direct_io_size_kb.value));
+        let grain = of_protocol
+            .unwrap_or(of_cufile)
+            .min(of_cufile)
+            .min(machine.software.readahead)
+            .min(machine.software.copy_piece);
+        let pieces = (profile.largest.as_f64() / grain.as_f64()).floor()
+            * f64::from(profile.in_flight)
+            * self.clients.len() as f64;
+        if profile.steady_threads && pieces > MAX_PIECES {
+            let fault = format!(
+                "job `{}` could have {pieces:.0} pieces of {grain} in flight, and the limit is {MAX_PIECES}",
+                profile.name
+            );
+            return Err(profile
+                .origin
+                .error(fault)
+                .help("use smaller requests or fewer threads: once the storage is saturated, more changes nothing"));
+        }
+        Ok(())
+    }
+
+    pub fn timeout(&self) -> Time {
+        let timeout =
+            self.profile.storage.map_or_else(|| StorageSpec::default().timeout, |storage| storage.spec.timeout);
+        // Without any wait, a closed loop would fail for ever at one instant.
+        timeout.max(Time::micros(1))
+    }
+}
+
+fn servers_of<'t>(topology: &'t Topology, profile: &IoProfile, pools: &mut Pools) -> Vec<Server<'t>> {
+    let Some((storage, remote)) = profile.storage.and_then(|storage| Some((storage, storage.remote.as_ref()?))) else {
+        return Vec::new();
+    };
+    let server = |&host| {
+        let node = NodeRef::new(topology, host);
+        let on = |fabric| Nics::ranked(node.machine, fabric, topology.ports_on(node.group, fabric).collect(), None);
+        let threads = remote.protocol.server_threads.as_ref().filter(|_| node.group.appliance.is_none());
+        let threads =
+            threads.map(|threads| pools.shared(node, None, ResourceKind::ServerThreads, &storage.name, threads.value));
+        Server { node, nics: (0..topology.fabrics.len()).map(on).collect(), threads }
+    };
+    remote.servers.iter().map(server).collect()
+}

@@ -1,0 +1,85 @@
+//! One read or write, as the application issues it.
+
+use crate::units::{Bytes, Op};
+
+/// The unit of the page cache, and what direct I/O is aligned to.
+pub const PAGE: Bytes = Bytes::kib(4);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Request {
+    /// Which of the job's GPUs it is for, counted from 0.
+    pub gpu: u32,
+    /// Which of that GPU's threads issues it.
+    pub thread: u32,
+    pub op: Op,
+    /// Files start on different drives of a layout.
+    pub file: u32,
+    pub offset: Bytes,
+    pub size: Bytes,
+    /// It continues where the thread's last request ended, so read-ahead can help.
+    pub sequential: bool,
+    /// The file is opened first.
+    pub opens: bool,
+    /// A write that ends only when it is durable.
+    pub durable: bool,
+    /// The first entry of a batch, which pays for the call.
+    pub leads_batch: bool,
+    /// The data is in the node's page cache.
+    pub cached: bool,
+}
+
+impl Request {
+    /// The largest request. Linux itself moves at most 2 GiB in one call.
+    pub const MAX_SIZE: Bytes = Bytes::gib(4);
+
+    /// A request of thread 0 at the start of file 0.
+    pub fn new(gpu: u32, op: Op, size: Bytes) -> Self {
+        Self {
+            gpu,
+            thread: 0,
+            op,
+            file: 0,
+            offset: Bytes::ZERO,
+            size,
+            sequential: false,
+            opens: false,
+            durable: false,
+            leads_batch: false,
+            cached: false,
+        }
+    }
+}
+
+/// A range of a file.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub offset: Bytes,
+    pub size: Bytes,
+}
+
+impl Extent {
+    /// Consecutive pieces of at most `grain`, the first of which ends `phase` early.
+    fn cut(self, grain: Bytes, phase: u64) -> impl ExactSizeIterator<Item = Extent> {
+        let count = (self.size.0 + phase).div_ceil(grain.0).max(1);
+        (0..count as usize).map(move |index| {
+            let [start, end] =
+                [index, index + 1].map(|edge| (edge as u64 * grain.0).saturating_sub(phase).min(self.size.0));
+            Extent { offset: self.offset + Bytes(start), size: Bytes(end - start) }
+        })
+    }
+
+    pub fn pieces(self, grain: Bytes) -> impl ExactSizeIterator<Item = Extent> {
+        self.cut(grain, 0)
+    }
+
+    /// Pieces that end at the file's multiples of `grain`.
+    pub fn aligned_pieces(self, grain: Bytes) -> impl ExactSizeIterator<Item = Extent> {
+        self.cut(grain, self.offset.0 % grain.0)
+    }
+
+    /// The whole blocks of `grain` that it touches.
+    pub fn widened(self, grain: Bytes) -> Self {
+        let start = self.offset.0 - self.offset.0 % grain.0;
+        Self { offset: Bytes(start), size: Bytes((self.offset.0 + self.size.0).next_multiple_of(grain.0) - start) }
+    }
+}

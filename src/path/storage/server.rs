@@ -1,0 +1,66 @@
+//! What a server does with an RPC, by its backend.
+
+use rand::RngExt;
+
+use super::backend::{Backend, Target};
+use crate::path::builder::RouteBuilder;
+use crate::path::node::plain_hop;
+use crate::path::transport::rpc::{Rpc, SERVER_JITTER};
+use crate::path::vocabulary::StageKind;
+use crate::topology::ResourceKind;
+use crate::topology::spec::ApplianceSpec;
+use crate::units::{Bytes, Op, Rate, Time};
+
+impl<'t> RouteBuilder<'_, 't> {
+    /// A black box: its quoted figures already hold all that happens inside, the protocol's work included.
+    pub fn enter_appliance(&mut self, rpc: Rpc, unit: &ApplianceSpec) {
+        let node = rpc.server.node;
+        let (iops, weight) = match rpc.op {
+            Op::Read => (unit.read_iops, 1.0 - self.job.profile.unit_cache_hit),
+            Op::Write => (unit.write_iops, unit.read.0 / unit.write.0 * self.storage().protection.amplification()),
+        };
+        self.route.occupy(StageKind::Server, node.pool(None, ResourceKind::Commands), iops.period());
+        self.route.wait(StageKind::Server, unit.latency - iops.period(), SERVER_JITTER);
+        self.route
+            .hops
+            .extend((weight > 0.0).then(|| plain_hop(node.link(None, ResourceKind::Bandwidth), weight as f32)));
+    }
+
+    /// The server's cores, cache and drives.
+    pub fn serve(&mut self, rpc: Rpc<'t>) {
+        let (protocol, targets) = (&rpc.remote.protocol, &rpc.remote.targets);
+        if !protocol.offload || rpc.tcp {
+            let per_byte = protocol.server_rate.map_or(Time::ZERO, |rate| rate.time_for(rpc.size));
+            self.work(rpc.server.node, StageKind::Server, protocol.server_cost + per_byte);
+        }
+        let cache_hit = self.storage().spec.server_cache_hit.0;
+        let storage_side = |builder: &mut Self| {
+            if rpc.op == Op::Write || cache_hit == 0.0 || !builder.state.rng.random_bool(cache_hit) {
+                let works = |builder: &Self, index: usize| builder.target_works(targets[index]);
+                builder.protected(rpc.op, rpc.size, rpc.index, targets.len(), works, |builder, index, size| {
+                    builder.store_on(rpc, targets[index], size)
+                });
+            }
+        };
+        self.in_order(rpc.op, storage_side, |builder| {
+            if rpc.tcp {
+                builder.tcp_stack(rpc.server, rpc.size);
+            }
+        });
+    }
+
+    /// Reads or writes a target's drive. A copy for another server is forwarded over the network first.
+    fn store_on(&mut self, rpc: Rpc<'t>, target: Target, size: Bytes) {
+        let node = self.job.servers[target.server as usize].node;
+        if node.host != rpc.server.node.host {
+            let other = self.server_end(rpc.remote, target);
+            self.route.wait(StageKind::NetworkLatency, self.one_way(rpc.server, other) * 2.0, 0.0);
+            self.send(rpc.server, other, size, Rate::UNLIMITED);
+        }
+        match (target.backend, rpc.server.memory.filter(|_| node.host == rpc.server.node.host)) {
+            (Backend::Drive(drive), _) => self.drive_io(node, drive, rpc.op, size, node.machine.socket_of(drive)),
+            // A RAM disk is copied to or from the network's buffer.
+            (_, socket) => self.cpu_copy(node, socket.unwrap_or(node.machine.sockets[0]), size),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The limits that a mount puts on a client.
+
+use crate::engine::{LinkId, PoolId};
+use crate::path::node::NodeRef;
+use crate::path::pools::Pools;
+use crate::path::storage::backend::{Remote, Storage};
+use crate::topology::{ResourceGroup, ResourceKind};
+
+/// Above this many pairs of client and server, a client's limits are pooled over its servers.
+const MAX_PAIRS: usize = 1 << 18;
+
+/// The limits that a mount puts on one client, side by side for its servers.
+#[derive(Clone, Copy, Default)]
+pub struct Mount {
+    slots: Option<PoolId>,
+    connections: Option<LinkId>,
+    /// The first of the client's kernel threads, and how many there are.
+    pub threads: Option<(PoolId, u32)>,
+    /// 1 if each server has its own, and 0 if they share.
+    stride: u32,
+}
+
+impl Mount {
+    pub fn slots(&self, server: u32) -> Option<PoolId> {
+        self.slots.map(|first| PoolId(first.0 + server * self.stride))
+    }
+
+    pub fn connections(&self, server: u32) -> Option<LinkId> {
+        self.connections.map(|first| LinkId(first.0 + server * self.stride))
+    }
+}
+
+impl Pools {
+    /// The limits of `client` on `storage`. Slots are left out if its `most_rpcs` could never fill them.
+    pub fn mount(&mut self, client: NodeRef, storage: &Storage, remote: &Remote, most_rpcs: u64) -> Mount {
+        let (protocol, servers) = (&remote.protocol, remote.servers.len() as u32);
+        let paired = client.group.count as usize * servers as usize <= MAX_PAIRS;
+        let (per_client, pooled) = if paired { (servers, 1) } else { (1, servers) };
+        let row = |kind, each: u32| ResourceGroup {
+            device: storage.name.clone(),
+            family: storage.name.clone(),
+            per_number: each,
+            count: client.group.count * each,
+            ..client.group.class(kind, None)
+        };
+        let mut pools = |kind, each, tokens| {
+            PoolId(
+                self.first_of(client, None, kind, &storage.name, |all| all.add_pools(row(kind, each), tokens).0)
+                    + client.host.index * each,
+            )
+        };
+        let tokens = protocol.in_flight.saturating_mul(protocol.connections.value);
+        let slots =
+            (most_rpcs > tokens.into()).then(|| pools(ResourceKind::Slots, per_client, tokens.saturating_mul(pooled)));
+        let threads = protocol.client_threads.as_ref().map(|count| count.value.min(client.machine.cores()));
+        let threads = threads.map(|count| (pools(ResourceKind::ClientThreads, count, 1), count));
+        let connections = protocol.connection_rate.map(|rate| {
+            let (kind, capacity) =
+                (ResourceKind::Connection, rate * (f64::from(protocol.connections.value) * f64::from(pooled)));
+            let first = self
+                .first_of(client, None, kind, &storage.name, |all| all.add_links(row(kind, per_client), capacity).0);
+            LinkId(first + client.host.index * per_client)
+        });
+        Mount { slots, connections, threads, stride: paired.into() }
+    }
+}
