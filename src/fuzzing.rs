@@ -13,7 +13,7 @@ use crate::sim::{self, results::Run};
 use crate::topology::spec::{
     CufileSpec, FabricSpec, GpuSpec, NicSpec, NvmeSpec, PlatformSpec, SocketSpec, SoftwareSpec, SwitchSpec,
 };
-use crate::workload::spec::JobSpec;
+use crate::workload::spec::{JobSpec, SyntheticSpec};
 
 /// Separates the files of one import.
 const NEXT_FILE: u8 = 0x0c;
@@ -23,7 +23,7 @@ pub fn import(data: &[u8]) {
     let imported = || {
         let mut gathered = Gathered::default();
         for file in data.splitn(3, |byte| *byte == NEXT_FILE) {
-            gathered.add(Lines::new("fuzzed", Cursor::new(file.to_vec()))?, &TraceOptions::default(), &|_| {})?;
+            gathered.add(Lines::new("fuzzed", Cursor::new(file.to_vec()))?, &TraceOptions::default(), &|_| Ok(()))?;
         }
         gathered.finish(None)
     };
@@ -114,7 +114,7 @@ pub fn settings(data: &[u8]) {
     let mut document = Document::parse(&Source::inline("fuzzed", text)).expect("the scenario is valid");
     let of_machine = |table: &str, keys| (format!("{machine}.{table}"), keys);
     let tables: [(String, &[Key]); 12] = [
-        ("job.load".to_owned(), JobSpec::KEYS),
+        ("job.load".to_owned(), SyntheticSpec::KEYS),
         ("job.load".to_owned(), JobSpec::KEYS),
         ("storage.data".to_owned(), StorageSpec::KEYS),
         ("topology.fabric.net".to_owned(), FabricSpec::KEYS),
@@ -136,7 +136,7 @@ pub fn settings(data: &[u8]) {
             VALUES[usize::from(value) % VALUES.len()]
         );
         let mut changed = document.clone();
-        if changed.set(&setting).and_then(|()| changed.check()).is_ok() {
+        if changed.set(&setting).and_then(|_| changed.check()).is_ok() {
             document = changed;
             kept.push(setting);
         }

@@ -1,7 +1,7 @@
 //! Simulates the paths that data takes between storage and GPU memory.
 //!
-//! The library does what `gdssim run` does: load a [`Scenario`], change it by dotted key, run it, and read the
-//! [`Results`].
+//! The library does what the command does: load a [`Scenario`], change it by dotted key, and run, plan, explain or
+//! calibrate it. Without its default features it needs no terminal, no C compiler and no disk: see [`Files`].
 //!
 //! ```
 //! let mut scenario = gdssim::Scenario::load("dgx-a100")?;
@@ -16,8 +16,10 @@
 //! ```
 
 #![warn(missing_docs)]
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports, reason = "some reports serve the command alone"))]
 
 mod api;
+#[cfg(feature = "cli")]
 mod cli;
 mod engine;
 mod formats;
@@ -26,7 +28,6 @@ mod formats;
 pub mod fuzzing;
 mod import;
 mod input;
-mod output;
 mod path;
 mod report;
 mod scenario;
@@ -36,9 +37,10 @@ mod topology;
 mod units;
 mod workload;
 
-pub use api::{Job, Results, Run, Scenario};
-pub use input::Error;
+pub use api::{Job, Report, Results, Run, Scenario, import};
+pub use input::{Cancel, Error, Files};
 
 /// The `gdssim` command itself, for the binary's use alone.
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main;

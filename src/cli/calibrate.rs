@@ -6,10 +6,11 @@ use super::outputs::{check_targets, save};
 use super::{Status, console};
 use crate::formats::points::Point;
 use crate::input::{Disk, Error, Result, Source};
+use crate::report::calibration::calibration_report;
 use crate::report::plot::Format;
-use crate::report::validation::{calibration_plot, calibration_report};
+use crate::report::validation::calibration_plot;
 use crate::scenario::Document;
-use crate::study::calibrate::{self, Calibration, MeasuredSystem, is_measured, read_measurements};
+use crate::study::calibrate::{self, Calibration, MeasuredSystem, read_measurements};
 use crate::study::validation::System;
 
 const EXAMPLES: &str = "\
@@ -51,13 +52,7 @@ pub fn run(args: &Args) -> Result<Status> {
         document.set(setting)?;
     }
     document.warnings.iter().for_each(console::warn);
-    if let Some(earlier) = document.tree.get("calibration") {
-        return Err(earlier
-            .origin
-            .error("a fit starts from the description, not from an earlier fit")
-            .help("leave `calibration` out"));
-    }
-    let mut subject = MeasuredSystem::new(document);
+    let mut subject = MeasuredSystem::new(document)?;
     if args.measurements.is_empty() {
         console::note("no measurements were given, so here is a script that makes them");
         console::print(&subject.script(&[])?.unwrap_or_default())?;
@@ -68,18 +63,10 @@ pub fn run(args: &Args) -> Result<Status> {
     let inputs = [&subject.document.inputs[..], &args.measurements].concat();
     check_targets([&output].into_iter().chain(&args.plot), &inputs)?;
 
-    let measurements = read_measurements(&Disk, &args.measurements)?;
+    let mut measurements = read_measurements(&Disk, &args.measurements)?;
+    subject.admit(&mut measurements)?;
     measurements.warnings.iter().for_each(console::warn);
-    if measurements.without_driver && subject.unload_driver()? {
-        console::warn("the log says that nvidia-fs is not loaded, so the calibration turns it off");
-    }
-    let rows: Vec<&Point> = measurements.points.iter().filter(|point| is_measured(point)).collect();
-    if rows.len() < measurements.points.len() {
-        console::warn(format!(
-            "{} rows hold no measured figure, and are left out",
-            measurements.points.len() - rows.len()
-        ));
-    }
+    let rows: Vec<&Point> = measurements.points.iter().collect();
     let calibration = fit(&subject, &rows)?;
     save(&output, calibration.toml().as_bytes(), &inputs)?;
     show(args, &calibration, subject.script(&measurements.points)?, &inputs)

@@ -95,7 +95,7 @@ impl TraceArgs {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    args.output.iter().try_for_each(|file| crate::output::check_target(file, &args.files))?;
+    args.output.iter().try_for_each(|file| super::whole_files::check_target(file, &args.files))?;
     let options = args.trace.options()?;
     let mut gathered = Gathered::default();
     if args.here {
@@ -108,12 +108,15 @@ pub fn run(args: &Args) -> Result<Status> {
             Lines::open(&Disk, file)
         };
         let progress = console::Progress::new();
-        gathered.add(lines?, &options, &|share| progress.set(share))?;
+        gathered.add(lines?, &options, &|share| {
+            progress.set(share);
+            Ok(())
+        })?;
     }
     let imported = gathered.finish(args.topology.as_deref())?;
     imported.warnings.iter().for_each(|warning| console::warn(warning.replace(char::is_control, " ")));
     match &args.output {
-        Some(file) => crate::output::write_whole(file, imported.text.as_bytes(), &args.files)?,
+        Some(file) => super::whole_files::write_whole(file, imported.text.as_bytes(), &args.files)?,
         None if !args.json => console::print(&imported.text)?,
         None => {}
     }

@@ -8,7 +8,7 @@ use crate::report::measured::Overlay;
 use crate::report::table::Table;
 use crate::report::terminal;
 use crate::scenario::Document;
-use crate::study::sweep::{Options, Shard, Sweep, all_cores};
+use crate::study::sweep::{Options, Sweep, all_cores};
 
 /// Short lessons on the data paths, each answered by a run
 #[derive(clap::Args)]
@@ -53,7 +53,7 @@ fn contents() -> String {
 
 fn teach(lesson: &Lesson, args: &Args) -> Result<()> {
     let mut document = Document::parse(&Source::inline(format!("the lesson {}", lesson.name), lesson.scenario))?;
-    args.set.iter().try_for_each(|assignment| document.set(assignment))?;
+    args.set.iter().try_for_each(|assignment| document.set(assignment).map(drop))?;
     // After a change, the lesson's own words may no longer be true.
     let as_written = args.set.is_empty();
     if !as_written {
@@ -66,14 +66,7 @@ fn teach(lesson: &Lesson, args: &Args) -> Result<()> {
     let results = {
         let bar = console::Progress::new();
         let (progress, warn) = (&|share| bar.set(share), &|warning: &str| console::warn(warning));
-        sweep.run(&Options {
-            threads: all_cores(),
-            shard: Shard::WHOLE,
-            timeline: false,
-            journal: None,
-            progress,
-            warn,
-        })?
+        sweep.run(&Options { progress, warn, ..Options::default() })?
     };
     match (args.json, as_written) {
         (true, _) => console::print_json(&results)?,

@@ -6,6 +6,7 @@ mod console;
 mod explain;
 mod gdsio;
 mod import;
+mod journal;
 mod learn;
 mod list;
 mod manual;
@@ -18,6 +19,7 @@ mod run;
 mod sweep;
 mod topo;
 mod validate;
+mod whole_files;
 
 use std::process::ExitCode;
 

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::console;
+use super::whole_files::{check_target, write_whole};
 use crate::input::{Error, Result};
-use crate::output::{check_target, write_whole};
 use crate::report::measured::Overlay;
 use crate::report::plot::{Format, Kind, Plotter};
 use crate::report::{csv, page, terminal, timeline};

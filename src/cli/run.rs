@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::outputs::OutputArgs;
 use super::sweep::SweepArgs;
 use super::{Status, console};
-use crate::input::{Error, Origin, Result, split_key};
+use crate::input::{Error, Result};
 use crate::report::planning;
 use crate::scenario::Document;
 use crate::sim::results::Results;
@@ -43,10 +43,7 @@ impl ScenarioArgs {
     pub fn open(&self) -> Result<Document> {
         let mut document = Document::open(&self.file)?;
         for assignment in &self.set {
-            document.set(assignment)?;
-            if let Some(Ok(key)) = assignment.split_once('=').map(|(key, _)| split_key(key, &Origin::default())) {
-                sweep::pin(&mut document.tree, &key);
-            }
+            sweep::set_pinned(&mut document, assignment)?;
         }
         document.warnings.iter().for_each(console::warn);
         Ok(document)
@@ -73,7 +70,8 @@ pub fn run(args: &Args) -> Result<Status> {
     let command = args.scenario.words().join("\n");
     args.sweep.simulate(&sweep, &command, args.output.wants_timeline(), |results| match args.sweep.shard {
         Some(shard) => {
-            let part = Part { shard, all_runs: sweep.run_count(), fingerprint: sweep.fingerprint()?, results };
+            let part =
+                Part { shard, all_runs: sweep.run_count(), fingerprint: super::journal::fingerprint(&sweep)?, results };
             console::print_json(&part).map(|()| Status::Done)
         }
         None => deliver(&document, &results, &args.output, &sweep.inputs),

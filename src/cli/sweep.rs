@@ -3,9 +3,10 @@
 use std::num::NonZeroUsize;
 
 use super::console;
+use super::journal::{Journal, fingerprint};
 use crate::input::Result;
 use crate::sim::results::Results;
-use crate::study::sweep::{Journal, Options, Shard, Sweep, all_cores};
+use crate::study::sweep::{Options, Shard, Sweep, all_cores};
 
 #[derive(clap::Args)]
 pub struct CoreArgs {
@@ -52,7 +53,8 @@ impl SweepArgs {
                 threads,
                 shard,
                 timeline,
-                journal: journal.as_ref(),
+                kept: &|index| journal.as_ref()?.kept.get(&index),
+                keep: &|index, run| journal.iter().for_each(|journal| journal.keep(index, run)),
                 progress,
                 warn: &|warning| console::warn(warning),
             })
@@ -66,7 +68,7 @@ impl SweepArgs {
 }
 
 fn open_journal(sweep: &Sweep, command: &str, shard: Shard) -> Result<Option<Journal>> {
-    let opened = Journal::open(&format!("{command} {}/{}", shard.number, shard.of), &sweep.fingerprint()?);
+    let opened = Journal::open(&format!("{command} {}/{}", shard.number, shard.of), &fingerprint(sweep)?);
     match &opened {
         Err(cause) => console::warn(format!("this sweep cannot be resumed if it is stopped: {cause}")),
         Ok(journal) if journal.was_stale => {

@@ -1,14 +1,13 @@
 //! Tells each file's format from its content, and gathers what the files hold.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use super::jobs::JobFile;
-use super::machine::Found;
 use super::points::Measured;
+use super::scenario::Parts;
 use super::trace::Summary;
 use super::{Imported, scenario};
-use crate::formats::machine::{Survey, gdscheck, hwloc, lspci, lspci_tree, nccl, nvidia_smi, sysfs};
+use crate::formats::machine::{Survey, gdscheck, hwloc, lspci, lspci_tree, nccl, nvidia_smi};
 use crate::formats::trace::{self, TraceOptions};
 use crate::formats::{cufile_json, fio_job, fio_json, gdsio_job, gdsio_log, points};
 use crate::input::{Error, Lines, Result, Source};
@@ -49,7 +48,7 @@ const FORMATS: [Format; 13] = [
         title: "cufile.json",
         pasted: false,
         detect: cufile_json::detect,
-        read: |source, all| all.machine.add_cufile(source),
+        read: |source, all| all.parts.machine.add_cufile(source),
     },
     Format {
         title: "gdsio log",
@@ -61,7 +60,7 @@ const FORMATS: [Format; 13] = [
         title: "nvidia-smi topo",
         pasted: true,
         detect: nvidia_smi::detect,
-        read: |source, all| all.machine.matrix.read(source),
+        read: |source, all| all.parts.machine.matrix.read(source),
     },
     Format {
         title: "lspci tree",
@@ -85,13 +84,13 @@ const FORMATS: [Format; 13] = [
         title: "gdsio job file",
         pasted: false,
         detect: gdsio_job::detect,
-        read: |source, all| JobFile::of_gdsio(source, &variable).map(|file| all.jobs.push(file)),
+        read: |source, all| JobFile::of_gdsio(source, &variable).map(|file| all.parts.jobs.push(file)),
     },
     Format {
         title: "fio job file",
         pasted: false,
         detect: fio_job::detect,
-        read: |source, all| JobFile::of_fio(source, &variable).map(|file| all.jobs.push(file)),
+        read: |source, all| JobFile::of_fio(source, &variable).map(|file| all.parts.jobs.push(file)),
     },
     Format {
         title: "points CSV",
@@ -114,18 +113,14 @@ fn variable(name: &str) -> Option<String> {
 /// What some files hold.
 #[derive(Default)]
 pub struct Gathered {
-    /// Each file, with its format.
-    pub(super) files: Vec<(String, &'static str)>,
-    pub(super) machine: Found,
-    pub(super) jobs: Vec<JobFile>,
-    pub(super) traces: Vec<Summary>,
+    parts: Parts,
     measured: Measured,
     warnings: Vec<String>,
 }
 
 impl Gathered {
-    /// Reads one file. `progress` hears how much of a trace has been read.
-    pub fn add(&mut self, lines: Lines, options: &TraceOptions, progress: &dyn Fn(f64)) -> Result<()> {
+    /// Reads one file. `progress` hears how much of a trace has been read, and its error ends the reading.
+    pub fn add(&mut self, lines: Lines, options: &TraceOptions, progress: &dyn Fn(f64) -> Result<()>) -> Result<()> {
         let name = lines.name().to_owned();
         let is_told = options.format.is_some() || options.columns.is_some();
         let is_other = FORMATS.iter().any(|format| (format.detect)(lines.head()));
@@ -134,8 +129,8 @@ impl Gathered {
             .is_some_and(|format| !is_other || ["strace", "dftracer", "fio"].contains(&format.name));
         if is_trace || is_told && !is_other {
             let summary = Summary::of(lines, options, progress)?;
-            self.files.push((name, summary.format));
-            self.traces.push(summary);
+            self.parts.files.push((name, summary.format));
+            self.parts.traces.push(summary);
             return Ok(());
         }
         let unknown = lines.unrecognised("any format that gdssim imports").help(READABLE);
@@ -146,7 +141,7 @@ impl Gathered {
         for (index, format) in formats.iter().enumerate() {
             if index == 0 || first.pasted && format.pasted {
                 (format.read)(&source, self)?;
-                self.files.push((name.clone(), format.title));
+                self.parts.files.push((name.clone(), format.title));
             } else if format.pasted || first.pasted {
                 self.warnings
                     .push(format!("{name}: read as {}; put its {} in a file of its own", first.title, format.title));
@@ -156,15 +151,16 @@ impl Gathered {
     }
 
     /// Reads the machine whose `sys` and `proc` folders are under `root`.
-    pub fn add_running_system(&mut self, root: &Path) -> Result<()> {
+    #[cfg(feature = "fs")]
+    pub fn add_running_system(&mut self, root: &std::path::Path) -> Result<()> {
         let name = root.join("sys").display().to_string();
-        self.machine.add(&name, sysfs::read(root)?);
-        self.files.push((name, "sysfs"));
+        self.parts.machine.add(&name, crate::formats::machine::sysfs::read(root)?);
+        self.parts.files.push((name, "sysfs"));
         Ok(())
     }
 
     fn survey(&mut self, source: &Source, survey: Survey) -> Result<()> {
-        self.machine.add(&source.name, survey);
+        self.parts.machine.add(&source.name, survey);
         Ok(())
     }
 
@@ -172,15 +168,15 @@ impl Gathered {
     pub fn finish(mut self, topology: Option<&str>) -> Result<Imported> {
         let mut imported = Imported { warnings: std::mem::take(&mut self.warnings), ..Imported::default() };
         let files: Vec<_> =
-            self.files.iter().map(|(file, format)| serde_json::json!({"file": file, "format": format})).collect();
-        let has_work = !self.jobs.is_empty() || !self.traces.is_empty();
+            self.parts.files.iter().map(|(file, format)| serde_json::json!({"file": file, "format": format})).collect();
+        let has_work = !self.parts.jobs.is_empty() || !self.parts.traces.is_empty();
         match self.measured.first_file() {
-            Some(file) if has_work || !self.machine.is_empty() => {
+            Some(file) if has_work || !self.parts.machine.is_empty() => {
                 return Err(Error::new(format!("{file} holds results, which become a CSV and not part of a scenario"))
                     .help("import it alone, or give it and the imported machine to gdssim calibrate"));
             }
             Some(_) => self.measured.write(&mut imported),
-            None => scenario::write(self, topology, &mut imported)?,
+            None => scenario::write(self.parts, topology, &mut imported)?,
         }
         imported.warnings = imported.warnings.iter().collect::<indexmap::IndexSet<_>>().into_iter().cloned().collect();
         imported.record(serde_json::json!({"files": files, "warnings": imported.warnings}));

@@ -1,5 +1,6 @@
 //! Turns the records of outside formats into machines and scenarios.
 
+mod base;
 mod files;
 mod jobs;
 mod machine;

@@ -3,20 +3,31 @@
 use indexmap::IndexSet;
 use serde_json::{Value as Json, json};
 
+use super::Imported;
+use super::base::Base;
 use super::jobs::{Job, JobFile};
+use super::machine::Found;
 use super::page::{Entry, Page};
 use super::trace::Summary;
-use super::{Gathered, Imported};
-use crate::input::{Error, Result, Source};
+use crate::input::{Result, Source};
 use crate::path::Path;
 use crate::scenario::Document;
-use crate::topology::catalogue;
 
 /// The machine for work that comes without one, and the one with more GPUs.
 const USUAL_MACHINES: [&str; 2] = ["dgx-a100", "dgx-2"];
 
-pub fn write(gathered: Gathered, topology: Option<&str>, imported: &mut Imported) -> Result<()> {
-    let Gathered { files, machine, jobs, traces, .. } = gathered;
+/// What some files hold, apart from measurements.
+#[derive(Default)]
+pub struct Parts {
+    /// Each file, with its format.
+    pub files: Vec<(String, &'static str)>,
+    pub machine: Found,
+    pub jobs: Vec<JobFile>,
+    pub traces: Vec<Summary>,
+}
+
+pub fn write(parts: Parts, topology: Option<&str>, imported: &mut Imported) -> Result<()> {
+    let Parts { files, machine, jobs, traces } = parts;
     let has_work = !jobs.is_empty() || !traces.is_empty();
     imported.record(json!({"kind": if !traces.is_empty() { "trace" } else if has_work { "job" } else { "machine" }}));
     let mut page = Page::default();
@@ -56,41 +67,6 @@ pub fn write(gathered: Gathered, topology: Option<&str>, imported: &mut Imported
 fn check(text: &str) -> Result<()> {
     let variants = Document::parse(&Source::inline("the imported scenario", text))?.variants()?;
     variants.iter().try_for_each(|(_, variant)| variant.check().map(drop))
-}
-
-/// The machine that stands in where the files describe none.
-pub struct Base<'a> {
-    name: &'a str,
-    chosen: bool,
-}
-
-impl Base<'_> {
-    pub fn entry(&self, key: &str) -> Result<Entry> {
-        let file = || {
-            std::path::absolute(self.name).map_err(|cause| Error::new(format!("cannot find {}: {cause}", self.name)))
-        };
-        let name =
-            if catalogue::machine(self.name).is_some() { self.name.to_owned() } else { file()?.display().to_string() };
-        Ok(Entry::new(key, name).note(if self.chosen {
-            ""
-        } else {
-            "assumed: also import the output of lstopo --of xml, or give --topology"
-        }))
-    }
-
-    /// The names of its GPUs, in order.
-    pub fn gpus(&self) -> Result<Vec<String>> {
-        let topology = Document::open(self.name)?.topology()?;
-        let Some(group) = topology.groups.iter().find(|group| !group.machine.gpus.is_empty()) else {
-            return Ok(Vec::new());
-        };
-        let node = if group.name.is_empty() {
-            String::new()
-        } else {
-            format!("{}{}.", group.name, if group.numbered { "0" } else { "" })
-        };
-        Ok(group.machine.gpus.iter().map(|gpu| format!("{node}{}", group.machine[*gpu].name)).collect())
-    }
 }
 
 type Stage = (String, Vec<Job>);
@@ -185,7 +161,7 @@ fn record_traces(traces: &[Summary], imported: &mut Imported) {
     }));
     for trace in traces {
         imported.warnings.extend(trace.warnings.iter().cloned());
-        if !std::path::Path::new(&trace.file).is_file() {
+        if !trace.is_file {
             imported.warnings.push(format!(
                 "{} is not a file, so a run cannot read it again; save it, and set `trace` to that",
                 trace.file

@@ -33,6 +33,8 @@ impl Tally {
 #[derive(Default)]
 pub struct Summary {
     pub file: String,
+    /// A run can read it again.
+    pub is_file: bool,
     pub format: &'static str,
     pub reads: Tally,
     pub writes: Tally,
@@ -53,14 +55,15 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn of(lines: Lines, options: &TraceOptions, progress: &dyn Fn(f64)) -> Result<Self> {
-        let file = lines.name().to_owned();
+    pub fn of(lines: Lines, options: &TraceOptions, progress: &dyn Fn(f64) -> Result<()>) -> Result<Self> {
+        let (file, is_file) = (lines.name().to_owned(), lines.is_file());
         let mut reader = trace::read(lines, options)?;
-        let mut summary = Self { file, format: reader.format().title, options: options.clone(), ..Self::default() };
+        let mut summary =
+            Self { file, is_file, format: reader.format().title, options: options.clone(), ..Self::default() };
         while let Some(record) = reader.next() {
             summary.add(&record?);
             if summary.ios().is_multiple_of(1 << 16) {
-                progress(reader.progress());
+                progress(reader.progress())?;
             }
         }
         summary.stream_names =

@@ -19,6 +19,7 @@ struct Details {
     message: String,
     place: Option<Place>,
     help: Option<String>,
+    cancelled: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -32,7 +33,18 @@ struct Place {
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self(Box::new(Details { message: message.into(), place: None, help: None }))
+        Self(Box::new(Details { message: message.into(), place: None, help: None, cancelled: false }))
+    }
+
+    pub(super) fn cancelled() -> Self {
+        let mut error = Self::new("the work was cancelled");
+        error.0.cancelled = true;
+        error
+    }
+
+    /// Whether the work was stopped by its caller, and nothing is wrong with the input.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.cancelled
     }
 
     /// Says how to fix it.

@@ -16,6 +16,7 @@ use crate::units::Bytes;
 const MAX_LINE: Bytes = Bytes::mib(16);
 /// The largest file that is read whole, after decompression. Traces are streamed and have no such limit.
 const MAX_WHOLE: Bytes = Bytes::mib(32);
+const MAX_RESULTS: Bytes = Bytes::gib(4);
 const MAX_WHOLE_LINES: usize = 2_000_000;
 /// How many times its own size a compressed file may grow to. Real traces grow 5 to 50 times.
 const MAX_EXPANSION: u64 = 1000;
@@ -96,6 +97,11 @@ impl Lines {
         &self.name
     }
 
+    /// Whether it is a stored file, which can be read again.
+    pub fn is_file(&self) -> bool {
+        self.stored_size > 0
+    }
+
     /// The first lines, for telling the format. Call it before [`Self::advance`].
     pub fn head(&self) -> &str {
         &self.chunk
@@ -156,20 +162,30 @@ impl Lines {
 
     /// The whole text. Call it before [`Self::advance`].
     pub fn into_source(mut self) -> Result<Arc<Source>> {
-        let mut text = std::mem::take(&mut self.chunk);
-        while !self.finished {
-            self.refill()?;
-            text.push_str(&self.chunk);
-            if text.len() as u64 > MAX_WHOLE.0 {
-                return Err(Error::new(format!("the file is larger than the limit of {MAX_WHOLE}")).in_file(self.name));
-            }
-        }
+        let text = self.all_text(MAX_WHOLE)?;
         if text.lines().nth(MAX_WHOLE_LINES).is_some() {
             return Err(
                 Error::new(format!("the file has more lines than the limit of {MAX_WHOLE_LINES}")).in_file(self.name)
             );
         }
         Ok(Arc::new(Source { name: self.name, text, path: self.path }))
+    }
+
+    /// The same for saved results, which are far longer than any file that people write.
+    pub fn into_long_text(mut self) -> Result<String> {
+        self.all_text(MAX_RESULTS)
+    }
+
+    fn all_text(&mut self, most: Bytes) -> Result<String> {
+        let mut text = std::mem::take(&mut self.chunk);
+        while !self.finished {
+            self.refill()?;
+            text.push_str(&self.chunk);
+            if text.len() as u64 > most.0 {
+                return Err(Error::new(format!("the file is larger than the limit of {most}")).in_file(&self.name));
+            }
+        }
+        Ok(text)
     }
 
     fn stored(&self) -> u64 {

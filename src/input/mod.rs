@@ -1,5 +1,6 @@
 //! Decoding text as people save it, and errors that point at a source line.
 
+mod cancel;
 mod decode;
 mod error;
 mod files;
@@ -13,6 +14,7 @@ pub mod table;
 mod tree;
 mod value;
 
+pub use cancel::Cancel;
 pub use error::{Error, Result, printable, suggest};
 #[cfg(feature = "fs")]
 pub use files::Disk;

@@ -107,12 +107,14 @@ pub fn literal(text: &str) -> Item {
     Item::parse_value(&Source::inline("default", text), 0..text.len())
 }
 
-pub fn unknown_key(keys: &[Key], written: &str, item: &Item) -> super::Error {
-    item.key_origin.error(format!("unknown key `{written}`")).help(suggest(written, keys.iter().map(|key| key.name)))
+pub fn unknown_key<'a>(keys: impl IntoIterator<Item = &'a Key>, written: &str, item: &Item) -> super::Error {
+    item.key_origin
+        .error(format!("unknown key `{written}`"))
+        .help(suggest(written, keys.into_iter().map(|key| key.name)))
 }
 
-pub fn table_schema(keys: &[Key]) -> Json {
-    let properties = keys.iter().map(|key| {
+pub fn table_schema<'a>(keys: impl IntoIterator<Item = &'a Key>) -> Json {
+    let properties = keys.into_iter().map(|key| {
         let mut schema = (key.schema)();
         schema["description"] = key.doc.trim().into();
         if let Some(default) = key.default {
@@ -268,6 +270,19 @@ macro_rules! words {
         impl std::fmt::Display for $choice {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(self.word())
+            }
+        }
+
+        impl serde::Serialize for $choice {
+            fn serialize<S: serde::Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+                to.serialize_str(self.word())
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $choice {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+                let word = String::deserialize(from)?;
+                $crate::input::settings::match_word(Self::WORDS, &word.as_str().into()).map_err(serde::de::Error::custom)
             }
         }
 

@@ -36,7 +36,7 @@ fn row(run: &Run, name: &str, job: &JobResult, naming: &Naming) -> Row {
         "p99_us": latency.p99, "p99_us_low": low(intervals.p99_us), "p99_us_high": high(intervals.p99_us),
         "p999_us": latency.p999, "max_us": latency.max,
         "ios": job.ios, "read_bytes": job.read_bytes, "write_bytes": job.write_bytes, "failed": job.failed,
-        "route": job.routes.iter().max_by_key(|(_, ios)| **ios).map(|(route, _)| route),
+        "route": job.main_route(),
         "bottleneck": job.bottleneck.resource, "utilisation": job.bottleneck.utilisation,
         "host_memory_gib_s": run.host_memory_gib_s, "cpu_cores": run.cpu_cores,
         "server_cpu_cores": run.server_cpu_cores, "simulated_s": run.simulated_s, "hypothetical": run.hypothetical,

@@ -14,7 +14,7 @@ use crate::study::sweep::SweepSpec;
 use crate::topology::catalogue;
 use crate::topology::spec::*;
 use crate::workload::ai::spec::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
-use crate::workload::spec::JobSpec;
+use crate::workload::spec::{AiSpec, JobSpec, ReplaySpec, SyntheticSpec};
 
 fn named(table: Json) -> Json {
     json!({"type": "object", "additionalProperties": table})
@@ -71,9 +71,12 @@ pub fn schema() -> Json {
     scenario
 }
 
-const TABLES: [(&str, &[Key]); 26] = [
+const TABLES: &[(&str, &[Key])] = &[
     ("Scenario", ScenarioSpec::KEYS),
     ("`[job.NAME]`", JobSpec::KEYS),
+    ("`[job.NAME]`: threads that read or write", SyntheticSpec::KEYS),
+    ("`[job.NAME]`: a trace", ReplaySpec::KEYS),
+    ("`[job.NAME]`: an AI workload", AiSpec::KEYS),
     ("`[job.NAME.trace]`", TraceOptions::KEYS),
     ("`[job.NAME.training]`", TrainingSpec::KEYS),
     ("`[job.NAME.checkpoint]`", CheckpointSpec::KEYS),

@@ -6,6 +6,7 @@ use super::plot::{Colour, Kind};
 use super::table::{BOLD, paragraph};
 use super::words::{self, Naming, figure, percent, time};
 use crate::input::{Error, Result, suggest};
+use crate::path::RouteKind;
 use crate::sim::results::Run;
 use crate::units::Bytes;
 
@@ -58,7 +59,7 @@ fn measure(name: &str, run: &Run) -> Option<(f64, String)> {
         "gpu" => job.outcome.gpu_utilisation.map(|share| (share, percent(share)))?,
         "bar1" => run.bar1.as_ref().map(|it| (0.0, format!("{} of {}", Bytes(it.used_bytes), Bytes(it.size_bytes))))?,
         "direct" => {
-            let share = job.routes.get("direct").map_or(0.0, |&ios| ios as f64 / job.ios as f64);
+            let share = job.routes.get(&RouteKind::Direct).map_or(0.0, |&ios| ios as f64 / job.ios as f64);
             (share, format!("{} direct", percent(share)))
         }
         "bottleneck" => (0.0, run.bottleneck.description.clone()),

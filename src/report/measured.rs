@@ -5,10 +5,9 @@ use super::words::counted;
 use crate::formats::points::Point;
 use crate::input::{Error, FromItem, Named, Result};
 use crate::sim::results::{Results, Run};
-
 use crate::study::calibrate::benchmark::Xfer;
 use crate::units::Bytes;
-use crate::workload::spec::JobSpec;
+use crate::workload::Job;
 
 /// What a benchmark asks for.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,17 +24,16 @@ impl Conditions {
     /// None unless the run is one plain benchmark.
     pub fn of_run(results: &Results, run: &Run) -> Result<Option<Self>> {
         let document = document_of(results, run)?;
-        let jobs = document.tree.get("job").map(Named::<JobSpec>::from_item).transpose()?.unwrap_or_default();
+        let jobs = document.tree.get("job").map(Named::<Job>::from_item).transpose()?.unwrap_or_default();
         let (Some((_, spec)), Some((_, job)), 1) = (jobs.first(), run.jobs.first(), run.jobs.len()) else {
             return Ok(None);
         };
-        let is_plain = spec.trace.is_none() && spec.rate.is_none() && job.outcome.rows().is_empty();
-        Ok(is_plain.then(|| Self {
+        Ok(spec.synthetic().filter(|load| load.rate.is_none() && load.compute.is_none()).map(|load| Self {
             path: job.path.clone(),
-            op: spec.op.word().to_owned(),
-            size: spec.size.as_ref().map_or(Bytes::mib(1), |size| size.value),
+            op: load.op.word().to_owned(),
+            size: load.mean_size(),
             gpus: job.gpus,
-            threads: job.gpus * spec.threads.as_ref().map_or(1, |threads| u64::from(threads.value)),
+            threads: job.gpus * u64::from(load.thread_count()),
         }))
     }
 }

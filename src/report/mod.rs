@@ -1,5 +1,6 @@
 //! Results for people and programs: terminal, JSON, CSV, plots and HTML.
 
+pub mod calibration;
 pub mod comparison;
 pub mod csv;
 pub mod diagram;
@@ -18,6 +19,7 @@ pub mod table;
 pub mod terminal;
 pub mod timeline;
 pub mod topo;
+#[cfg(feature = "fs")]
 pub mod validation;
 mod verdict;
 pub mod words;

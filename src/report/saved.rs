@@ -5,26 +5,10 @@ use std::path::Path;
 use crate::input::{Error, Files, Item, Lines, Origin, Result, Source};
 use crate::scenario::Document;
 use crate::sim::results::{Results, Run};
-use crate::units::Bytes;
-
-/// Results of a large sweep are far longer than any file that people write.
-const MAX_FILE: Bytes = Bytes::mib(512);
-
-fn text_of(files: &dyn Files, file: &Path) -> Result<String> {
-    let (mut lines, mut text) = (Lines::open(files, file)?, String::new());
-    while lines.advance()? {
-        text.extend([lines.text(), "\n"]);
-        if text.len() as u64 > MAX_FILE.0 {
-            let fault = Error::new(format!("the results are larger than the limit of {MAX_FILE}"));
-            return Err(fault.in_file(lines.name()).help("give --csv, --plot or --html to the run itself"));
-        }
-    }
-    Ok(text)
-}
 
 pub fn read(files: &dyn Files, file: &Path) -> Result<Results> {
     const HOW: &str = "save results with: gdssim run SCENARIO --json > results.json";
-    let source = Source::inline(file.display().to_string(), text_of(files, file)?);
+    let source = Source::inline(file.display().to_string(), Lines::open(files, file)?.into_long_text()?);
     let results: Results = serde_json::from_str(&source.text).map_err(|cause| {
         source.at_line(cause.line().max(1), Error::new(format!("these are not saved results: {cause}")).help(HOW))
     })?;

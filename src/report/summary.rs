@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::table::Table;
 use super::words::{self, Naming, capitalised, count, counted, figure, listed, margin, percent, time};
-use crate::sim::results::{JobResult, Results, Run};
+use crate::sim::results::{JobResult, Results, Run, Stop};
 use crate::units::Bytes;
 
 /// Runs that need more characters than this side by side get a row each.
@@ -230,9 +230,9 @@ fn warnings(run: &Run) -> Vec<String> {
 }
 
 fn notes(run: &Run) -> Vec<String> {
-    let stopped = match run.stopped.as_str() {
-        "converged" => Some("With no duration given, the run stopped once its throughput was known to 1%."),
-        "not-converged" => {
+    let stopped = match run.stopped {
+        Stop::Converged => Some("With no duration given, the run stopped once its throughput was known to 1%."),
+        Stop::NotConverged => {
             Some("The run stopped before its throughput was known to 1%. Give a duration for a longer one.")
         }
         _ => None,

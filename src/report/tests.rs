@@ -104,7 +104,7 @@ fn each_remark_is_made_once_and_says_which_runs_it_is_about() {
     }
     runs[0].hypothetical = true;
     let reason = "offset not 4 KiB aligned".to_owned();
-    runs[0].jobs[0].detours.push(Detour { reason, op: "read".to_owned(), ios: 38, share: 0.38 });
+    runs[0].jobs[0].detours.push(Detour { reason, cause: None, op: "read".to_owned(), ios: 38, share: 0.38 });
     let text = terminal::report(&results(runs));
     for once in [
         "Detour: [gds] offset not 4 KiB aligned: 38% of reads",

@@ -98,7 +98,7 @@ pub fn setting(value: &Value) -> String {
 pub fn routes(job: &JobResult) -> String {
     let total: u64 = job.routes.values().sum();
     let taken = job.routes.iter().filter(|(_, ios)| **ios > 0).map(|(route, &ios)| {
-        if ios == total { route.clone() } else { format!("{route} {}", percent(ios as f64 / total as f64)) }
+        if ios == total { route.to_string() } else { format!("{route} {}", percent(ios as f64 / total as f64)) }
     });
     taken.collect::<Vec<_>>().join(", ")
 }
@@ -166,6 +166,15 @@ impl Naming {
             point => format!("{} at {point}", self.design(run)),
         }
     }
+}
+
+/// An error as a percentage, with a decimal where it is small.
+pub fn share(error: f64) -> String {
+    if error.abs() < 0.0995 { format!("{:.1}%", error * 100.0) } else { format!("{:.0}%", error * 100.0) }
+}
+
+pub fn signed(error: f64) -> String {
+    format!("{}{}", if error > 0.0 { "+" } else { "" }, share(error))
 }
 
 #[cfg(test)]

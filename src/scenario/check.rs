@@ -6,11 +6,12 @@ use super::events::{Change, changes};
 use super::resolve::check_format;
 use super::spec::ScenarioSpec;
 use super::{Document, Placement};
-use crate::input::{Files, FromItem, Item, Located, Named, Result};
+use crate::input::{Cancel, Files, FromItem, Item, Located, Named, Result};
 use crate::path::{Storage, protocol};
 use crate::topology::Topology;
 use crate::units::{Bytes, Time};
 use crate::workload;
+use crate::workload::Job;
 
 /// The most jobs in a scenario.
 const MAX_JOBS: usize = 1024;
@@ -30,6 +31,7 @@ pub struct Scenario {
     pub tree: Arc<Item>,
     /// Where its traces are.
     pub files: Arc<dyn Files>,
+    pub cancel: Cancel,
 }
 
 impl Document {
@@ -67,10 +69,11 @@ impl Document {
             notes,
             tree: Arc::new(resolved.tree),
             files: Arc::clone(self.files()),
+            cancel: self.cancel.clone(),
         };
         for (name, job) in &scenario.spec.job {
             workload::check(job)?;
-            Placement::of(&scenario, name, job)?;
+            scenario.placement(name, job)?;
         }
         workload::check_together(&scenario.spec.job)?;
         Ok(scenario)
@@ -113,6 +116,10 @@ fn check_times(spec: &ScenarioSpec) -> Result<()> {
 }
 
 impl Scenario {
+    pub fn placement(&self, name: &str, job: &Job) -> Result<Placement<'_>> {
+        Placement::new(&self.topology, &self.storages, name, job)
+    }
+
     /// The usable capacity of a storage, after its protection.
     pub fn capacity_of(&self, storage: &str) -> Bytes {
         self.storages.get(storage).map_or(Bytes::ZERO, |storage| storage.capacity(&self.topology))

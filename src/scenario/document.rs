@@ -8,7 +8,9 @@ use include_dir::{Dir, include_dir};
 use super::case::{fold_case, fold_key};
 use super::lints::{near_miss, variant_lints};
 use super::resolve::{Includes, Resolved, check_format, wrap_name};
-use crate::input::{Error, Files, Item, Origin, Result, Source, Value, default_files, split_key, suggest, tidy_output};
+use crate::input::{
+    Cancel, Error, Files, Item, Origin, Result, Source, Value, default_files, split_key, suggest, tidy_output,
+};
 use crate::topology::{Topology, catalogue};
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
@@ -34,6 +36,8 @@ pub struct Document {
     /// Its only job is the default one, untouched.
     default_job: bool,
     includes: Includes,
+    /// Stops every run of it, and of its copies.
+    pub cancel: Cancel,
 }
 
 impl Document {
@@ -108,8 +112,14 @@ impl Document {
         if default_job {
             item.merge(Item::parse(&Source::inline("the default job", DEFAULT_JOB))?);
         }
-        let mut document =
-            Self { tree: item, inputs, warnings: Vec::new(), default_job, includes: Includes::new(files) };
+        let mut document = Self {
+            tree: item,
+            inputs,
+            warnings: Vec::new(),
+            default_job,
+            includes: Includes::new(files),
+            cancel: Cancel::default(),
+        };
         document.settle()?;
         document.find_inputs();
         let whole = document.resolved().map(|resolved| resolved.tree).unwrap_or_default();
@@ -117,14 +127,15 @@ impl Document {
         Ok(document)
     }
 
-    /// Applies `KEY=VALUE`, where the value is TOML or a bare string.
-    pub fn set(&mut self, assignment: &str) -> Result<()> {
+    /// Applies `KEY=VALUE`, where the value is TOML or a bare string. Gives the parts of the key.
+    pub fn set(&mut self, assignment: &str) -> Result<Vec<String>> {
         let (key, value) = split_assignment(assignment)?;
         let whole = self.resolved().map(|resolved| resolved.tree).unwrap_or_default();
-        self.warnings.extend(near_miss(&whole, &fold_key(&split_key(key, &value.key_origin)?)));
+        let parts = fold_key(&split_key(key, &value.key_origin)?);
+        self.warnings.extend(near_miss(&whole, &parts));
         self.set_node(key, value)?;
         self.find_inputs();
-        Ok(())
+        Ok(parts)
     }
 
     /// A copy with some `KEY=VALUE` changes of the program's own, which name no new files.

@@ -1,10 +1,9 @@
 //! Where a job runs, and what it talks to.
 
-use super::Scenario;
-use crate::input::{Result, suggest};
+use crate::input::{Named, Result, suggest};
 use crate::path::{Memory, Peers, Storage};
 use crate::topology::{DeviceId, Host, Topology};
-use crate::workload::spec::JobSpec;
+use crate::workload::Job;
 
 pub struct Placement<'s> {
     pub gpus: Vec<(Host, DeviceId)>,
@@ -14,15 +13,14 @@ pub struct Placement<'s> {
 }
 
 impl<'s> Placement<'s> {
-    pub fn of(scenario: &'s Scenario, name: &str, job: &JobSpec) -> Result<Self> {
-        let gpus = scenario.topology.select_gpus(&job.gpus)?;
+    pub(super) fn new(topology: &Topology, storages: &'s Named<Storage>, name: &str, job: &Job) -> Result<Self> {
+        let gpus = topology.select_gpus(&job.gpus)?;
         if gpus.is_empty() {
             return Err(job
                 .origin
                 .error(format!("job `{name}` has no GPU to run on"))
                 .help("add a `gpu` table to the machine"));
         }
-        let storages = &scenario.storages;
         let storage = match (&job.storage, job.peer.first()) {
             (Some(_), Some(peer)) => {
                 return Err(peer.origin.error("a job has either `storage` or a `peer`").help("remove one of them"));
@@ -43,11 +41,11 @@ impl<'s> Placement<'s> {
                     .help(format!("set `storage` to one of: {}", names.join(", "))));
             }
         };
-        Ok(Self { peers: peers(&scenario.topology, job, &gpus)?, gpus, storage })
+        Ok(Self { peers: peers(topology, job, &gpus)?, gpus, storage })
     }
 }
 
-fn peers(topology: &Topology, job: &JobSpec, gpus: &[(Host, DeviceId)]) -> Result<Peers> {
+fn peers(topology: &Topology, job: &Job, gpus: &[(Host, DeviceId)]) -> Result<Peers> {
     let Some(first) = job.peer.first() else { return Ok(Peers::new()) };
     if first.as_str() == "next-node" {
         let next = |&(host, gpu): &(Host, DeviceId)| {

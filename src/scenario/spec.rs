@@ -5,7 +5,7 @@ use crate::input::{Item, Located, Named, Names};
 use crate::path::Path;
 use crate::path::spec::StorageSpec;
 use crate::units::Time;
-use crate::workload::spec::JobSpec;
+use crate::workload::Job;
 
 /// The newest version of the file format, which this release writes.
 pub const FORMAT: u32 = 1;
@@ -36,7 +36,7 @@ settings! {
         /// Changes to built-in protocols, and new ones.
         protocol: Named<Item>;
         /// The workloads, which run together.
-        job: Named<JobSpec>;
+        job: Named<Job>;
         /// Devices that slow down or fail.
         event: Named<EventSpec>;
         /// Labelled sets of overrides by dotted key. Each is run in place of the scenario itself.

@@ -3,7 +3,8 @@
 use super::results::{JobResult, Run};
 use super::runner::Runner;
 use crate::path::RouteKind;
-use crate::workload::spec::JobSpec;
+use crate::workload::spec::{JobSpec, SyntheticSpec};
+use crate::workload::{Pacing, Workload};
 
 /// A job with fewer I/Os than this gets a note.
 const FEW_IOS: u64 = 100;
@@ -16,7 +17,7 @@ impl Runner<'_, '_> {
         let job = &self.model.jobs[index];
         let in_flight = job.placement.gpus.len() as f64 * f64::from(job.profile.in_flight);
         let cycles = (self.window.to - job.spec.start).as_secs() * result.iops / in_flight;
-        job.profile.endless && job.is_closed_loop() && result.failed == 0 && cycles < SETTLED_CYCLES
+        job.profile.endless && job.profile.is_closed_loop() && result.failed == 0 && cycles < SETTLED_CYCLES
     }
 
     /// Whether an endless job writes at a rate that its drives could not keep up.
@@ -46,7 +47,17 @@ impl Runner<'_, '_> {
         let late = spec.event.iter().filter(|(_, event)| event.at >= self.window.to);
         notes.extend(late.map(|(name, _)| format!("Event {name} comes after the end of the run.")));
         for (index, (name, result)) in run.jobs.iter().enumerate() {
-            let remarks = self.caveat(index, result).into_iter().chain(self.oddities(index, result));
+            let ignored = self.model.jobs[index]
+                .spec
+                .ignored
+                .iter()
+                .map(|key| format!("ignores `{key}`, which is for another kind of job"));
+            let remarks = self
+                .caveat(index, result)
+                .into_iter()
+                .chain(self.oddities(index, result))
+                .map(str::to_owned)
+                .chain(ignored);
             notes.extend(remarks.map(|remark| format!("Job {name} {remark}.")));
         }
         notes
@@ -55,13 +66,15 @@ impl Runner<'_, '_> {
     /// Settings that are allowed, since a sweep or a variant may need them, but that do not do what they seem to.
     fn oddities(&self, index: usize, result: &JobResult) -> impl Iterator<Item = &'static str> {
         let (spec, usual) = (self.model.jobs[index].spec, JobSpec::default());
-        let dataset = spec.training.as_ref().and_then(|training| training.dataset.as_ref());
+        let dataset = if let Workload::Training(training) = &spec.workload { training.dataset.as_ref() } else { None };
         let overflows =
             dataset.zip(result.usable_bytes).is_some_and(|(dataset, usable)| (1..dataset.0).contains(&usable));
-        let has_arrivals = spec.rate.is_some() || spec.kv_cache.is_some();
+        let has_arrivals =
+            self.model.jobs[index].profile.pacing == Pacing::Open || matches!(spec.workload, Workload::KvCache(_));
         let oddities = [
             (
-                spec.read_share.0 != usual.read_share.0 && !spec.is_mixed(),
+                spec.synthetic()
+                    .is_some_and(|load| load.read_share != SyntheticSpec::default().read_share && !load.is_mixed()),
                 "ignores `read_share`, which needs op `rw` or `randrw`",
             ),
             (spec.arrivals != usual.arrivals && !has_arrivals, "ignores `arrivals`, which needs a `rate`"),
@@ -77,8 +90,7 @@ impl Runner<'_, '_> {
 
     fn caveat(&self, index: usize, result: &JobResult) -> Option<&'static str> {
         let job = &self.model.jobs[index];
-        let leaves_dirty =
-            result.writes > 0 && result.routes.contains_key(RouteKind::Buffered.word()) && !job.spec.fsync;
+        let leaves_dirty = result.writes > 0 && result.routes.contains_key(&RouteKind::Buffered) && !job.spec.fsync;
         let caveats = [
             (result.failed > 0, "lost I/Os to a failed device, and each of them held its thread for the timeout"),
             (

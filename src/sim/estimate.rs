@@ -11,6 +11,7 @@ use crate::path::Path;
 use crate::scenario::Scenario;
 use crate::topology::Inventory;
 use crate::units::{Rate, Time};
+use crate::workload::Pacing;
 
 /// The most GPUs of a job whose routes are sampled, and the most routes of each.
 const MOST_GPUS: usize = 32;
@@ -49,11 +50,11 @@ fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstima
         .collect::<Result<Vec<_>>>()?;
     let mut classes = Vec::new();
     for (job, of_gpus) in model.jobs.iter().zip(&samples) {
-        let batch = if job.waits_for_batches() { job.profile.in_flight.max(1) } else { 1 };
+        let batch = if job.profile.pacing == Pacing::Batches { job.profile.in_flight.max(1) } else { 1 };
         let population = f64::from(job.profile.in_flight.max(1) / batch);
         // A batch pays for its call once, which no sampled entry holds.
         let software = &scenario.topology.machine(job.placement.gpus[0].0).software;
-        let pays = job.waits_for_batches() && software.nvidia_fs;
+        let pays = job.profile.pacing == Pacing::Batches && software.nvidia_fs;
         let think = if pays { software.batch_call } else { Time::ZERO };
         classes.extend(of_gpus.iter().map(|routes| CustomerClass { routes, population, think, batch }));
     }
@@ -64,7 +65,7 @@ fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstima
             true => model.bound(index, of_gpus),
             false => Bound { per_second: f64::INFINITY, cycle: Time::ZERO },
         };
-        let (gpus, size) = (job.placement.gpus.len() as f64, job.profile.typical.1.as_f64());
+        let (gpus, size) = (job.placement.gpus.len() as f64, job.profile.typical.size.as_f64());
         let sampled: f64 = solved.by_ref().take(of_gpus.len()).map(|class| class.per_second).sum();
         // The GPUs that were not sampled load the shared resources too, which only the bound knows.
         let per_second = if of_gpus.len() as f64 == gpus {

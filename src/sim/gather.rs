@@ -92,7 +92,7 @@ impl Runner<'_, '_> {
 
     /// Whether the job's own figures rest on I/Os that failed. Goodput also rests on the job that it stalls.
     fn lost_ios(&self, index: usize) -> bool {
-        let stalled = self.model.jobs[index].spec.checkpoint.as_ref().and_then(|checkpoint| checkpoint.stalls.as_ref());
+        let stalled = self.model.jobs[index].spec.checkpoint().and_then(|checkpoint| checkpoint.stalls.as_ref());
         let stalled = stalled.and_then(|name| self.model.scenario.spec.job.get_index_of(name.as_str()));
         stalled.into_iter().chain([index]).any(|job| self.jobs[job].recorder.failed > 0)
     }

@@ -6,12 +6,12 @@ use crate::path::{Api, IoProfile, Path, Request, Router};
 use crate::scenario::{Placement, Scenario};
 use crate::topology::Topology;
 use crate::units::{Bytes, Op, Rate, Time};
-use crate::workload::spec::{JobSpec, Pattern};
-use crate::workload::{self, Generator, LoadProfile, RunInfo};
+use crate::workload::spec::Pattern;
+use crate::workload::{self, Generator, LoadProfile, Pacing, RunInfo};
 
 pub struct Job<'s> {
     pub name: &'s str,
-    pub spec: &'s JobSpec,
+    pub spec: &'s workload::Job,
     pub path: Path,
     pub placement: &'s Placement<'s>,
     pub profile: LoadProfile,
@@ -25,13 +25,14 @@ pub struct Model<'s> {
 }
 
 pub fn placements(scenario: &Scenario) -> Result<Vec<Placement<'_>>> {
-    scenario.spec.job.iter().map(|(name, job)| Placement::of(scenario, name, job)).collect()
+    scenario.spec.job.iter().map(|(name, job)| scenario.placement(name, job)).collect()
 }
 
 impl<'s> Model<'s> {
     pub fn new(scenario: &'s Scenario, placements: &'s [Placement<'s>], path: Path) -> Result<Self> {
+        scenario.cancel.check()?;
         let duration = scenario.spec.duration.as_ref().map(|duration| duration.value);
-        let job = |((name, spec), placement): ((&'s String, &'s JobSpec), &'s Placement)| {
+        let job = |((name, spec), placement): ((&'s String, &'s workload::Job), &'s Placement)| {
             let path = spec.pinned_path().unwrap_or(path);
             let generator = workload::generator(
                 spec,
@@ -50,25 +51,12 @@ impl<'s> Model<'s> {
 
     /// Typical routes of one GPU of a job, at most `most` for each direction that it uses.
     pub fn sample(&mut self, job: usize, gpu: usize, most: usize) -> Result<Vec<Route>> {
-        let (spec, (op, size)) = (self.jobs[job].spec, self.jobs[job].profile.typical);
-        let sequential = matches!(spec.op.value, Pattern::Read | Pattern::Write | Pattern::Mixed);
-        // Random offsets are as ragged as their alignment allows.
-        let ragged = spec.alignment.as_ref().filter(|_| !sequential).map_or(Bytes::ZERO, |alignment| alignment.value);
-        let typical = Request {
-            offset: spec.offset + ragged,
-            file: gpu as u32,
-            sequential,
-            opens: spec.open_each,
-            durable: spec.fsync,
-            leads_batch: self.jobs[job].path == Path::GdsBatch && !self.jobs[job].waits_for_batches(),
-            ..Request::new(gpu as u32, op, size)
-        };
-        if !spec.is_mixed() {
-            return self.router.sample(job, typical, most);
-        }
+        let profile = &self.jobs[job].profile;
+        let typical = Request { gpu: gpu as u32, file: gpu as u32, ..profile.typical };
+        let Some(reads) = profile.read_share else { return self.router.sample(job, typical, most) };
         const PARTS: f64 = 10.0;
         let mut routes = Vec::new();
-        for (op, share) in [(Op::Read, spec.read_share.0), (Op::Write, 1.0 - spec.read_share.0)] {
+        for (op, share) in [(Op::Read, reads), (Op::Write, 1.0 - reads)] {
             let sample = self.router.sample(job, Request { op, ..typical }, most)?;
             routes.extend(sample.iter().cycle().take(sample.len() * (share * PARTS).round() as usize).cloned());
         }
@@ -77,11 +65,6 @@ impl<'s> Model<'s> {
 }
 
 impl<'s> Job<'s> {
-    /// Whether it is plain threads that issue one request after another.
-    pub fn is_closed_loop(&self) -> bool {
-        self.spec.is_synthetic() && self.spec.rate.is_none()
-    }
-
     /// The periods that its GPUs together begin each second: for an open loop, its arrivals.
     pub fn offered(&self) -> f64 {
         self.placement.gpus.len() as f64 / self.profile.period.as_secs()
@@ -95,18 +78,13 @@ impl<'s> Job<'s> {
         if !(is_buffered
             && has_drives
             && self.profile.endless
-            && self.is_closed_loop()
-            && self.profile.typical.0 == Op::Write)
+            && self.profile.is_closed_loop()
+            && self.profile.typical.op == Op::Write)
         {
             return 0.0;
         }
         let nodes = self.placement.gpus.chunk_by(|a, b| a.0 == b.0);
         nodes.map(|gpus| 2.0 * topology.machine(gpus[0].0).software.dirty_limit.as_f64()).sum()
-    }
-
-    /// Whether each GPU submits a batch, and waits for all of it.
-    pub fn waits_for_batches(&self) -> bool {
-        self.path == Path::GdsBatch && self.is_closed_loop() && !self.spec.refill
     }
 
     /// Checking a buffer after a read, and filling it before a write: with kernels on a GPU, and else on a core.
@@ -120,7 +98,7 @@ impl<'s> Job<'s> {
 
     fn profile(&self, topology: &Topology) -> IoProfile<'s> {
         let (spec, in_flight) = (self.spec, self.profile.in_flight.max(1));
-        let threads = (in_flight / spec.depth.value.max(1)).max(1);
+        let threads = self.profile.threads;
         let cache = self.placement.storage.map_or(Bytes::ZERO, |storage| storage.cache(topology));
         IoProfile {
             name: self.name,
@@ -130,7 +108,7 @@ impl<'s> Job<'s> {
             storage: self.placement.storage,
             peers: &self.placement.peers,
             peer_memory: spec.peer_memory,
-            sends: spec.op.value == Pattern::Send,
+            sends: spec.synthetic().is_some_and(|load| *load.op == Pattern::Send),
             nic: &spec.nic,
             peer_nic: &spec.peer_nic,
             numa: spec.numa.as_ref(),
@@ -139,12 +117,12 @@ impl<'s> Job<'s> {
             buffer_offset: spec.buffer_offset,
             peer_access: spec.peer_access,
             cache_hit: spec.cache_hit,
-            unit_cache_hit: spec.cache_hits(cache, self.placement.gpus.len() as u32, threads),
+            unit_cache_hit: spec.workload.cache_hits(cache, self.placement.gpus.len() as u32, threads),
             handling: if spec.verify { self.verification(topology).map(Some) } else { [None; 2] },
             threads,
             in_flight,
-            steady_threads: self.is_closed_loop(),
-            in_step: self.waits_for_batches(),
+            steady_threads: self.profile.is_closed_loop(),
+            in_step: self.profile.pacing == Pacing::Batches,
             largest: self.profile.largest,
         }
     }

@@ -165,7 +165,7 @@ impl Recorder {
             iops,
             latency_us,
             intervals,
-            routes: routes.map(|((word, _), ios)| ((*word).to_owned(), ios)).collect(),
+            routes: routes.map(|(&(_, route), ios)| (route, ios)).collect(),
             detours: self.detours(),
             latency_quantiles,
             gib_s_over_time: (0..window.to.0 / window.step.0)
@@ -178,8 +178,9 @@ impl Recorder {
     fn detours(&self) -> Vec<results::Detour> {
         let of_op = |(op, word): (Op, &'static str)| {
             let counted = Detour::WORDS.iter().zip(self.detours[op as usize]).filter(|(_, ios)| *ios > 0);
-            counted.map(move |((reason, _), ios)| results::Detour {
-                reason: (*reason).to_owned(),
+            counted.map(move |(&(reason, cause), ios)| results::Detour {
+                cause: Some(cause),
+                reason: reason.to_owned(),
                 op: word.to_owned(),
                 ios,
                 share: ios as f64 / self.ios[op as usize] as f64,

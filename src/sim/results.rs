@@ -5,6 +5,10 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::input::settings::words;
+use crate::path;
+use crate::path::RouteKind;
+use crate::topology::ResourceKind;
 use crate::workload::outcome::Outcome;
 
 macro_rules! results {
@@ -13,6 +17,18 @@ macro_rules! results {
         #[serde(default)]
         $item
     )*};
+}
+
+words! {
+    /// Why a run ended.
+    #[derive(Default)]
+    pub enum Stop {
+        #[default]
+        Duration = "duration",
+        WorkDone = "work-done",
+        Converged = "converged",
+        NotConverged = "not-converged",
+    }
 }
 
 results! {
@@ -38,8 +54,7 @@ results! {
         pub simulated_s: f64,
         /// The time at the start that rates leave out.
         pub warm_up_s: f64,
-        /// Why it ended: `duration`, `work-done`, `converged` or `not-converged`.
-        pub stopped: String,
+        pub stopped: Stop,
         pub jobs: IndexMap<String, JobResult>,
         pub bottleneck: Bottleneck,
         /// Traffic in and out of host memory, over the nodes that have GPUs.
@@ -97,7 +112,7 @@ results! {
         /// 95% confidence intervals, from batches of this run. They leave out the model's own error.
         pub intervals: Intervals,
         /// I/Os by the route that they took.
-        pub routes: IndexMap<String, u64>,
+        pub routes: IndexMap<RouteKind, u64>,
         /// Why I/Os left the route that was asked for.
         pub detours: Vec<Detour>,
         pub bottleneck: Bottleneck,
@@ -132,6 +147,9 @@ results! {
 
     pub struct Detour {
         pub reason: String,
+        /// The same as a value. It is not saved.
+        #[serde(skip)]
+        pub cause: Option<path::Detour>,
         /// `read` or `write`.
         pub op: String,
         pub ios: u64,
@@ -142,6 +160,11 @@ results! {
     /// The busiest resource.
     pub struct Bottleneck {
         pub resource: String,
+        /// Its kind, and its device as `ResourceUse` names it. They are not saved.
+        #[serde(skip)]
+        pub kind: Option<ResourceKind>,
+        #[serde(skip)]
+        pub device: String,
         pub utilisation: f64,
         /// The resource in words, such as "the drive ssd0".
         pub description: String,
@@ -221,6 +244,13 @@ results! {
         pub end_us: f64,
         /// Each stage's name, start and end in microseconds.
         pub stages: Vec<(String, f64, f64)>,
+    }
+}
+
+impl JobResult {
+    /// The route that most of its I/Os took.
+    pub fn main_route(&self) -> Option<RouteKind> {
+        self.routes.iter().max_by_key(|(_, ios)| **ios).map(|(route, _)| *route)
     }
 }
 

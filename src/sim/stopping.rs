@@ -4,12 +4,13 @@ use super::Options;
 use super::estimate::Bound;
 use super::model::{Model, placements};
 use super::recorder::Window;
-use super::results::Run;
+use super::results::{Run, Stop};
 use super::runner::Runner;
 use crate::input::Result;
 use crate::path::Path;
 use crate::scenario::Scenario;
 use crate::units::Time;
+use crate::workload::Pacing;
 
 /// The steps of a run's time series.
 const STEPS: u64 = 100;
@@ -45,7 +46,7 @@ pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
             Runner::new(&mut model, &estimate.cycles(), estimate.window(scenario, to, self_ending), options)?;
         runner.run()?;
         let mut run = runner.gather(path, options)?;
-        run.stopped = if run.simulated_s < to.as_secs() { "work-done" } else { "duration" }.to_owned();
+        run.stopped = if run.simulated_s < to.as_secs() { Stop::WorkDone } else { Stop::Duration };
         // Events make throughput change over the run, so that no length would settle it.
         if !seeks_precision || !scenario.changes.is_empty() {
             return Ok(run);
@@ -56,7 +57,7 @@ pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
             || run.jobs.values().map(|job| job.ios + job.failed).sum::<u64>() >= ENOUGH_IOS
             || to * GROWTH > Time::LIMIT
         {
-            run.stopped = if tight { "converged" } else { "not-converged" }.to_owned();
+            run.stopped = if tight { Stop::Converged } else { Stop::NotConverged };
             return Ok(run);
         }
         length = Some(to * GROWTH);
@@ -83,17 +84,17 @@ impl RateEstimate {
         let (mut rates, mut slowest) = (Vec::new(), Time::nanos(100));
         for (job, bound) in model.jobs.iter().zip(&bounds) {
             let offered = job.offered();
-            rates.push(if job.is_closed_loop() || job.spec.rate.is_some() {
+            rates.push(if job.profile.pacing != Pacing::Own {
                 bound.per_second.min(offered)
             } else {
                 bound.per_second
             });
             slowest = slowest
-                .max(if job.is_closed_loop() || offered >= bound.per_second { bound.cycle } else { Time::ZERO })
+                .max(if job.profile.is_closed_loop() || offered >= bound.per_second { bound.cycle } else { Time::ZERO })
                 .max(job.profile.period);
         }
         let to_fill = |(job, rate): (&super::model::Job, &f64)| {
-            Time::from_secs(job.write_behind(&model.scenario.topology) / (rate * job.profile.typical.1.as_f64()))
+            Time::from_secs(job.write_behind(&model.scenario.topology) / (rate * job.profile.typical.size.as_f64()))
         };
         let filling = model.jobs.iter().zip(&rates).map(to_fill).max().unwrap_or_default();
         Ok(Self { bounds, rates, slowest, filling })
@@ -129,11 +130,9 @@ impl RateEstimate {
 
     fn check_length(&self, model: &Model, to: Time, options: &Options) -> Result<()> {
         let of_job = |(job, rate): (&super::model::Job, &f64)| {
-            let per_thread =
-                job.spec.total.as_ref().map(|total| total.as_f64() / job.profile.typical.1.as_f64().max(1.0));
-            let in_all = per_thread.map(|ios| ios * f64::from(job.profile.in_flight) * job.placement.gpus.len() as f64);
+            let in_all = job.profile.ios.map(|ios| ios * job.placement.gpus.len() as f64);
             // An arrival costs an event even if it is turned away.
-            let rate = if job.spec.rate.is_some() { rate.max(job.offered()) } else { *rate };
+            let rate = if job.profile.pacing == Pacing::Open { rate.max(job.offered()) } else { *rate };
             let in_time = (to != Time::NEVER && (job.profile.endless || in_all.is_some())).then(|| rate * to.as_secs());
             in_all.into_iter().chain(in_time).reduce(f64::min).unwrap_or(0.0)
         };
@@ -148,7 +147,7 @@ impl RateEstimate {
         }
         if let Some(warn) = options.warn.filter(|_| ios > LONG_IOS) {
             warn(&format!(
-                "this run simulates up to {:.0} million I/Os, at one to three million a second; {help}",
+                "this run simulates up to {:.0} million I/Os, at about a million a second; {help}",
                 ios / 1e6
             ));
         }

@@ -16,20 +16,16 @@ static RECORD: LazyLock<Item> = LazyLock::new(|| {
     Item::parse(&source).expect("the recorded errors are valid TOML")
 });
 
-/// The route that most of a job's I/Os took.
-pub fn main_route(job: &JobResult) -> &str {
-    job.routes.iter().max_by_key(|(_, ios)| **ios).map_or("", |(route, _)| route)
-}
-
 /// What validation files the job `name` under, such as "direct reads on local drives".
 pub fn kind_of(scenario: &Scenario, name: &str, job: &JobResult) -> String {
-    let placement = Placement::of(scenario, name, &scenario.spec.job[name]);
+    let placement = scenario.placement(name, &scenario.spec.job[name]);
     placement.map(|placement| kind(&placement, job)).unwrap_or_default()
 }
 
 fn kind(placement: &Placement, job: &JobResult) -> String {
-    let lacks_rdma = job.detours.iter().any(|detour| detour.reason == crate::path::Detour::NoRdma.word());
+    let lacks_rdma = job.detours.iter().any(|detour| detour.cause == Some(crate::path::Detour::NoRdma));
     let tcp = job.path == Path::Tcp.word() || lacks_rdma;
+    let route = job.main_route().map_or("", RouteKind::word);
     let Some(storage) = placement.storage else {
         let within = placement.peers.first().is_some_and(|peer| peer.0 == placement.gpus[0].0);
         let medium = if within {
@@ -39,14 +35,14 @@ fn kind(placement: &Placement, job: &JobResult) -> String {
         } else {
             "RDMA between nodes"
         };
-        return format!("{} {medium}", main_route(job));
+        return format!("{route} {medium}");
     };
     let medium = match &storage.remote {
         Some(remote) => format!("over {}{}", remote.protocol_name.to_lowercase(), if tcp { " on TCP" } else { "" }),
         None if storage.in_memory() => "on files in memory".to_owned(),
         None => "on local drives".to_owned(),
     };
-    format!("{} {} {medium}", main_route(job), if job.writes > job.reads { "writes" } else { "reads" })
+    format!("{route} {} {medium}", if job.writes > job.reads { "writes" } else { "reads" })
 }
 
 /// What validation found for one kind of route.
@@ -98,9 +94,8 @@ pub fn of(model: &Model, run: &Run) -> Trust {
     let (mut findings, mut uncovered) = (Vec::new(), indexmap::IndexSet::new());
     for (job, result) in model.jobs.iter().zip(run.jobs.values()).filter(|(_, result)| result.ios > 0) {
         // A calibration made without nvidia-fs knows nothing of the routes that need it.
-        let needs_driver = [RouteKind::Direct, RouteKind::GpuBounce, RouteKind::GpuStaged]
-            .map(RouteKind::word)
-            .contains(&main_route(result));
+        let needs_driver =
+            matches!(result.main_route(), Some(RouteKind::Direct | RouteKind::GpuBounce | RouteKind::GpuStaged));
         let kind = kind(job.placement, result);
         match Finding::of(&kind, calibration.is_some() && !(fell_back && needs_driver)).filter(|_| !run.hypothetical) {
             Some(finding) => findings.push(finding),

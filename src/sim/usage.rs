@@ -148,6 +148,8 @@ impl Usage<'_> {
         }
         best.map_or_else(Bottleneck::default, |(_, utilisation, class, member)| Bottleneck {
             resource: class.name(Some(member)),
+            kind: Some(class.kind),
+            device: class.device_name(None),
             utilisation,
             description: class.describe(Some(member)),
             saturated: utilisation >= SATURATED,

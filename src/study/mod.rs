@@ -4,4 +4,5 @@ pub mod calibrate;
 pub mod explain;
 pub mod plan;
 pub mod sweep;
+#[cfg(feature = "fs")]
 pub mod validation;

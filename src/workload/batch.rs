@@ -1,12 +1,12 @@
 //! cuFile's batch calls: one thread for each GPU submits a batch, and waits for all of it.
 
-use super::check::check_in_flight;
 use super::closed::stagger;
 use super::compute::Compute;
+use super::generator::{Context, Generator, LoadProfile, Pacing, RunInfo};
+use super::limits::check_in_flight;
 use super::outcome::Outcome;
 use super::requests::Requests;
-use super::spec::JobSpec;
-use super::{Context, Generator, LoadProfile, RunInfo};
+use super::spec::{JobSpec, SyntheticSpec};
 use crate::input::Result;
 use crate::path::Request;
 use crate::units::Time;
@@ -27,13 +27,13 @@ pub struct Batches {
 }
 
 impl Batches {
-    pub fn new(spec: &JobSpec, run: &RunInfo) -> Result<Self> {
-        let batch_size = spec.threads_or(1);
+    pub fn new(job: &JobSpec, spec: &SyntheticSpec, run: &RunInfo) -> Result<Self> {
+        let batch_size = spec.thread_count();
         let per_gpu = *spec.depth + spec.prefetch;
-        check_in_flight(spec, run, batch_size * per_gpu)?;
+        check_in_flight(&job.origin, run, batch_size * per_gpu)?;
         Ok(Self {
-            requests: Requests::new(spec, run, batch_size),
-            compute: spec.compute.map(|each| Compute::new(spec.paced(each), run)),
+            requests: Requests::new(job, spec, run),
+            compute: spec.compute.map(|each| Compute::new(job.paced(each), run)),
             gpus: run.gpus,
             batch_size,
             batches: vec![Batch { entries: batch_size, unfinished: 0 }; (run.gpus * per_gpu) as usize],
@@ -55,8 +55,11 @@ impl Batches {
 impl Generator for Batches {
     fn profile(&self) -> LoadProfile {
         let each = self.compute.as_ref().map_or(Time::ZERO, |compute| compute.each);
-        self.requests
-            .profile(self.batches.len() as u32 / self.gpus * self.batch_size, each * f64::from(self.batch_size))
+        self.requests.profile(
+            Pacing::Batches,
+            self.batches.len() as u32 / self.gpus * self.batch_size,
+            each * f64::from(self.batch_size),
+        )
     }
 
     fn start(&mut self, context: &mut Context, cycle: Time) -> Result<()> {

@@ -2,12 +2,12 @@
 
 use rand::RngExt;
 
-use super::check::check_in_flight;
 use super::compute::Compute;
+use super::generator::{Context, Generator, LoadProfile, Pacing, RunInfo};
+use super::limits::check_in_flight;
 use super::outcome::Outcome;
 use super::requests::Requests;
-use super::spec::JobSpec;
-use super::{Context, Generator, LoadProfile, RunInfo};
+use super::spec::{JobSpec, SyntheticSpec};
 use crate::input::Result;
 use crate::units::Time;
 
@@ -24,13 +24,13 @@ pub struct ClosedLoop {
 }
 
 impl ClosedLoop {
-    pub fn new(spec: &JobSpec, run: &RunInfo) -> Result<Self> {
-        let threads = spec.threads_or(1);
+    pub fn new(job: &JobSpec, spec: &SyntheticSpec, run: &RunInfo) -> Result<Self> {
+        let threads = spec.thread_count();
         let buffers_per_thread = *spec.depth + spec.prefetch;
-        check_in_flight(spec, run, threads * buffers_per_thread)?;
+        check_in_flight(&job.origin, run, threads * buffers_per_thread)?;
         Ok(Self {
-            requests: Requests::new(spec, run, threads),
-            compute: spec.compute.map(|each| Compute::new(spec.paced(each), run)),
+            requests: Requests::new(job, spec, run),
+            compute: spec.compute.map(|each| Compute::new(job.paced(each), run)),
             gpus: run.gpus,
             threads,
             thread_bits: threads.next_power_of_two().ilog2(),
@@ -60,7 +60,7 @@ pub fn stagger(context: &mut Context, cycle: Time, count: u32, tag_of: impl Fn(u
 impl Generator for ClosedLoop {
     fn profile(&self) -> LoadProfile {
         let period = self.compute.as_ref().map_or(Time::ZERO, |compute| compute.each);
-        self.requests.profile(self.threads * self.buffers_per_thread, period)
+        self.requests.profile(Pacing::Closed, self.threads * self.buffers_per_thread, period)
     }
 
     fn start(&mut self, context: &mut Context, cycle: Time) -> Result<()> {

@@ -1,7 +1,7 @@
 //! GPUs that compute on each request's data, one request at a time.
 
+use super::generator::{Context, RunInfo};
 use super::outcome::Outcome;
-use super::{Context, RunInfo};
 use crate::units::Time;
 
 pub struct Compute {

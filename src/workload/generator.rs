@@ -5,7 +5,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use super::outcome::Outcome;
 use crate::input::{Files, Result};
 use crate::path::{Path, Request};
-use crate::units::{Bytes, Op, Rate, Time};
+use crate::units::{Bytes, Rate, Time};
 
 /// What a driver wants done.
 #[derive(Debug)]
@@ -88,12 +88,55 @@ pub struct LoadProfile {
     pub endless: bool,
     /// The most I/Os that one GPU has in flight, each with a buffer of its own.
     pub in_flight: u32,
-    /// A typical request, for estimates.
-    pub typical: (Op, Bytes),
+    /// The threads of one GPU that those belong to.
+    pub threads: u32,
+    pub pacing: Pacing,
+    /// A typical request of the first GPU, for estimates.
+    pub typical: Request,
+    /// The share of reads, where requests like it go both ways.
+    pub read_share: Option<f64>,
+    /// The I/Os of one GPU, where that is known beforehand.
+    pub ios: Option<f64>,
     /// The largest request, as far as it is known.
     pub largest: Bytes,
     /// The longest period of the workload that is not I/O, such as a compute step or the mean time between arrivals.
     pub period: Time,
+}
+
+/// What makes a workload issue its next request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pacing {
+    /// Plain threads, each when its last one has ended.
+    Closed,
+    /// Each GPU submits a batch, and waits for all of it.
+    Batches,
+    /// The clock.
+    Open,
+    /// Its own steps, shards or records.
+    Own,
+}
+
+impl LoadProfile {
+    /// Of a job that ends by itself, and whose threads each have one request in flight.
+    pub(super) fn finite(typical: Request, threads: u32, period: Time) -> Self {
+        let (typical, largest) = (Request { sequential: true, ..typical }, typical.size);
+        let pacing = Pacing::Own;
+        Self {
+            endless: false,
+            in_flight: threads,
+            threads,
+            pacing,
+            typical,
+            read_share: None,
+            ios: None,
+            largest,
+            period,
+        }
+    }
+
+    pub fn is_closed_loop(&self) -> bool {
+        matches!(self.pacing, Pacing::Closed | Pacing::Batches)
+    }
 }
 
 /// Issues one job's I/Os on all of its GPUs. A `tag` comes back as it was given.

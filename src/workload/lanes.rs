@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
+use super::generator::{Action, Context, RunInfo};
 use super::requests::template;
-use super::spec::{JobSpec, Mapping};
-use super::{Action, Context, RunInfo};
+use super::spec::{JobSpec, Mapping, ReplaySpec};
 use crate::formats::trace::{Reader, Record};
 use crate::input::{Located, Named};
 use crate::path::Request;
@@ -65,9 +65,9 @@ pub struct Lanes {
 }
 
 impl Lanes {
-    pub fn new(spec: &JobSpec, run: &RunInfo, threads: u32) -> Self {
+    pub fn new(job: &JobSpec, spec: &ReplaySpec, run: &RunInfo, threads: u32) -> Self {
         Self {
-            template: template(spec, run, Bytes::ZERO),
+            template: template(job, run, Bytes::ZERO),
             mapping: spec.map,
             named_gpus: spec.map_to.clone(),
             stream_gpus: Vec::new(),
@@ -95,7 +95,7 @@ impl Lanes {
         }
         self.turn = 0;
         let lanes = self.lanes_on_gpu.iter().copied().max().unwrap_or(1);
-        lanes.saturating_mul(self.width).min(super::check::MAX_IN_FLIGHT_PER_GPU)
+        lanes.saturating_mul(self.width).min(super::limits::MAX_IN_FLIGHT_PER_GPU)
     }
 
     pub fn has_room(&self) -> bool {

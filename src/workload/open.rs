@@ -5,17 +5,14 @@ use std::collections::VecDeque;
 use rand::RngExt;
 
 use super::backlog::Backlog;
-use super::check::check_in_flight;
-use super::draw::Draw;
+use super::draw::{Draw, Shape};
+use super::generator::{Context, Generator, LoadProfile, Pacing, RunInfo};
+use super::limits::check_in_flight;
 use super::outcome::Outcome;
 use super::requests::Requests;
-use super::spec::JobSpec;
-use super::{Context, Generator, LoadProfile, RunInfo};
+use super::spec::{JobSpec, SyntheticSpec};
 use crate::input::Result;
 use crate::units::{PerSecond, Rate, Time};
-
-/// Enough that the storage, and not the application, is what makes arrivals wait.
-pub const DEFAULT_THREADS: u32 = 256;
 
 #[derive(Clone, Default)]
 struct Gpu {
@@ -37,18 +34,18 @@ pub struct OpenLoop {
 }
 
 impl OpenLoop {
-    pub fn new(spec: &JobSpec, run: &RunInfo, rate: PerSecond) -> Result<Self> {
-        let threads = spec.threads_or(DEFAULT_THREADS);
+    pub fn new(job: &JobSpec, spec: &SyntheticSpec, run: &RunInfo, rate: PerSecond) -> Result<Self> {
+        let threads = spec.thread_count();
         let most_in_flight = threads * *spec.depth;
-        check_in_flight(spec, run, most_in_flight)?;
+        check_in_flight(&job.origin, run, most_in_flight)?;
         Ok(Self {
-            requests: Requests::new(spec, run, threads),
-            gaps: Draw::new(spec.arrivals, 1.0 / (rate.0 * *spec.speed), *spec.arrival_spread),
+            requests: Requests::new(job, spec, run),
+            gaps: Draw::new(job.arrivals, 1.0 / (rate.0 * *job.speed), *job.arrival_spread),
             threads,
             most_in_flight,
             gpus: vec![Gpu::default(); run.gpus as usize],
             backlog: Backlog::default(),
-            uniform: spec.is_uniform(),
+            uniform: spec.size_distribution == Shape::Fixed && !spec.is_mixed(),
         })
     }
 
@@ -68,7 +65,7 @@ impl OpenLoop {
 
 impl Generator for OpenLoop {
     fn profile(&self) -> LoadProfile {
-        self.requests.profile(self.most_in_flight, Time::from_secs(self.gaps.mean()))
+        self.requests.profile(Pacing::Open, self.most_in_flight, Time::from_secs(self.gaps.mean()))
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {
@@ -96,7 +93,7 @@ impl Generator for OpenLoop {
     }
 
     fn at_best(&self, limit: Rate) -> Outcome {
-        let offered = self.profile().typical.1.as_f64() * self.gpus.len() as f64 / self.gaps.mean();
+        let offered = self.profile().typical.size.as_f64() * self.gpus.len() as f64 / self.gaps.mean();
         Outcome { backlog_growing: Some(self.uniform && offered > limit.0), ..Outcome::default() }
     }
 

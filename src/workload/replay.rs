@@ -1,10 +1,11 @@
 //! Replaying a trace, streamed through a bounded window.
 
+use super::generator::{Context, Generator, LoadProfile, RunInfo};
 use super::lanes::Lanes;
 use super::outcome::{Outcome, seconds};
-use super::spec::{JobSpec, Replay};
-use super::{Context, Generator, LoadProfile, RunInfo};
-use crate::formats::trace::{self, Reader, Record, TraceOptions};
+use super::requests::template;
+use super::spec::{JobSpec, Replay, ReplaySpec};
+use crate::formats::trace::{self, Reader, Record};
 use crate::input::Result;
 use crate::path::Request;
 use crate::units::{Bytes, Op, Time};
@@ -33,7 +34,8 @@ pub struct TraceReplay {
 }
 
 impl TraceReplay {
-    pub fn new(spec: &JobSpec, options: &TraceOptions, run: &RunInfo) -> Result<Self> {
+    pub fn new(job: &JobSpec, spec: &ReplaySpec, run: &RunInfo) -> Result<Self> {
+        let options = &spec.trace.as_ref().expect("a replay has a trace").0;
         if let Some(gpu) = spec.map_to.values().find(|gpu| gpu.value >= run.gpus) {
             let help = format!("the job's GPUs count from 0 to {}", run.gpus - 1);
             return Err(gpu.origin.error(format!("there is no GPU {}", gpu.value)).help(help));
@@ -49,16 +51,23 @@ impl TraceReplay {
         if spec.replay == Replay::Timed && !timed && preview.len() > 1 {
             warnings.push("the trace has no times, so it is replayed as fast as each thread's order allows".to_owned());
         }
-        let mut lanes = Lanes::new(spec, run, spec.threads_or(if timed { TIMED_THREADS } else { 1 }));
+        let mut lanes = Lanes::new(
+            job,
+            spec,
+            run,
+            spec.threads.as_deref().copied().unwrap_or(if timed { TIMED_THREADS } else { 1 }),
+        );
         let reads = preview.iter().filter(|record| record.op == Op::Read).count();
         let mut sorted: Vec<_> = preview.iter().map(|record| record.size.clamp(Bytes(1), Request::MAX_SIZE)).collect();
         sorted.sort_unstable();
+        let op = if 2 * reads >= preview.len() { Op::Read } else { Op::Write };
+        let period = if timed { job.paced(last.time) * (1.0 / preview.len() as f64) } else { Time::ZERO };
+        let (typical, in_flight) =
+            (template(job, run, sorted[sorted.len() / 2]), lanes.most_in_flight(&preview, &reader));
         let profile = LoadProfile {
-            endless: false,
-            in_flight: lanes.most_in_flight(&preview, &reader),
-            typical: (if 2 * reads >= preview.len() { Op::Read } else { Op::Write }, sorted[sorted.len() / 2]),
+            threads: (in_flight / *spec.depth).max(1),
             largest: sorted[sorted.len() - 1],
-            period: if timed { spec.paced(last.time) * (1.0 / preview.len() as f64) } else { Time::ZERO },
+            ..LoadProfile::finite(Request { op, ..typical }, in_flight, period)
         };
         Ok(Self {
             reader,
@@ -67,7 +76,7 @@ impl TraceReplay {
             lanes,
             profile,
             timed,
-            stretch: 1.0 / *spec.speed,
+            stretch: 1.0 / *job.speed,
             started: Time::ZERO,
             due: Time::ZERO,
             timer_set: false,

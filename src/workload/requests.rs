@@ -3,12 +3,11 @@
 use rand::{Rng, RngExt};
 
 use super::draw::Draw;
-use super::spec::{JobSpec, Pattern};
-use super::{LoadProfile, RunInfo};
+use super::generator::{LoadProfile, Pacing, RunInfo};
+use super::spec::{JobSpec, SyntheticSpec};
 use crate::path::{Path, Request};
 use crate::units::{Bytes, Op, Time};
 
-pub const DEFAULT_SIZE: Bytes = Bytes::mib(1);
 /// What direct I/O is aligned to.
 pub const BLOCK: Bytes = Bytes::kib(4);
 
@@ -24,8 +23,8 @@ pub fn template(spec: &JobSpec, run: &RunInfo, size: Bytes) -> Request {
 }
 
 /// The standard deviation of a job's sizes over their mean.
-pub fn size_spread(spec: &JobSpec) -> f64 {
-    spec.size_spread.as_ref().map_or(0.5, |spread| spread.as_f64() / spec.size_or(DEFAULT_SIZE).as_f64())
+pub fn size_spread(spec: &SyntheticSpec) -> f64 {
+    spec.size_spread.as_ref().map_or(0.5, |spread| spread.as_f64() / spec.mean_size().as_f64())
 }
 
 /// One thread's file.
@@ -44,6 +43,9 @@ pub struct Requests {
     /// Random offsets, and sizes that vary, are multiples of this.
     grain: u64,
     first_offset: Bytes,
+    /// How far off a multiple of their size random offsets may lie.
+    ragged: Bytes,
+    depth: u32,
     file_size: u64,
     threads: u32,
     cursors: Vec<Cursor>,
@@ -52,8 +54,8 @@ pub struct Requests {
 }
 
 impl Requests {
-    pub fn new(spec: &JobSpec, run: &RunInfo, threads: u32) -> Self {
-        let size = spec.size_or(DEFAULT_SIZE);
+    pub fn new(job: &JobSpec, spec: &SyntheticSpec, run: &RunInfo) -> Self {
+        let (size, threads) = (spec.mean_size(), spec.thread_count());
         let sizes = Draw::new(spec.size_distribution, size.as_f64(), size_spread(spec));
         let grain = match &spec.alignment {
             Some(alignment) => alignment.value,
@@ -64,16 +66,14 @@ impl Requests {
         let total = spec.total.as_ref().map(|total| total.value);
         let cursor = Cursor { next: 0, left: total.map_or(u64::MAX, |total| total.0) };
         Self {
-            template: template(spec, run, size),
-            read_share: match *spec.op {
-                Pattern::Read | Pattern::RandomRead => 1.0,
-                Pattern::Write | Pattern::RandomWrite | Pattern::Send => 0.0,
-                Pattern::Mixed | Pattern::RandomMixed => spec.read_share.0,
-            },
-            random: matches!(*spec.op, Pattern::RandomRead | Pattern::RandomWrite | Pattern::RandomMixed),
+            template: template(job, run, size),
+            read_share: spec.reads(),
+            random: spec.is_random(),
             sizes,
             grain: grain.0,
             first_offset: spec.offset,
+            ragged: spec.alignment.as_deref().copied().filter(|_| spec.is_random()).unwrap_or_default(),
+            depth: *spec.depth,
             file_size: spec.file_size.0,
             threads,
             cursors: vec![cursor; run.gpus as usize * threads as usize],
@@ -122,14 +122,24 @@ impl Requests {
         grains.saturating_mul(self.grain).min(self.file_size).min(Request::MAX_SIZE.0)
     }
 
-    pub fn profile(&self, in_flight: u32, period: Time) -> LoadProfile {
+    pub fn profile(&self, pacing: Pacing, in_flight: u32, period: Time) -> LoadProfile {
         // Sizes that vary have no largest; few draws pass this.
         const TAIL: u64 = 8;
         let size = self.template.size;
         LoadProfile {
             endless: self.total.is_none(),
             in_flight,
-            typical: (if self.read_share >= 0.5 { Op::Read } else { Op::Write }, size),
+            threads: (in_flight / self.depth).max(1),
+            pacing,
+            typical: Request {
+                op: if self.read_share >= 0.5 { Op::Read } else { Op::Write },
+                offset: self.first_offset + self.ragged,
+                sequential: !self.random,
+                leads_batch: self.template.leads_batch && pacing != Pacing::Batches,
+                ..self.template
+            },
+            read_share: Some(self.read_share).filter(|share| share.fract() > 0.0),
+            ios: self.total.map(|total| total.as_f64() / size.as_f64() * f64::from(in_flight)),
             largest: if self.sizes.is_fixed() { size } else { (size * TAIL).min(Request::MAX_SIZE) },
             period,
         }

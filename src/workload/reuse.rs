@@ -1,24 +1,20 @@
 //! How much of a job's reading a cache in its storage can answer.
 
 use super::ai::spec::KvCacheSpec;
-use super::spec::JobSpec;
+use super::job::Workload;
 use crate::units::Bytes;
 
-impl JobSpec {
+impl Workload {
     /// The share of its reads that hit a `cache`, where each of its `gpus` has `threads`.
     pub fn cache_hits(&self, cache: Bytes, gpus: u32, threads: u32) -> f64 {
         let share_of = |bytes: f64| (cache.as_f64() / bytes).min(1.0);
-        if let Some(training) = &self.training {
-            training.dataset.as_ref().map_or(0.0, |dataset| share_of(dataset.as_f64()))
-        } else if let Some(model) = &self.model_load {
+        match self {
+            Self::Training(training) => training.dataset.as_ref().map_or(0.0, |dataset| share_of(dataset.as_f64())),
             // The cache is cold, so one of the copies has to be read.
-            share_of(model.size.as_f64()) * (1.0 - f64::from(*model.span) / f64::from(gpus))
-        } else if let Some(kv_cache) = &self.kv_cache {
-            popular_share(kv_cache, cache)
-        } else if self.checkpoint.is_some() || self.trace.is_some() {
-            0.0
-        } else {
-            share_of(self.file_size.as_f64() * f64::from(threads) * f64::from(gpus))
+            Self::ModelLoad(model) => share_of(model.size.as_f64()) * (1.0 - f64::from(*model.span) / f64::from(gpus)),
+            Self::KvCache(kv_cache) => popular_share(kv_cache, cache),
+            Self::Checkpoint(_) | Self::Replay(_) => 0.0,
+            Self::Synthetic(load) => share_of(load.file_size.as_f64() * f64::from(threads) * f64::from(gpus)),
         }
     }
 }

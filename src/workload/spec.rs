@@ -1,13 +1,13 @@
-//! The `[job.NAME]` table.
+//! The keys of a `[job.NAME]` table: those of every job, and those of each kind of workload.
 
 use super::ai::Preset;
-use super::ai::spec::{CheckpointSpec, KvCacheSpec, Mode, ModelLoadSpec, TrainingSpec};
+use super::ai::spec::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
 use super::draw::Shape;
 use crate::formats::trace::TraceOptions;
 use crate::input::settings::{settings, words};
 use crate::input::{Fraction, FromItem, Item, Located, Named, Names, Result};
 use crate::path::{Buffer, Memory, Path};
-use crate::units::{Bytes, Op, PerSecond, Time};
+use crate::units::{Bytes, PerSecond, Time};
 
 words! {
     pub enum Pattern {
@@ -59,7 +59,7 @@ impl FromItem for Trace {
 }
 
 settings! {
-    /// A workload on some GPUs.
+    /// Where a job runs, and how it does its I/O.
     pub struct JobSpec {
         /// The GPUs: a group, a member, a node or a list. Unset, all.
         gpus: Names;
@@ -89,6 +89,24 @@ settings! {
         cache_hit: Fraction;
         /// When the job starts.
         start: Time;
+        /// Each request opens a file first.
+        open_each: bool;
+        /// Each write ends only when it is durable.
+        fsync: bool;
+        /// The application fills each buffer before a write and checks it after a read (gdsio `-V`).
+        verify: bool;
+        /// With a `rate` or a `kv_cache`: how the gaps between arrivals vary.
+        arrivals: Shape = "poisson";
+        /// The standard deviation of those gaps over their mean. Above 1, arrivals come in bursts.
+        arrival_spread: Located<f64> = "0.5";
+        /// Speeds up the job's own clock: its arrivals, its compute and the times of its trace.
+        speed: Located<f64> = "1";
+    }
+}
+
+settings! {
+    /// Threads that read or write files.
+    pub struct SyntheticSpec {
         /// What each request does.
         op: Located<Pattern> = "read";
         /// The share of reads in `rw` and `randrw`.
@@ -99,7 +117,7 @@ settings! {
         size_distribution: Shape = "fixed";
         /// The standard deviation of the sizes. Unset: half of `size`.
         size_spread: Option<Located<Bytes>>;
-        /// Threads for each GPU. With a `peer`, queue pairs; on `gds-batch`, the batch size. With a `trace`, for each of its streams. Unset: 1; 256 with a `rate`; 64 in a timed replay.
+        /// Threads for each GPU. With a `peer`, queue pairs; on `gds-batch`, the batch size. Unset: 1, or 256 with a `rate`.
         threads: Option<Located<u32>>;
         /// Requests that each thread keeps in flight.
         depth: Located<u32> = "1";
@@ -113,22 +131,18 @@ settings! {
         alignment: Option<Located<Bytes>>;
         /// The job ends once each thread has moved this much.
         total: Option<Located<Bytes>>;
-        /// Each request opens a file first.
-        open_each: bool;
-        /// Each write ends only when it is durable.
-        fsync: bool;
-        /// The application fills each buffer before a write and checks it after a read (gdsio `-V`).
-        verify: bool;
         /// Makes the job open-loop: requests a second for each GPU.
         rate: Option<PerSecond>;
-        /// With `rate`: how the gaps between arrivals vary.
-        arrivals: Shape = "poisson";
-        /// The standard deviation of those gaps over their mean. Above 1, arrivals come in bursts.
-        arrival_spread: Located<f64> = "0.5";
         /// GPU time spent on each request's data.
         compute: Option<Time>;
         /// With `compute`: requests read ahead of the one being computed on.
         prefetch: u32;
+    }
+}
+
+settings! {
+    /// The replay of a trace.
+    pub struct ReplaySpec {
         /// A trace file to replay, or a table with its `file` and options.
         trace: Option<Trace>;
         /// How a trace is replayed.
@@ -137,8 +151,16 @@ settings! {
         map: Mapping = "threads";
         /// GPUs for single threads, ranks or devices of a trace, by their names in it. The job's GPUs count from 0.
         map_to: Named<Located<u32>>;
-        /// Speeds up the job's own clock: its arrivals, its compute and the times of its trace.
-        speed: Located<f64> = "1";
+        /// Threads for each of the trace's streams. Unset: 1, or 64 in a timed replay.
+        threads: Option<Located<u32>>;
+        /// Requests that each thread keeps in flight.
+        depth: Located<u32> = "1";
+    }
+}
+
+settings! {
+    /// The tables that make a job an AI workload.
+    pub struct AiSpec {
         /// Makes it a training job.
         training: Option<Preset<TrainingSpec>>;
         /// Makes it the saving and restoring of a checkpoint.
@@ -151,53 +173,38 @@ settings! {
 }
 
 impl JobSpec {
-    /// The path that the job takes, whatever the scenario's `paths` says.
-    pub fn pinned_path(&self) -> Option<Path> {
-        let drains_from_host = self.checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.mode == Mode::Async);
-        self.path.or(drains_from_host.then_some(Path::Host))
-    }
-
-    /// Whether its own keys describe its requests, and not a trace or a planner's table.
-    pub fn is_synthetic(&self) -> bool {
-        let tables =
-            [self.training.is_some(), self.checkpoint.is_some(), self.model_load.is_some(), self.kv_cache.is_some()];
-        self.trace.is_none() && !tables.contains(&true)
-    }
-
-    pub fn is_mixed(&self) -> bool {
-        matches!(*self.op, Pattern::Mixed | Pattern::RandomMixed)
-    }
-
-    /// Whether all its requests are of one size and one direction, and come from storage.
-    pub fn is_uniform(&self) -> bool {
-        let varied =
-            self.training.is_some() || self.checkpoint.is_some() || self.kv_cache.is_some() || self.trace.is_some();
-        !varied && self.size_distribution == Shape::Fixed && !self.is_mixed()
-    }
-
-    /// A job in the same place that makes one `typical` request on each GPU, and so shows the route cheaply.
-    pub fn in_miniature(&self, (op, size): (Op, Bytes)) -> Self {
-        let located = |value| Located { value, origin: self.origin.clone() };
-        let mut job = Self { path: self.pinned_path(), file_size: located(size.max(*self.file_size)), ..self.clone() };
-        (job.training, job.checkpoint, job.model_load, job.kv_cache, job.trace) = (None, None, None, None, None);
-        (job.size, job.total) = (Some(located(size)), Some(located(size)));
-        (job.threads, job.rate, job.compute, job.start) = (None, None, None, Time::ZERO);
-        if op == Op::Write && *job.op == Pattern::Read {
-            job.op.value = Pattern::Write;
-        }
-        job
-    }
-
     /// A time of the job's own clock, at its `speed`.
     pub(super) fn paced(&self, time: Time) -> Time {
         time * (1.0 / *self.speed)
     }
+}
 
-    pub(super) fn size_or(&self, default: Bytes) -> Bytes {
-        self.size.as_ref().map_or(default, |size| size.value)
+impl SyntheticSpec {
+    pub fn is_mixed(&self) -> bool {
+        matches!(*self.op, Pattern::Mixed | Pattern::RandomMixed)
     }
 
-    pub(super) fn threads_or(&self, default: u32) -> u32 {
-        self.threads.as_ref().map_or(default, |threads| threads.value)
+    pub fn is_random(&self) -> bool {
+        matches!(*self.op, Pattern::RandomRead | Pattern::RandomWrite | Pattern::RandomMixed)
+    }
+
+    /// The share of its requests that are reads.
+    pub fn reads(&self) -> f64 {
+        match *self.op {
+            Pattern::Read | Pattern::RandomRead => 1.0,
+            Pattern::Write | Pattern::RandomWrite | Pattern::Send => 0.0,
+            Pattern::Mixed | Pattern::RandomMixed => self.read_share.0,
+        }
+    }
+
+    pub fn mean_size(&self) -> Bytes {
+        self.size.as_deref().copied().unwrap_or(Bytes::mib(1))
+    }
+
+    pub fn thread_count(&self) -> u32 {
+        self.threads.as_deref().copied().unwrap_or(if self.rate.is_some() { OPEN_LOOP_THREADS } else { 1 })
     }
 }
+
+/// Enough that the storage, and not the application, is what makes arrivals wait.
+const OPEN_LOOP_THREADS: u32 = 256;

@@ -4,9 +4,9 @@
 //! thread from each queue in proportion to its length, and is 6% slow where a link begins to saturate. Here it is taken
 //! from where one more thread would go (see [`Seconds::marginal`]).
 
-use super::network::{QueueingNetwork, Visit};
-use super::timing::{Seconds, Timer};
-use super::{ClassEstimate, CustomerClass};
+use super::network::{CustomerClass, QueueingNetwork, Visit};
+use super::seconds::Seconds;
+use super::timing::Timer;
 use crate::units::Time;
 
 const MAX_ROUNDS: usize = 200;
@@ -139,4 +139,12 @@ fn turns_to_wait(others: f64, servers: f64, population: f64) -> f64 {
     let rounding = if overfill * low > 0.0 { overfill * corner() } else { 0.0 };
     // Tokens are held for nearly fixed times, so in a short queue the one being served is half done.
     (certain + rounding) * (1.0 - 0.5 * (-certain).exp())
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ClassEstimate {
+    /// Routes finished each second, by all the threads.
+    pub per_second: f64,
+    /// The mean time of one route.
+    pub latency: Time,
 }

@@ -5,30 +5,15 @@
 
 mod balance;
 mod network;
+mod seconds;
 mod timing;
+
+pub use balance::ClassEstimate;
+pub use network::CustomerClass;
 
 use self::network::{QueueingNetwork, Resource};
 use super::{LinkId, PoolId, Resources, Route};
 use crate::units::Time;
-
-/// Threads that each run one of `routes`, think, and start again.
-#[derive(Clone, Copy, Debug)]
-pub struct CustomerClass<'a> {
-    /// Equally likely samples. All the load falls on the resources that they name, so they should cover them evenly.
-    pub routes: &'a [Route],
-    pub population: f64,
-    pub think: Time,
-    /// How many routes a thread starts at once and waits for together. Usually 1.
-    pub batch: u32,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct ClassEstimate {
-    /// Routes finished each second, by all the threads.
-    pub per_second: f64,
-    /// The mean time of one route.
-    pub latency: Time,
-}
 
 /// What one run of a route asks of one resource.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::CustomerClass;
-use super::timing::Seconds;
+use super::seconds::Seconds;
 use crate::engine::{Hop, LinkId, PoolId, Resources, Route, Step};
-use crate::units::Bytes;
+use crate::units::{Bytes, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Resource {
@@ -226,4 +225,15 @@ impl Builder<'_> {
         self.made.push(visit);
         visit
     }
+}
+
+/// Threads that each run one of `routes`, think, and start again.
+#[derive(Clone, Copy, Debug)]
+pub struct CustomerClass<'a> {
+    /// Equally likely samples. All the load falls on the resources that they name, so they should cover them evenly.
+    pub routes: &'a [Route],
+    pub population: f64,
+    pub think: Time,
+    /// How many routes a thread starts at once and waits for together. Usually 1.
+    pub batch: u32,
 }

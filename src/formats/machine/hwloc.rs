@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::pci::{self, BRIDGE, Function};
+use super::function::{BRIDGE, Function};
+use super::pci;
 use super::recognise::{self, Role};
 use super::xml::{self, Element};
 use super::{Address, Device, GpuLink, Kind, Link, MAX_FUNCTIONS, Shape, Socket, Survey};

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::pci::{self, BRIDGE, Function};
+use super::function::{BRIDGE, Function};
+use super::pci;
 use super::{Address, Device, Fact, Kind, Link, MAX_FUNCTIONS, Shape, Survey, recognise};
 use crate::formats::text::{binary_size, number_after, word_after};
 use crate::input::{Result, Source};

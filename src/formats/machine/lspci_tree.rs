@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::pci::{self, BRIDGE, Function};
+use super::function::{BRIDGE, Function};
+use super::pci;
 use super::{Address, Device, MAX_FUNCTIONS, Shape, Survey, recognise};
 use crate::input::{Error, Line, Result, Source};
 

@@ -1,5 +1,6 @@
 //! Readers of machine descriptions. Each says what its tool saw, and leaves unknown what the tool cannot see.
 
+mod function;
 pub mod gdscheck;
 pub mod hwloc;
 pub mod lspci;
@@ -8,12 +9,13 @@ pub mod nccl;
 pub mod nvidia_smi;
 mod pci;
 mod recognise;
+#[cfg(feature = "fs")]
 pub mod sysfs;
 mod xml;
 
 use std::collections::BTreeMap;
 
-pub use pci::Address;
+pub use function::Address;
 
 use crate::input::Item;
 use crate::units::{Bytes, Rate};

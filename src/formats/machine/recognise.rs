@@ -1,6 +1,6 @@
 //! Which PCI functions are GPUs, drives and NICs: by class where there is one, and otherwise by name.
 
-use super::pci::{BRIDGE, Function};
+use super::function::{BRIDGE, Function};
 use super::{Device, Kind};
 use crate::units::Rate;
 

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::pci::{self, Function};
+use super::function::Function;
+use super::pci;
 use super::{Address, Device, Fact, Link, MAX_FUNCTIONS, Shape, Socket, Survey};
 use crate::formats::text::leading_number;
 use crate::input::{Error, Result};

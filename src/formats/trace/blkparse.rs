@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
-use super::layout::SECTOR;
+use super::column::SECTOR;
 use super::number::{SECOND, Stamp, bytes, stamp};
 use super::{Format, Io, Parser, Sink, malformed};
 use crate::input::Result;

@@ -1,44 +1,12 @@
 //! The one reader of traces that are tables.
 
-use super::layout::{Column, TICK, guessed_time};
+use super::column::{Column, Role, TICK, guessed_time};
 use super::number::{self, MICROSECOND, MILLISECOND, NANOSECOND, SECOND, Stamp};
-use super::{Io, Parser, Sink, TraceOptions, Unit};
-use crate::input::settings::words;
+use super::options::Unit;
+use super::{Io, Parser, Sink, TraceOptions};
 use crate::input::table::{Cells, Dialect, Start, open_quote, too_wide};
 use crate::input::{Error, FromItem, Located, Result};
 use crate::units::{Bytes, Op, Time};
-
-words! {
-    pub enum Role {
-        Time = "time",
-        Op = "op",
-        Offset = "offset",
-        Size = "size",
-        Thread = "thread",
-        /// Both a thread and a file.
-        Device = "device",
-        File = "file",
-        Gpu = "gpu",
-        Latency = "latency",
-    }
-}
-
-impl Role {
-    pub fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "time" | "timestamp" | "time_stamp" | "ts" | "t" | "start" | "start_time" | "arrival" => Self::Time,
-            "op" | "operation" | "opcode" | "type" | "iotype" | "io_type" | "rw" | "r_w" | "direction" => Self::Op,
-            "offset" | "lba" | "sector" | "address" | "file_offset" => Self::Offset,
-            "size" | "length" | "len" | "bytes" | "sectors" | "io_size" | "iosize" => Self::Size,
-            "thread" | "tid" | "stream" | "worker" => Self::Thread,
-            "device" | "disk" | "disknumber" | "volume" | "volumeid" | "asu" | "lun" => Self::Device,
-            "file" | "filename" | "path" => Self::File,
-            "gpu" | "rank" => Self::Gpu,
-            "latency" | "duration" | "responsetime" | "response_time" => Self::Latency,
-            _ => return None,
-        })
-    }
-}
 
 pub fn op_named(word: &str) -> Option<Op> {
     let among = |names: [&str; 4]| names.iter().any(|name| word.eq_ignore_ascii_case(name));

@@ -1,15 +1,10 @@
 //! What the columns of a table mean: from its header, from the user, or from a well-known block trace's layout.
 
-use super::columns::{Columns, Role};
-use super::number::{MICROSECOND, MILLISECOND, NANOSECOND, SECOND};
+use super::column::{Column, Role, guessed_time};
+use super::columns::Columns;
 use super::{Format, Parser, Sink, TraceOptions};
 use crate::input::table::{Cells, Dialect, Start, column_name};
 use crate::input::{Error, Result, suggest};
-use crate::units::{Bytes, Time};
-
-pub const SECTOR: Bytes = Bytes(512);
-/// Windows counts time in these, from 1601.
-pub const TICK: Time = Time::nanos(100);
 
 /// A block trace's fixed layout.
 struct Preset {
@@ -132,45 +127,6 @@ impl Preset {
             _ => {}
         }
         headless(head, self.roles(), options.read_flag.or(self.read_flag), options, sink)
-    }
-}
-
-pub fn guessed_time(unit: Option<Time>) -> String {
-    let unit = unit.unwrap_or_default();
-    format!("the file gives no unit of time, so 1 is taken as {unit}; --time-unit (`time_unit`) overrides that")
-}
-
-/// A column's meaning, and the unit that its name gives.
-#[derive(Clone, Copy, Default)]
-pub struct Column {
-    pub role: Option<Role>,
-    pub time_unit: Option<Time>,
-    pub byte_unit: Option<Bytes>,
-}
-
-impl Column {
-    fn named(name: &str) -> Self {
-        let whole = Self {
-            role: Role::named(name),
-            byte_unit: ["lba", "sector", "sectors"].contains(&name).then_some(SECTOR),
-            time_unit: None,
-        };
-        let Some((stem, unit)) = name.rsplit_once('_').filter(|_| whole.role.is_none()) else { return whole };
-        let time_unit = match unit {
-            "ticks" => Some(TICK),
-            "nanoseconds" => Some(NANOSECOND),
-            "microseconds" => Some(MICROSECOND),
-            "milliseconds" => Some(MILLISECOND),
-            "seconds" => Some(SECOND),
-            _ => format!("1 {unit}").parse().ok(),
-        };
-        let byte_unit = if unit == "sectors" { Some(SECTOR) } else { format!("1 {unit}").parse().ok() };
-        let role = Role::named(stem).filter(|role| match role {
-            Role::Time | Role::Latency => time_unit.is_some(),
-            Role::Offset | Role::Size => byte_unit.is_some(),
-            _ => ["id", "name", "number"].contains(&unit),
-        });
-        Self { role, time_unit, byte_unit }
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::{BinaryHeap, VecDeque};
-use std::fs::File;
 use std::io::{BufReader, BufWriter, Read, Seek, Write};
 
 use super::Record;
@@ -53,8 +52,18 @@ pub struct Order {
     runs: Vec<Run>,
 }
 
+/// Where a sorted run waits: a temporary file or, in a build without a disk, memory.
+#[cfg(feature = "fs")]
+use {std::fs::File as Spill, tempfile::tempfile as spill};
+#[cfg(not(feature = "fs"))]
+type Spill = std::io::Cursor<Vec<u8>>;
+#[cfg(not(feature = "fs"))]
+fn spill() -> std::io::Result<Spill> {
+    Ok(Spill::default())
+}
+
 struct Run {
-    file: BufReader<File>,
+    file: BufReader<Spill>,
     left: usize,
 }
 
@@ -85,7 +94,7 @@ impl Order {
     }
 
     fn spill(&mut self) -> std::io::Result<()> {
-        let mut out = BufWriter::new(tempfile::tempfile()?);
+        let mut out = BufWriter::new(spill()?);
         while let Some((item, _)) = self.take_earliest() {
             out.write_all(encode(&item).map(u64::to_le_bytes).as_flattened())?;
         }

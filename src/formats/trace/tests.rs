@@ -2,7 +2,8 @@ use std::io::Cursor;
 
 use super::order::WINDOW;
 use super::*;
-use crate::input::Source;
+use crate::input::{FromItem, Item, Source};
+use crate::units::{Op, Time};
 
 fn reader(text: &str, options: &str) -> Result<Reader> {
     let options = TraceOptions::from_item(&Item::parse(&Source::inline("options", options))?)?;

@@ -10,17 +10,17 @@ mod tables;
 use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
+use tables::Tables;
 
 use super::Imported;
+use super::base::Base;
 use super::page::Page;
-use super::scenario::Base;
 use crate::formats::cufile_json;
 use crate::formats::machine::nvidia_smi::{DISTANCES, Matrix};
 use crate::formats::machine::{Device, Kind, Shape, Survey};
 use crate::input::{Error, FromItem, Item, Result, Source};
 use crate::topology::Machine;
 use crate::topology::spec::CufileSpec;
-use tables::Tables;
 
 /// As many as a machine may have, with room for its sockets.
 const MAX_DEVICES: usize = 500;

@@ -9,8 +9,8 @@ use super::keys::{self, Defaults, assumed, table_of};
 use super::locality::Places;
 use super::nvlink;
 use crate::formats::machine::{Device, Kind, Shape, Socket, Survey};
+use crate::import::base::Base;
 use crate::import::page::{Entry, Page};
-use crate::import::scenario::Base;
 use crate::input::Result;
 use crate::units::Pcie;
 

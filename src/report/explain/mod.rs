@@ -49,17 +49,16 @@ fn heading(run: &Run, name: &str, job: &JobResult) -> String {
 }
 
 /// Why a job that took no detour got its route.
-fn rule(job: &JobResult, route: &str) -> &'static str {
-    let is = |kind: RouteKind| kind.word() == route;
-    match job.path.as_str() {
-        _ if is(RouteKind::Direct) => {
+fn rule(job: &JobResult, route: RouteKind) -> &'static str {
+    match route {
+        RouteKind::Direct => {
             "the GPU's memory is registered and reachable, and the request is aligned, so no rule sends it elsewhere"
         }
-        _ if is(RouteKind::Nvlink) => "the two GPUs have NVLink and peer access",
-        _ if is(RouteKind::CacheHit) => "the data is already in host memory",
-        _ if is(RouteKind::Host) => "the data is wanted in host memory only",
-        path if path == Path::Compat.word() => "compatibility mode was asked for",
-        _ if is(RouteKind::Buffered) => "the file is open without O_DIRECT, so the data passes through the page cache",
+        RouteKind::Nvlink => "the two GPUs have NVLink and peer access",
+        RouteKind::CacheHit => "the data is already in host memory",
+        RouteKind::Host => "the data is wanted in host memory only",
+        _ if job.path == Path::Compat.word() => "compatibility mode was asked for",
+        RouteKind::Buffered => "the file is open without O_DIRECT, so the data passes through the page cache",
         _ => "the application uses a host buffer, and copies between it and the GPU",
     }
 }
@@ -67,10 +66,10 @@ fn rule(job: &JobResult, route: &str) -> &'static str {
 fn route(job: &JobResult) -> String {
     let mut text = String::new();
     let detoured: u64 = job.detours.iter().map(|detour| detour.ios).sum();
-    for (route, ios) in &job.routes {
+    for (&route, ios) in &job.routes {
         let share =
             if job.routes.len() > 1 { format!(" ({})", percent(*ios as f64 / job.ios as f64)) } else { String::new() };
-        let by_rule = detoured == 0 || route == RouteKind::Direct.word();
+        let by_rule = detoured == 0 || route == RouteKind::Direct;
         let reason = if by_rule { rule(job, route) } else { "a detour" };
         text += &paragraph("Route: ", &format!("{route}{share}: {reason}."));
     }

@@ -24,7 +24,8 @@ use crate::sim::results::{JobResult, Results, Run};
 /// A picture with more bars or lines than this cannot be read.
 const MOST_SERIES: usize = 64;
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Kind {
     /// Path against path: throughput, latency, host memory traffic and CPU
     Paths,

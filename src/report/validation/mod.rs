@@ -1,11 +1,9 @@
 //! Validation and calibration, for people.
 
-mod calibration;
 mod page;
 mod plots;
 mod tables;
 
-pub use calibration::calibration_report;
 pub use page::validation_page;
 pub use plots::{calibration_plot, validation_plot};
 
@@ -14,15 +12,6 @@ use crate::study::validation::{Basis, Validation};
 
 const FLATTERED: &str = "The catalogue's defaults were learnt from these same systems, which flatters the blind figures, and the calibrated ones of systems with few rows, whose fits start there.";
 const UNVALIDATED: &str = "Nothing here measures tail latency or more than one client node.";
-
-/// An error as a percentage, with a decimal where it is small.
-fn share(error: f64) -> String {
-    if error.abs() < 0.0995 { format!("{:.1}%", error * 100.0) } else { format!("{:.0}%", error * 100.0) }
-}
-
-fn signed(error: f64) -> String {
-    format!("{}{}", if error > 0.0 { "+" } else { "" }, share(error))
-}
 
 /// With `list_rows`, it starts with every prediction.
 pub fn validation_report(found: &Validation, list_rows: bool) -> String {

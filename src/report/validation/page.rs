@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use super::{FLATTERED, UNVALIDATED, share, tables};
+use super::{FLATTERED, UNVALIDATED, tables};
 use crate::report::table::{Row, Table};
+use crate::report::words::share;
 use crate::study::validation::{Scored, Validation};
 
 const METHOD: &str = "\

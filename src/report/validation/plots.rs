@@ -2,10 +2,11 @@
 
 use indexmap::IndexMap;
 
-use super::{FLATTERED, share};
+use super::FLATTERED;
 use crate::formats::points::Point;
 use crate::report::plot::chart::{Axis, Mark, Series, Sheet, Style, XyChart};
 use crate::report::plot::{Colour, Figure};
+use crate::report::words::share;
 use crate::study::calibrate::Calibration;
 use crate::study::calibrate::benchmark::Prediction;
 use crate::study::calibrate::errors::{Errors, relative};

@@ -1,8 +1,7 @@
 //! The tables that the terminal and the manual share.
 
-use super::{share, signed};
 use crate::report::table::Table;
-use crate::report::words::figure;
+use crate::report::words::{figure, share, signed};
 use crate::study::calibrate::errors::Errors;
 use crate::study::validation::{Basis, Scored, Target};
 

@@ -17,6 +17,7 @@ impl Runner<'_, '_> {
     }
 
     pub(super) fn handle(&mut self, event: Event) -> Result<()> {
+        self.model.scenario.cancel.check()?;
         let (Event::Finished { tag } | Event::Timer { tag }) = event;
         match Tag::unpack(tag) {
             Tag::InFlightIo(slot) => return self.complete(slot as usize),

@@ -76,7 +76,7 @@ impl<'a, 's> Runner<'a, 's> {
         let (scenario, resources) = (model.scenario, &model.router.inventory.resources);
         let rng = |stream: u64| Xoshiro256PlusPlus::seed_from_u64(scenario.spec.seed ^ (stream + 1) << 40);
         let mut engine = Engine::new(resources, scenario.spec.seed);
-        let sizes = || model.jobs.iter().map(|job| job.profile.typical.1);
+        let sizes = || model.jobs.iter().map(|job| job.profile.typical.size);
         engine.set_chunk((sizes().min() < sizes().max() && sizes().min() <= Some(CHUNK)).then_some(CHUNK));
         let tracked = |count: usize| vec![false; if model.jobs.len() > 1 { count } else { 0 }];
         let active_periods = !options.brief && (2..=MOST_ACTIVE_PERIODS).contains(&model.jobs.len());

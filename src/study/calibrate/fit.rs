@@ -14,7 +14,7 @@ use crate::formats::points::Point;
 use crate::input::{Error, Item, Named, Result, split_key, suggest};
 use crate::scenario::{Document, Owner, Parameter, Scenario};
 use crate::topology::Table;
-use crate::workload::spec::JobSpec;
+use crate::workload::Job;
 
 /// Before each round the closed form is corrected by simulating every run. These are each round's leaps.
 const ROUNDS: [usize; 3] = [1, 2, 0];
@@ -46,7 +46,7 @@ struct Setup {
 struct Run {
     trial: BenchmarkRun,
     setup: usize,
-    jobs: Named<JobSpec>,
+    jobs: Named<Job>,
     by_latency: bool,
     /// The parameters that can move its prediction.
     sensitive: Vec<bool>,

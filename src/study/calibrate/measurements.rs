@@ -48,3 +48,8 @@ pub fn describe(point: &Point) -> String {
     let text = parts.chain(flags).collect::<Vec<_>>().join(", ");
     variant.map_or(text.clone(), |variant| format!("{variant}: {text}"))
 }
+
+/// Whether a row has a figure to fit to.
+pub fn is_measured(point: &Point) -> bool {
+    point.gib_s.is_some() || point.latency_us.is_some()
+}

@@ -13,7 +13,7 @@ mod tail;
 mod values;
 
 pub use fit::figures;
-pub use measurements::{describe, read_measurements};
+pub use measurements::{Measurements, describe, is_measured, read_measurements};
 pub use system::MeasuredSystem;
 pub use values::{Fitted, ParameterKey, Values};
 
@@ -72,11 +72,6 @@ pub struct Calibration {
     pub folds: Vec<Values>,
     #[serde(skip)]
     pub rows: Vec<Checked>,
-}
-
-/// Whether a row has a figure to fit to.
-pub fn is_measured(point: &Point) -> bool {
-    point.gib_s.is_some() || point.latency_us.is_some()
 }
 
 pub fn calibrate(subject: &MeasuredSystem, points: &[&Point], progress: &dyn Fn(f64)) -> Result<Calibration> {

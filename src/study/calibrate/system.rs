@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::benchmark::{BenchmarkRun, Conventions, Prediction, Testbed};
 use super::folds;
+use super::measurements::{Measurements, is_measured};
 use super::script::script;
 use super::values::{ParameterKey, Values};
 use crate::formats::points::Point;
@@ -32,8 +33,12 @@ pub struct Testbeds<'a> {
 }
 
 impl MeasuredSystem {
-    pub fn new(document: Document) -> Self {
-        Self { document, conventions: Conventions::default(), chosen: Values::default(), apart: Vec::new() }
+    pub fn new(document: Document) -> Result<Self> {
+        if let Some(earlier) = document.tree.get("calibration") {
+            let fault = "a fit starts from the description, not from an earlier fit";
+            return Err(earlier.origin.error(fault).help("leave `calibration` out"));
+        }
+        Ok(Self { document, conventions: Conventions::default(), chosen: Values::default(), apart: Vec::new() })
     }
 
     /// The script for the standard gdsio runs that `measured` lacks, if it lacks any.
@@ -41,15 +46,23 @@ impl MeasuredSystem {
         Ok(script(&Testbed::new(&self.document)?.client()?.machine, measured))
     }
 
-    /// Takes nvidia-fs off the measured machine, and says whether the description had it.
-    pub fn unload_driver(&mut self) -> Result<bool> {
-        let bench = Testbed::new(&self.document)?;
-        let client = bench.client()?;
-        if client.machine.software.nvidia_fs {
+    /// Drops the rows that hold no figure, and takes nvidia-fs off the machine if a log says that it is not loaded.
+    pub fn admit(&mut self, measured: &mut Measurements) -> Result<()> {
+        let testbed = Testbed::new(&self.document)?;
+        let (client, rows) = (testbed.client()?, measured.points.len());
+        if measured.without_driver && client.machine.software.nvidia_fs {
             let key = join_key(&client.key(&["software", "nvidia_fs"]));
             self.chosen.0.push((ParameterKey { key, variants: vec![] }, false.into()));
+            measured
+                .warnings
+                .push("the log says that nvidia-fs is not loaded, so the calibration turns it off".to_owned());
         }
-        Ok(client.machine.software.nvidia_fs)
+        measured.points.retain(is_measured);
+        let empty = rows - measured.points.len();
+        measured
+            .warnings
+            .extend((empty > 0).then(|| format!("{empty} rows hold no measured figure, and are left out")));
+        Ok(())
     }
 
     /// What a variant states wins over `values` that hold for all variants.

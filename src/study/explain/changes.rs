@@ -7,9 +7,9 @@ use crate::input::Result;
 use crate::path::{Buffer, Detour, RouteKind};
 use crate::scenario::Placement;
 use crate::topology::spec::{FabricRouting, Iommu};
-use crate::topology::{DeviceId, Distance, Group, Kind};
+use crate::topology::{DeviceId, Distance, Group, Kind, ResourceKind};
 use crate::units::{Bytes, Pcie};
-use crate::workload::spec::JobSpec;
+use crate::workload::Job;
 
 pub struct Change {
     pub title: String,
@@ -20,7 +20,7 @@ pub struct Change {
 
 struct Proposals<'a> {
     subject: &'a ExplainedJob<'a>,
-    job: &'a JobSpec,
+    job: &'a Job,
     placement: Placement<'a>,
     /// The nodes that the job runs on, and its GPUs in the first of them.
     group: &'a Group,
@@ -30,7 +30,7 @@ struct Proposals<'a> {
 
 pub(super) fn propose(subject: &ExplainedJob) -> Result<Vec<Change>> {
     let job = &subject.scenario.spec.job[subject.job];
-    let placement = Placement::of(subject.scenario, subject.job, job)?;
+    let placement = subject.scenario.placement(subject.job, job)?;
     let host = placement.gpus[0].0;
     let gpus = placement.gpus.iter().filter(|(other, _)| *other == host).map(|&(_, gpu)| gpu).collect();
     let mut proposals =
@@ -95,11 +95,10 @@ impl Proposals<'_> {
 
     fn mend_detours(&mut self) {
         let detours = &self.subject.result().detours;
-        let taken: IndexSet<_> =
-            Detour::WORDS.iter().filter(|(reason, _)| detours.iter().any(|detour| detour.reason == *reason)).collect();
+        let taken: IndexSet<_> = detours.iter().filter_map(|detour| detour.cause).collect();
         let storage = self.placement.storage.map_or("", |storage| &storage.name);
         let cufile = |key: &str, value: serde_json::Value| assign(&["cufile", key], value);
-        for (_, detour) in taken {
+        for detour in taken {
             let (title, assignments) = match detour {
                 Detour::Forced => ("stop forcing compatibility mode", vec![cufile("force_compat_mode", false.into())]),
                 Detour::NoDriver => ("load nvidia-fs", self.on_machine(&["software", "nvidia_fs"], true)),
@@ -138,11 +137,11 @@ impl Proposals<'_> {
     }
 
     fn aligned(&self) -> Vec<String> {
-        let page = Bytes::kib(4);
+        let (page, load) = (Bytes::kib(4), self.job.synthetic());
         let edges = [
-            ("size", self.job.size.as_deref()),
-            ("alignment", self.job.alignment.as_deref()),
-            ("offset", Some(&self.job.offset)),
+            ("size", load.and_then(|load| load.size.as_deref())),
+            ("alignment", load.and_then(|load| load.alignment.as_deref())),
+            ("offset", load.map(|load| &load.offset)),
             ("buffer_offset", Some(&self.job.buffer_offset)),
         ];
         let ragged =
@@ -186,7 +185,7 @@ impl Proposals<'_> {
         if !self.job.nic.is_empty() && machine.nics.len() > devices.len() {
             self.add("let each GPU use its nearest NIC", self.on_job("nic", Vec::<String>::new()));
         }
-        if self.subject.result().routes.contains_key(RouteKind::Direct.word()) && self.placement.storage.is_some() {
+        if self.subject.result().routes.contains_key(&RouteKind::Direct) && self.placement.storage.is_some() {
             self.add("turn dynamic routing on", vec![assign(&["cufile", "rdma_dynamic_routing"], true)]);
         }
     }
@@ -199,11 +198,8 @@ impl Proposals<'_> {
             let Some(link) = device.kind.link() else { continue };
             let full = Pcie { lanes: link.lanes.max(if kind == "nvme" { 4 } else { 16 }), ..link };
             let is_limit = bottleneck.saturated
-                && bottleneck
-                    .resource
-                    .rsplit('.')
-                    .next()
-                    .is_some_and(|name| name.starts_with(&format!("{} link", device.name)));
+                && matches!(bottleneck.kind, Some(ResourceKind::LinkUp | ResourceKind::LinkDown))
+                && bottleneck.device == self.group.qualify(&device.name);
             if is_limit && full != link {
                 let narrow = machine
                     .devices
@@ -223,15 +219,15 @@ impl Proposals<'_> {
     }
 
     fn add_load(&mut self) {
-        let job = self.job;
-        let Some(size) = job.size.as_ref().filter(|_| job.rate.is_none()) else { return };
+        let Some(job) = self.job.synthetic().filter(|load| load.rate.is_none()) else { return };
+        let size = job.mean_size();
         if job.compute.is_some() {
             return self.add("prefetch two more requests", self.on_job("prefetch", job.prefetch.saturating_add(2)));
         }
-        let threads = job.threads.as_ref().map_or(1, |threads| threads.value).saturating_mul(2);
+        let threads = job.thread_count().saturating_mul(2);
         self.add(format!("use {threads} threads"), self.on_job("threads", threads));
-        if size.value < Bytes::mib(16) {
-            self.add(format!("use requests of {}", size.value * 4), self.on_job("size", (size.value * 4).exact()));
+        if size < Bytes::mib(16) {
+            self.add(format!("use requests of {}", size * 4), self.on_job("size", (size * 4).exact()));
         }
     }
 

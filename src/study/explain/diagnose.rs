@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::faults::{Fault, Form, candidates};
 use crate::formats::points::Point;
 use crate::input::{Error, Result};
-use crate::scenario::{Document, Placement, Scenario};
+use crate::scenario::{Document, Scenario};
 use crate::study::calibrate::benchmark::{BenchmarkRun, Conventions, Prediction, Testbed};
 use crate::study::calibrate::describe;
 use crate::study::sweep::{all_cores, in_parallel};
@@ -101,7 +101,7 @@ pub fn diagnose(document: &Document, points: &[Point]) -> Result<Diagnosis> {
 fn faults_of(document: &Document, points: &[&Point]) -> Result<Vec<Fault>> {
     let trial = Testbed::new(document)?.trial(points[0], &Conventions::default())?.document.check()?;
     let (name, job) = trial.spec.job.last().expect("a trial has a job");
-    let placement = Placement::of(&trial, name, job)?;
+    let placement = trial.placement(name, job)?;
     let (host, gpu) = placement.gpus[0];
     let client = trial.topology.group(host);
     let storage = match placement.storage {

@@ -8,6 +8,9 @@ mod sensitivity;
 
 use serde::Serialize;
 
+use crate::workload::Workload;
+use crate::workload::spec::Replay;
+
 pub use diagnose::{Cause, Diagnosis, Finding, diagnose};
 pub use remedies::Remedy;
 pub use sensitivity::Dependence;
@@ -53,10 +56,10 @@ pub enum Metric {
 impl Metric {
     fn of(scenario: &Scenario, name: &str, result: &JobResult) -> Self {
         let job = &scenario.spec.job[name];
-        let timed_trace = job.trace.is_some() && job.replay == crate::workload::spec::Replay::Timed;
+        let timed_trace = matches!(&job.workload, Workload::Replay(spec) if spec.replay == Replay::Timed);
         match result.outcome.gpu_utilisation {
             Some(_) => Self::GpuUtilisation,
-            None if job.rate.is_some() || timed_trace => Self::Latency,
+            None if job.synthetic().is_some_and(|load| load.rate.is_some()) || timed_trace => Self::Latency,
             None => Self::Throughput,
         }
     }

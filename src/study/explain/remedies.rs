@@ -27,11 +27,8 @@ pub(super) fn rank(subject: &ExplainedJob) -> Result<(Vec<Remedy>, Vec<String>)>
     let (mut remedies, idle): (Vec<_>, Vec<_>) = tried.partition(|remedy| remedy.gain >= WORTHWHILE);
     let repairs: Vec<_> = changes.iter().filter(|change| change.is_repair).collect();
     let joint = together(subject, &repairs)?;
-    let no_gain = idle
-        .into_iter()
-        .map(|remedy| remedy.change)
-        .filter(|title| joint.as_ref().is_none_or(|joint| !joint.change.contains(title)))
-        .collect();
+    let is_joint = |remedy: &Remedy| joint.iter().any(|joint| remedy.set.iter().all(|set| joint.set.contains(set)));
+    let no_gain = idle.into_iter().filter(|remedy| !is_joint(remedy)).map(|remedy| remedy.change).collect();
     remedies.extend(joint);
     remedies.sort_by(|a, b| b.gain.total_cmp(&a.gain));
     Ok((remedies, no_gain))

@@ -1,7 +1,8 @@
 //! How far below its quote the storage may fall before a design misses a target.
 
+use super::candidates::DesignSearch;
 use super::goal::Figure;
-use super::trial::{DesignSearch, Perturbation, storage_devices};
+use super::perturbation::{Perturbation, storage_devices};
 use crate::input::Result;
 use crate::study::sweep::in_parallel;
 

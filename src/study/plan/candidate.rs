@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::answer::{BillItem, Choice};
 use super::goal::Goal;
-use super::trial::with_server_down;
+use super::perturbation::with_server_down;
 use crate::input::Result;
 use crate::path::Path;
 use crate::scenario::{Document, Scenario};
@@ -12,8 +12,7 @@ use crate::sim;
 use crate::sim::results::{JobResult, Run};
 use crate::study::sweep::{Point, inputs_of};
 use crate::units::Rate;
-use crate::workload::spec::JobSpec;
-use crate::workload::{self, Generator, RunInfo};
+use crate::workload::{self, Generator, Job, RunInfo};
 
 /// A short window can beat a long-run bound a little: by what was prefetched, or by smaller samples than usual.
 const BOUND_SLACK: f64 = 1.05;
@@ -92,7 +91,7 @@ impl Priced {
     }
 }
 
-pub fn generator_of(scenario: &Scenario, job: &JobSpec, path: Path) -> Result<Box<dyn Generator>> {
+pub fn generator_of(scenario: &Scenario, job: &Job, path: Path) -> Result<Box<dyn Generator>> {
     let gpus = scenario.topology.select_gpus(&job.gpus)?.len() as u32;
     workload::generator(
         job,
@@ -101,13 +100,13 @@ pub fn generator_of(scenario: &Scenario, job: &JobSpec, path: Path) -> Result<Bo
 }
 
 /// A result that no simulation of the job can beat.
-fn at_best(scenario: &Scenario, job: &JobSpec, path: Path, limit: Rate) -> Result<JobResult> {
+fn at_best(scenario: &Scenario, job: &Job, path: Path, limit: Rate) -> Result<JobResult> {
     let generator = generator_of(scenario, job, path)?;
     // The limit is that of the job's typical request, so it bounds only a job that makes no others.
     let limit_of_all = if job.is_uniform() { limit } else { Rate::UNLIMITED };
     Ok(JobResult {
         gib_s: limit_of_all.gib_s(),
-        iops: limit_of_all.0 / generator.profile().typical.1.as_f64(),
+        iops: limit_of_all.0 / generator.profile().typical.size.as_f64(),
         outcome: generator.at_best(limit),
         ..JobResult::default()
     })

@@ -7,7 +7,7 @@ use crate::input::{Located, Origin, Result, suggest};
 use crate::scenario::Scenario;
 use crate::sim::results::{JobResult, Run};
 use crate::units::{Bytes, Time};
-use crate::workload::spec::JobSpec;
+use crate::workload::{Job, Workload};
 
 /// Each is named as its key, and its unit is that of the run's JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -77,16 +77,20 @@ impl Figure {
     }
 
     /// `Err` says what a job needs in order to have this figure.
-    fn applies_to(self, job: &JobSpec) -> Result<(), &'static str> {
-        let checkpoint = job.checkpoint.as_ref();
+    fn applies_to(self, job: &Job) -> Result<(), &'static str> {
+        let checkpoint = job.checkpoint();
         let (applies, needs) = match self {
-            Self::GpuUtilisation => (job.training.is_some() || job.compute.is_some(), "`training` or `compute`"),
+            Self::GpuUtilisation => (
+                matches!(job.workload, Workload::Training(_))
+                    || job.synthetic().is_some_and(|load| load.compute.is_some()),
+                "`training` or `compute`",
+            ),
             Self::Goodput => {
                 (checkpoint.is_some_and(|it| it.stalls.is_some()), "a `checkpoint` that `stalls` training")
             }
             Self::CheckpointTime => (checkpoint.is_some(), "a `checkpoint`"),
             Self::RestoreTime => (checkpoint.is_some_and(|it| it.restore), "a `checkpoint` with `restore`"),
-            Self::LoadTime => (job.model_load.is_some(), "a `model_load`"),
+            Self::LoadTime => (matches!(job.workload, Workload::ModelLoad(_)), "a `model_load`"),
             _ => (true, ""),
         };
         if applies { Ok(()) } else { Err(needs) }
@@ -152,11 +156,11 @@ impl Goal {
     }
 
     /// The jobs that it is about.
-    pub fn jobs<'a>(&'a self, scenario: &'a Scenario) -> impl Iterator<Item = (&'a String, &'a JobSpec)> {
+    pub fn jobs<'a>(&'a self, scenario: &'a Scenario) -> impl Iterator<Item = (&'a String, &'a Job)> {
         self.named_jobs(scenario).filter(|(_, job)| self.figure.applies_to(job).is_ok())
     }
 
-    fn named_jobs<'a>(&'a self, scenario: &'a Scenario) -> impl Iterator<Item = (&'a String, &'a JobSpec)> {
+    fn named_jobs<'a>(&'a self, scenario: &'a Scenario) -> impl Iterator<Item = (&'a String, &'a Job)> {
         scenario.spec.job.iter().filter(|(name, _)| self.job.as_ref().is_none_or(|only| only.value == **name))
     }
 

@@ -2,8 +2,9 @@
 
 use super::answer::{Check, Design, Verdict};
 use super::candidate::generator_of;
+use super::candidates::{BRIEF, DesignSearch, MAX_MODEL_ERROR};
 use super::goal::{Figure, Goal};
-use super::trial::{BRIEF, DesignSearch, MAX_MODEL_ERROR, Perturbation};
+use super::perturbation::Perturbation;
 use crate::input::Result;
 use crate::sim;
 use crate::sim::trust::TAIL_LATENCY;

@@ -3,19 +3,21 @@
 pub mod answer;
 mod break_even;
 mod candidate;
+mod candidates;
 mod expect;
 mod goal;
 mod judge;
+mod perturbation;
 mod reverse;
 mod search;
 mod spec;
-mod trial;
 
 use answer::Answer;
+
+pub use candidates::DesignSearch;
 pub use expect::{Expectation, check_expectations, read_expectations};
 pub use goal::Figure;
 pub use spec::{PlanSpec, Targets};
-pub use trial::DesignSearch;
 
 use crate::input::Result;
 

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use indexmap::IndexMap;
 
 use super::answer::{Answer, Finding, Reach, Step, Verdict};
+use super::candidates::DesignSearch;
 use super::judge::{Screen, Screening};
-use super::trial::DesignSearch;
 use crate::input::{Item, Origin, Result};
 use crate::study::sweep::{in_parallel, number_of};
 

@@ -5,8 +5,9 @@ use std::sync::{Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 
 use super::answer::{Answer, Candidate, Cheapest, Finding, Status};
+use super::candidates::DesignSearch;
 use super::judge::{Screen, Screening};
-use super::trial::{DesignSearch, Perturbation};
+use super::perturbation::Perturbation;
 use crate::input::Result;
 use crate::study::sweep::in_parallel;
 

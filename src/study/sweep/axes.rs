@@ -3,10 +3,9 @@
 use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
-use super::range::{self, RangeSpec};
-use super::space::MAX_POINTS;
+use super::range::{self, MAX_POINTS, RangeSpec};
 use crate::input::{FromItem, Item, Located, Origin, Result, Value, join_key, split_key};
-use crate::scenario::fold_key;
+use crate::scenario::{Document, fold_key};
 
 #[derive(Clone, Debug)]
 pub struct Axis {
@@ -104,21 +103,22 @@ impl FromItem for SweepSpec {
     }
 }
 
-/// Takes `key` out of the sweep and the plan's choices, so that a value that was set for it is not overridden.
-pub fn pin(scenario: &mut Item, key: &[String]) {
-    let key = &fold_key(key);
+/// Applies `KEY=VALUE`, and takes the key out of the sweep and the plan's choices, which would override it.
+pub fn set_pinned(document: &mut Document, assignment: &str) -> Result<()> {
+    let (key, scenario) = (&document.set(assignment)?, &mut document.tree);
     if let Some(table) = scenario.get_mut("sweep") {
         remove_axis(table, key);
     }
     if let Some(table) = scenario.get_mut("plan").and_then(|plan| plan.get_mut("choose")) {
         remove_axis(table, key);
     }
+    Ok(())
 }
 
 fn remove_axis(table: &mut Item, key: &[String]) {
     let Some(entries) = table.entries_mut() else { return };
     entries.retain(|written, inner| {
-        let parts = split_key(written, &inner.key_origin).unwrap_or_default();
+        let parts = fold_key(&split_key(written, &inner.key_origin).unwrap_or_default());
         match key.strip_prefix(parts.as_slice()) {
             Some([]) => false,
             Some(rest) if inner.entries().is_ok_and(|entries| !entries.is_empty()) => {

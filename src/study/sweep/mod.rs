@@ -1,7 +1,6 @@
 //! Every variant, point and path of a scenario, on all cores and in a fixed order.
 
 mod axes;
-mod journal;
 mod keys;
 mod parallel;
 mod range;
@@ -9,8 +8,7 @@ mod shard;
 mod space;
 mod work;
 
-pub use axes::{Axes, SweepSpec, pin};
-pub use journal::Journal;
+pub use axes::{Axes, SweepSpec, set_pinned};
 pub use parallel::{all_cores, in_parallel};
 pub use range::number_of;
 pub use shard::{Part, Shard, merge};

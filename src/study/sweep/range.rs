@@ -1,6 +1,5 @@
 //! A range of numbers or quantities, written out as a list.
 
-use super::space::MAX_POINTS;
 use crate::input::settings::settings;
 use crate::input::{FromItem, Item, Located, Result, Unit, Value};
 use crate::units::{Bytes, Time};
@@ -72,3 +71,6 @@ pub fn values(mut table: Item) -> Result<Vec<Item>> {
     }
     Ok(numbers.into_iter().map(|value| Item { value: written(unit, value), ..table.clone() }).collect())
 }
+
+/// The most points in one sweep or plan. Their results are all held in memory.
+pub const MAX_POINTS: usize = 100_000;

@@ -1,14 +1,12 @@
 //! Splitting a sweep over machines, and putting its parts together again.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::space::MAX_POINTS;
-use crate::input::{Error, Result};
+use super::range::MAX_POINTS;
+use crate::input::{Error, Files, Lines, Result};
 use crate::sim::results::Results;
 
 /// Shard `number` of `of` takes every `of`th run. Numbers count from 1.
@@ -56,12 +54,10 @@ pub struct Part {
 }
 
 impl Part {
-    fn read(file: &Path) -> Result<Self> {
+    fn read(files: &dyn Files, file: &Path) -> Result<Self> {
         let name = file.display();
-        let opened = File::open(file).map_err(|cause| Error::new(format!("cannot read {name}: {cause}")))?;
-        // A shell on Windows saves redirected output as UTF-16.
-        let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(opened);
-        let part: Self = serde_json::from_reader(BufReader::new(decoded)).map_err(|cause| match cause.is_eof() {
+        let text = Lines::open(files, file)?.into_long_text()?;
+        let part: Self = serde_json::from_str(&text).map_err(|cause| match cause.is_eof() {
             true => Error::new(format!("{name} is cut short")).help("run that shard again"),
             false => Error::new(format!("{name} is not a shard: {cause}"))
                 .help("save the output of `gdssim run --shard K/N`"),
@@ -75,10 +71,10 @@ impl Part {
 }
 
 /// The results that one run of the whole sweep gives.
-pub fn merge(files: &[PathBuf]) -> Result<Results> {
+pub fn merge(files: &dyn Files, shards: &[PathBuf]) -> Result<Results> {
     let mut parts: BTreeMap<usize, (&PathBuf, Part)> = BTreeMap::new();
-    for file in files {
-        let part = Part::read(file)?;
+    for file in shards {
+        let part = Part::read(files, file)?;
         if let Some((other, first)) = parts.values().next()
             && let Some(fault) = mismatch(first, &part)
         {

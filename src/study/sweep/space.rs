@@ -4,11 +4,9 @@ use indexmap::IndexMap;
 
 use super::axes::Axes;
 use super::keys;
+use super::range::MAX_POINTS;
 use crate::input::Result;
 use crate::scenario::Document;
-
-/// The most points in one sweep or plan. Their results are all held in memory.
-pub const MAX_POINTS: usize = 100_000;
 
 /// One combination.
 pub struct Point {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use indexmap::IndexSet;
 
-use super::journal::{Journal, fingerprint};
+use super::parallel::all_cores;
 use super::{Shard, Space, SweepSpec, in_parallel};
 use crate::input::{FromItem, Result};
 use crate::path::Path;
@@ -17,16 +17,26 @@ pub struct Options<'a> {
     pub threads: usize,
     pub shard: Shard,
     pub timeline: bool,
-    pub journal: Option<&'a Journal>,
+    /// The runs that an earlier attempt finished, by number.
+    pub kept: &'a (dyn Fn(usize) -> Option<&'a Run> + Sync),
+    /// Hears of each run as it ends.
+    pub keep: &'a (dyn Fn(usize, &Run) + Sync),
     /// Hears the share of the work that is done.
     pub progress: &'a (dyn Fn(f64) + Sync),
     /// Hears, once, if a run will take very long.
     pub warn: &'a (dyn Fn(&str) + Sync),
 }
 
+impl Default for Options<'_> {
+    fn default() -> Self {
+        let (threads, shard) = (all_cores(), Shard::WHOLE);
+        Self { threads, shard, timeline: false, kept: &|_| None, keep: &|_, _| {}, progress: &|_| {}, warn: &|_| {} }
+    }
+}
+
 pub struct Sweep {
     /// The results, without their runs.
-    empty: Results,
+    pub empty: Results,
     space: Space,
     /// Each run's point and path.
     runs: Vec<(usize, Path)>,
@@ -74,16 +84,10 @@ impl Sweep {
         self.runs.len()
     }
 
-    /// Changes with the program's version, the scenario, and the content of any input.
-    pub fn fingerprint(&self) -> Result<String> {
-        let Results { version, catalogue_version, scenario, .. } = &self.empty;
-        fingerprint(&format!("{version} {catalogue_version} {scenario}"), &self.inputs)
-    }
-
     pub fn run(&self, options: &Options) -> Result<Results> {
         const STEPS: f64 = 1000.0;
         let mine: Vec<usize> = options.shard.share(self.runs.len()).collect();
-        let kept = |index: &usize| options.journal.and_then(|journal| journal.kept.get(index));
+        let kept = |index: &usize| (options.kept)(*index);
         let (steps_done, steps) =
             (AtomicU64::new(0), mine.iter().filter(|index| kept(index).is_none()).count() as f64 * STEPS);
         let warned = std::sync::Once::new();
@@ -101,7 +105,7 @@ impl Sweep {
             let timeline = options.timeline && !self.has_axes();
             let wanted = sim::Options { progress: Some(&progress), warn: Some(&warn), timeline, ..Default::default() };
             let run = self.simulate(mine[nth], &wanted)?;
-            options.journal.inspect(|journal| journal.keep(mine[nth], &run));
+            (options.keep)(mine[nth], &run);
             progress(1.0);
             Ok(run)
         })?;

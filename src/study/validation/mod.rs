@@ -2,11 +2,13 @@
 
 mod pairs;
 mod record;
+mod row;
 mod spreadsheet;
 mod summary;
 mod system;
 
 pub use record::{growth, record};
+pub use row::Row;
 pub use summary::{Summary, Target};
 pub use system::{System, folders};
 
@@ -14,10 +16,10 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use self::pairs::Pairs;
+use self::row::error;
 use self::system::Column;
-use super::calibrate::benchmark::Prediction;
-use super::calibrate::errors::{Errors, relative};
-use super::calibrate::{Values, describe, folds, only_fell_back};
+use super::calibrate::errors::Errors;
+use super::calibrate::{Values, folds, only_fell_back};
 use crate::formats::points::Point;
 use crate::input::Result;
 
@@ -62,65 +64,6 @@ pub struct Scored {
     pub pairs: Pairs,
     pub blind_pairs: Pairs,
     pub points: Vec<Row>,
-}
-
-/// One row and what was predicted for it.
-#[derive(Default, Serialize)]
-pub struct Row {
-    pub name: String,
-    pub predicted_gib_s: Option<f64>,
-    pub predicted_latency_us: Option<f64>,
-    pub predicted_cpu_pct: Option<f64>,
-    pub gib_s: Option<f64>,
-    pub latency_us: Option<f64>,
-    pub cpu_pct: Option<f64>,
-    pub blind_gib_s: Option<f64>,
-    pub spreadsheet_gib_s: Option<f64>,
-    pub route: String,
-    /// Why it is not scored.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub left_out: Option<String>,
-    /// Why it has no prediction.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub problem: Option<String>,
-    #[serde(skip)]
-    pub point: Point,
-    #[serde(skip)]
-    pub prediction: Prediction,
-}
-
-fn error(predicted: Option<f64>, measured: Option<f64>) -> Option<f64> {
-    Some(relative(predicted?, measured.filter(|measured| *measured > 0.0)?))
-}
-
-impl Row {
-    fn new(system: &System, point: &Point, prediction: Result<Prediction>) -> Self {
-        let problem = prediction.as_ref().err().map(ToString::to_string);
-        let figure = |of: fn(&Prediction) -> f64| prediction.as_ref().ok().map(of);
-        Self {
-            name: describe(point),
-            predicted_gib_s: figure(|prediction| prediction.gib_s),
-            predicted_latency_us: figure(|prediction| prediction.latency_us),
-            predicted_cpu_pct: figure(|prediction| prediction.cpu_cores * 100.0),
-            gib_s: point.gib_s,
-            latency_us: point.latency_us,
-            cpu_pct: point.cpu_pct,
-            route: prediction.as_ref().map(|prediction| prediction.route.clone()).unwrap_or_default(),
-            left_out: system.rule_for(point, None).map(|rule| rule.reason.clone()),
-            point: point.clone(),
-            prediction: prediction.unwrap_or_default(),
-            problem,
-            ..Self::default()
-        }
-    }
-
-    pub fn error(&self) -> Option<f64> {
-        error(self.predicted_gib_s, self.gib_s)
-    }
-
-    pub fn blind_error(&self) -> Option<f64> {
-        error(self.blind_gib_s, self.gib_s)
-    }
 }
 
 impl Scored {

@@ -123,7 +123,7 @@ impl System {
         if let Some(rule) = spec.leave_out.iter().find(|rule| rule.reason.is_empty()) {
             return Err(rule.origin.error("rows are left out without a `reason`").help("give the source's reason"));
         }
-        let mut subject = MeasuredSystem::new(Document::open(folder.join(SCENARIO))?);
+        let mut subject = MeasuredSystem::new(Document::open(folder.join(SCENARIO))?)?;
         subject.conventions = Conventions { threads: spec.threads, files: spec.files, ends: spec.ends };
         for fitted in &spec.fitted {
             let slot = ParameterKey { key: fitted.key.clone(), variants: fitted.variants.clone() };

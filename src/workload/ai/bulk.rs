@@ -2,8 +2,8 @@
 
 use crate::path::Request;
 use crate::units::{Bytes, Op, Time};
+use crate::workload::generator::{Context, LoadProfile};
 use crate::workload::requests::BLOCK;
-use crate::workload::{Context, LoadProfile};
 
 #[derive(Clone, Copy)]
 pub struct Shard {
@@ -45,7 +45,7 @@ impl Bulk {
 
     pub fn profile(&self, op: Op) -> LoadProfile {
         let size = self.template.size.min(self.shard_size);
-        LoadProfile { endless: false, in_flight: self.threads, typical: (op, size), largest: size, period: Time::ZERO }
+        LoadProfile::finite(Request { op, size, ..self.template }, self.threads, Time::ZERO)
     }
 
     pub fn start(&mut self, context: &mut Context, op: Op) {

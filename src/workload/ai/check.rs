@@ -1,10 +1,10 @@
-//! Refusing planner workloads that make no sense or pass a limit.
+//! Refusing AI workloads that make no sense or pass a limit.
 
 use super::spec::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
-use crate::input::{Located, Named, Origin, Result, suggest};
+use crate::input::{Located, Origin, Result};
 use crate::path::Request;
 use crate::units::{Bytes, Time};
-use crate::workload::check::{MAX_IN_FLIGHT_PER_GPU, check_count, check_some_bytes, check_spread};
+use crate::workload::limits::{MAX_IN_FLIGHT_PER_GPU, check_count, check_some_bytes, check_spread};
 use crate::workload::spec::JobSpec;
 
 /// The limit of samples, steps, tokens, GPUs and the like.
@@ -12,37 +12,6 @@ const MAX_COUNT: u32 = 1 << 24;
 const MAX_PREFETCH: u32 = 1024;
 /// The most requests that one sample, checkpoint or model may take.
 const MAX_REQUESTS: u64 = 1 << 30;
-
-pub fn check(spec: &JobSpec) -> Result<()> {
-    if let Some(stalls) = spec.checkpoint.as_ref().and_then(|checkpoint| checkpoint.stalls.as_ref())
-        && spec.start > Time::ZERO
-    {
-        let help = "remove `start`, or set the training job's `steps`";
-        return Err(stalls.origin.error("this checkpoint starts when training's steady window ends").help(help));
-    }
-    spec.training.as_deref().map_or(Ok(()), check_training)?;
-    spec.checkpoint.as_deref().map_or(Ok(()), check_checkpoint)?;
-    spec.model_load.as_deref().map_or(Ok(()), check_model_load)?;
-    spec.kv_cache.as_deref().map_or(Ok(()), check_kv_cache)
-}
-
-/// Checks what the jobs of a scenario say about each other.
-pub fn check_together(jobs: &Named<JobSpec>) -> Result<()> {
-    let trainings = || jobs.iter().filter(|(_, job)| job.training.is_some()).map(|(name, _)| name);
-    let mut stalled = Vec::new();
-    for name in jobs.values().filter_map(|job| job.checkpoint.as_ref()?.stalls.as_ref()) {
-        if !trainings().any(|training| *training == name.value) {
-            let message = format!("there is no job `{}` with a `training` table", name.value);
-            return Err(name.origin.error(message).help(suggest(name, trainings())));
-        }
-        if stalled.contains(&&name.value) {
-            let message = format!("another checkpoint stalls `{}` already", name.value);
-            return Err(name.origin.error(message).help("compare checkpoints as variants"));
-        }
-        stalled.push(&name.value);
-    }
-    Ok(())
-}
 
 fn require(given: bool, key: &str, example: &str, table: &Origin) -> Result<()> {
     if given {
@@ -63,7 +32,7 @@ fn check_request(request: &Located<Bytes>, whole: Bytes, table: &Origin) -> Resu
     Ok(())
 }
 
-fn check_training(spec: &TrainingSpec) -> Result<()> {
+pub fn check_training(spec: &TrainingSpec) -> Result<()> {
     require(spec.sample > Bytes::ZERO, "sample", "150 kB", &spec.origin)?;
     require(spec.step > Time::ZERO, "step", "300 ms", &spec.origin)?;
     check_spread(spec.sample_distribution, spec.sample_spread.as_f64() / spec.sample.as_f64(), &spec.origin)?;
@@ -84,7 +53,11 @@ fn check_training(spec: &TrainingSpec) -> Result<()> {
     Ok(())
 }
 
-fn check_checkpoint(spec: &CheckpointSpec) -> Result<()> {
+pub fn check_checkpoint(job: &JobSpec, spec: &CheckpointSpec) -> Result<()> {
+    if let Some(stalls) = spec.stalls.as_ref().filter(|_| job.start > Time::ZERO) {
+        let help = "remove `start`, or set the training job's `steps`";
+        return Err(stalls.origin.error("this checkpoint starts when training's steady window ends").help(help));
+    }
     require(spec.size > Bytes::ZERO, "size", "900 GiB", &spec.origin)?;
     require(*spec.every > Time::ZERO, "every", "30 min", &spec.every.origin)?;
     check_request(&spec.request, spec.size, &spec.origin)?;
@@ -98,14 +71,14 @@ fn check_checkpoint(spec: &CheckpointSpec) -> Result<()> {
     Ok(())
 }
 
-fn check_model_load(spec: &ModelLoadSpec) -> Result<()> {
+pub fn check_model_load(spec: &ModelLoadSpec) -> Result<()> {
     require(spec.size > Bytes::ZERO, "size", "141 GB", &spec.origin)?;
     check_request(&spec.request, spec.size, &spec.origin)?;
     check_count("span", &spec.span, MAX_COUNT)?;
     check_count("readers", &spec.readers, MAX_IN_FLIGHT_PER_GPU)
 }
 
-fn check_kv_cache(spec: &KvCacheSpec) -> Result<()> {
+pub fn check_kv_cache(spec: &KvCacheSpec) -> Result<()> {
     const STEEPEST: f64 = 10.0;
     require(spec.token > Bytes::ZERO, "token", "320 KiB", &spec.origin)?;
     require(spec.requests.is_some(), "requests", "50/s", &spec.origin)?;
@@ -122,15 +95,6 @@ fn check_kv_cache(spec: &KvCacheSpec) -> Result<()> {
     if super::kv_cache::io_size(spec) > Request::MAX_SIZE {
         let message = format!("a GPU's share of a chunk is beyond the limit of {}", Request::MAX_SIZE);
         return Err(spec.origin.error(message).help("lower `chunk` or `token`"));
-    }
-    Ok(())
-}
-
-/// Checks that the job's GPUs divide into groups of `span`.
-pub fn check_span(span: &Located<u32>, gpus: u32) -> Result<()> {
-    if !gpus.is_multiple_of(span.value) {
-        let message = format!("the job's {gpus} GPUs do not divide into groups of {}", span.value);
-        return Err(span.origin.error(message).help("change `span`, or the job's `gpus`"));
     }
     Ok(())
 }

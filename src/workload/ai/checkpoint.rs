@@ -4,11 +4,11 @@ use super::bulk::{Bulk, Shard, shard_size};
 use super::spec::{CheckpointSpec, Mode};
 use crate::input::Result;
 use crate::units::{Op, Rate, Time};
-use crate::workload::check::check_in_flight;
+use crate::workload::generator::{Context, Generator, LoadProfile, Message, RunInfo};
+use crate::workload::limits::check_in_flight;
 use crate::workload::outcome::{Outcome, seconds};
 use crate::workload::requests::template;
 use crate::workload::spec::JobSpec;
-use crate::workload::{Context, Generator, LoadProfile, Message, RunInfo};
 
 pub struct Checkpoint {
     bulk: Bulk,
@@ -63,7 +63,7 @@ impl Schedule {
 
 impl Checkpoint {
     pub fn new(job: &JobSpec, spec: &CheckpointSpec, run: &RunInfo) -> Result<Self> {
-        check_in_flight(job, run, *spec.writers)?;
+        check_in_flight(&job.origin, run, *spec.writers)?;
         if let Some(shards) = spec.shards.as_ref().filter(|shards| shards.value > run.gpus) {
             let message = format!("{} shards need as many GPUs, and the job has {}", shards.value, run.gpus);
             return Err(shards.origin.error(message).help("lower `shards`, or leave it out"));

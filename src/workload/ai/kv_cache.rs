@@ -6,18 +6,17 @@ use rand::RngExt;
 use rand_distr::Zipf;
 
 use super::bulk::shard_size;
-use super::check::check_span;
 use super::spec::KvCacheSpec;
 use crate::input::Result;
 use crate::path::Request;
 use crate::units::{Bytes, Op, Rate, Time};
 use crate::workload::backlog::Backlog;
-use crate::workload::check::check_in_flight;
 use crate::workload::draw::Draw;
+use crate::workload::generator::{Context, Generator, LoadProfile, RunInfo};
+use crate::workload::limits::{check_in_flight, check_span};
 use crate::workload::outcome::Outcome;
 use crate::workload::requests::template;
 use crate::workload::spec::JobSpec;
-use crate::workload::{Context, Generator, LoadProfile, RunInfo};
 
 /// Each reload's latency is kept, in 8 bytes.
 pub const MAX_REQUESTS: u32 = 1 << 24;
@@ -74,7 +73,7 @@ pub struct KvCache {
 impl KvCache {
     pub fn new(job: &JobSpec, spec: &KvCacheSpec, run: &RunInfo) -> Result<Self> {
         check_span(&spec.span, run.gpus)?;
-        check_in_flight(job, run, *spec.readers)?;
+        check_in_flight(&job.origin, run, *spec.readers)?;
         let copies = run.gpus / *spec.span;
         let default_count = match run.duration {
             Some(_) => MAX_REQUESTS,
@@ -154,14 +153,8 @@ impl KvCache {
 
 impl Generator for KvCache {
     fn profile(&self) -> LoadProfile {
-        let size = self.template.size;
-        LoadProfile {
-            endless: false,
-            in_flight: *self.spec.readers,
-            typical: (if self.spec.offload.0 > 0.5 { Op::Write } else { Op::Read }, size),
-            largest: size,
-            period: Time::from_secs(self.gaps.mean()),
-        }
+        let op = if self.spec.offload.0 > 0.5 { Op::Write } else { Op::Read };
+        LoadProfile::finite(Request { op, ..self.template }, *self.spec.readers, Time::from_secs(self.gaps.mean()))
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {

@@ -4,10 +4,10 @@ use rand::RngExt;
 
 use super::spec::TrainingSpec;
 use crate::path::Request;
-use crate::units::{Bytes, Op, Time};
+use crate::units::{Bytes, Time};
 use crate::workload::draw::Draw;
+use crate::workload::generator::{Context, LoadProfile};
 use crate::workload::requests::BLOCK;
-use crate::workload::{Context, LoadProfile};
 
 #[derive(Clone, Copy, Default)]
 struct Worker {
@@ -71,13 +71,8 @@ impl Loader {
 
     pub fn profile(&self, step: Time) -> LoadProfile {
         let read = whole_blocks(self.sizes.mean() * f64::from(self.samples_per_read));
-        LoadProfile {
-            endless: false,
-            in_flight: self.workers_per_gpu,
-            typical: (Op::Read, read.min(self.template.size)),
-            largest: self.template.size,
-            period: step,
-        }
+        let typical = Request { size: read.min(self.template.size), ..self.template };
+        LoadProfile { largest: self.template.size, ..LoadProfile::finite(typical, self.workers_per_gpu, step) }
     }
 
     /// The mean bytes of one step, over all GPUs.

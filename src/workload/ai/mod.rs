@@ -1,7 +1,7 @@
-//! Workloads in a planner's terms: training, checkpoints, model loading and KV caches.
+//! AI workloads: training, checkpoints, model loading and KV caches.
 
 mod bulk;
-mod check;
+pub(super) mod check;
 mod checkpoint;
 mod kv_cache;
 mod loader;
@@ -10,8 +10,6 @@ mod preset;
 pub mod spec;
 mod training;
 
-pub(super) use check::check;
-pub use check::check_together;
 pub(super) use checkpoint::Checkpoint;
 pub(super) use kv_cache::KvCache;
 pub(super) use model_load::ModelLoad;

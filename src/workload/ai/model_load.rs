@@ -1,15 +1,14 @@
 //! A cold start: every GPU reads its share of the weights.
 
 use super::bulk::{Bulk, Shard, shard_size};
-use super::check::check_span;
 use super::spec::ModelLoadSpec;
 use crate::input::Result;
 use crate::units::{Op, Rate, Time};
-use crate::workload::check::check_in_flight;
+use crate::workload::generator::{Context, Generator, LoadProfile, RunInfo};
+use crate::workload::limits::{check_in_flight, check_span};
 use crate::workload::outcome::Outcome;
 use crate::workload::requests::template;
 use crate::workload::spec::JobSpec;
-use crate::workload::{Context, Generator, LoadProfile, RunInfo};
 
 pub struct ModelLoad {
     bulk: Bulk,
@@ -20,7 +19,7 @@ pub struct ModelLoad {
 impl ModelLoad {
     pub fn new(job: &JobSpec, spec: &ModelLoadSpec, run: &RunInfo) -> Result<Self> {
         check_span(&spec.span, run.gpus)?;
-        check_in_flight(job, run, *spec.readers)?;
+        check_in_flight(&job.origin, run, *spec.readers)?;
         // Every copy of the model comes from the same files.
         let shards = (0..run.gpus).map(|gpu| Shard::new(gpu, gpu % *spec.span)).collect();
         let each = shard_size(spec.size, *spec.span);

@@ -40,7 +40,7 @@ fn described<T: HasPresets>() -> Vec<[String; 3]> {
 
 /// A table, laid over the preset that it names.
 #[derive(Clone, Debug)]
-pub struct Preset<T>(T);
+pub struct Preset<T>(pub T);
 
 impl<T: HasPresets> FromItem for Preset<T> {
     fn from_item(item: &Item) -> Result<Self> {
@@ -71,11 +71,4 @@ fn find<T: HasPresets>(named: &Item) -> Result<Item> {
     keys.remove("description");
     keys.remove("source");
     Ok(keys)
-}
-
-impl<T> std::ops::Deref for Preset<T> {
-    type Target = T;
-    fn deref(&self) -> &T {
-        &self.0
-    }
 }

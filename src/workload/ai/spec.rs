@@ -1,4 +1,4 @@
-//! The tables of a job that describe it in a planner's terms.
+//! The tables of a job that make it an AI workload.
 
 use crate::input::settings::{settings, words};
 use crate::input::{Fraction, Located};

@@ -7,11 +7,11 @@ use super::loader::Loader;
 use super::spec::TrainingSpec;
 use crate::input::Result;
 use crate::units::{Rate, Time};
-use crate::workload::check::check_in_flight;
+use crate::workload::generator::{Context, Generator, LoadProfile, Message, RunInfo};
+use crate::workload::limits::check_in_flight;
 use crate::workload::outcome::Outcome;
 use crate::workload::requests::template;
 use crate::workload::spec::JobSpec;
-use crate::workload::{Context, Generator, LoadProfile, Message, RunInfo};
 
 const DEFAULT_STEPS: u64 = 24;
 /// Short steps are noisy, so there are enough of them to fill this, up to `MOST_DEFAULT_STEPS`.
@@ -60,7 +60,7 @@ pub struct Training {
 
 impl Training {
     pub fn new(job: &JobSpec, spec: &TrainingSpec, run: &RunInfo) -> Result<Self> {
-        check_in_flight(job, run, *spec.workers)?;
+        check_in_flight(&job.origin, run, *spec.workers)?;
         let cached = spec.dataset.as_ref().map_or(0.0, |dataset| (spec.cache.as_f64() / dataset.as_f64()).min(1.0));
         let first = if cached > 0.0 { 1.0 / f64::from(*spec.epochs) } else { 1.0 };
         let windows = [(first, 0.0), (1.0 - first, cached)].into_iter().filter(|(weight, _)| *weight > 0.0);

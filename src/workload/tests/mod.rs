@@ -9,7 +9,6 @@ use std::collections::BTreeMap;
 use rand::SeedableRng;
 
 use super::outcome::Outcome;
-use super::spec::JobSpec;
 use super::{Action, Context, Generator, RunInfo};
 use crate::input::{FromItem, Item, Named, Result, Source};
 use crate::path::{Path, Request};
@@ -106,7 +105,7 @@ impl Toy {
 
     /// Runs the jobs of some `[NAME]` tables.
     fn run_all(self, tables: &str) -> Result<Vec<Ran>> {
-        let specs = Named::<JobSpec>::from_item(&Item::parse(&Source::inline("jobs", tables))?)?;
+        let specs = Named::<super::Job>::from_item(&Item::parse(&Source::inline("jobs", tables))?)?;
         specs.values().try_for_each(super::check)?;
         super::check_together(&specs)?;
         let run = RunInfo { files: &crate::input::Disk, gpus: self.gpus, path: self.path, duration: self.duration };

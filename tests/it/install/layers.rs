@@ -4,9 +4,9 @@ use std::path::Path;
 
 use crate::support::repository_file;
 
-const LAYERS: [&str; 15] = [
-    "units", "input", "output", "formats", "engine", "topology", "path", "workload", "scenario", "sim", "import",
-    "study", "report", "api", "cli",
+const LAYERS: [&str; 14] = [
+    "units", "input", "formats", "engine", "topology", "path", "workload", "scenario", "sim", "import", "study",
+    "report", "api", "cli",
 ];
 
 fn code_in(path: &Path) -> String {

@@ -20,7 +20,7 @@ use crate::input::{Error, FromItem, Item, Result};
 use crate::path::Path;
 use crate::scenario::{Document, Scenario};
 use crate::topology::{DeviceId, Group, Host};
-use crate::workload::spec::JobSpec;
+use crate::workload;
 
 /// The job that a row fills in. Further jobs of the same run start with this name too.
 const MEASURED: &str = "measured";
@@ -79,7 +79,7 @@ pub struct Testbed {
     pub scenario: Scenario,
     /// What the scenario says of the measured job.
     template: Job,
-    placement: JobSpec,
+    placement: workload::Job,
     beside: Map<String, Json>,
 }
 
@@ -87,7 +87,7 @@ impl Testbed {
     pub fn new(document: &Document) -> Result<Self> {
         let jobs = document.tree.get("job");
         let measured = jobs.and_then(|jobs| jobs.get(MEASURED));
-        let placement = measured.map(JobSpec::from_item).transpose()?.unwrap_or_default();
+        let placement = workload::Job::from_item(measured.unwrap_or(&Item::default()))?;
         let mut beside = object(jobs.map(Item::to_json).unwrap_or_default());
         let storage = beside.values().find_map(|job| job.get("storage").cloned());
         let template = beside.get(MEASURED).cloned().or(storage.map(|name| json!({"storage": name})));

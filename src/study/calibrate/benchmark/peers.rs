@@ -74,7 +74,7 @@ impl Testbed {
             json!({
                 "op": verb,
                 "peer_memory": there,
-                "size": bytes(point.size.or(self.placement.size.as_deref().copied()).unwrap_or(MESSAGE)),
+                "size": bytes(point.size.or(self.placement.synthetic().and_then(|load| load.size.as_deref().copied())).unwrap_or(MESSAGE)),
                 "threads": point.threads,
                 "depth": if is_latency { 1 } else { option(&point.flags, ["tx_depth", "-t"])?.unwrap_or(TX_DEPTH) },
             }),

@@ -1,12 +1,13 @@
 //! One benchmark run as a scenario, and its prediction.
 
 use crate::input::{Error, Located, Result};
-use crate::path::Path;
 use crate::path::spec::Layout;
+use crate::path::{Path, RouteKind};
 use crate::scenario::{Document, Scenario};
 use crate::sim::results::JobResult;
 use crate::sim::{self, JobEstimate};
 use crate::units::{Bytes, Time};
+use crate::workload::Job;
 
 /// A prediction's window holds at least this many of the slowest job's requests, end to end.
 const CYCLES: f64 = 12.0;
@@ -52,7 +53,7 @@ pub struct Prediction {
     pub path: &'static str,
     pub asks_for_gds: bool,
     /// The route that most requests took.
-    pub route: String,
+    pub route: Option<RouteKind>,
     /// What validation files it under.
     pub kind: String,
     /// Each job's GiB/s and mean latency.
@@ -63,7 +64,7 @@ pub struct Prediction {
 
 impl Prediction {
     pub fn fell_back(&self) -> bool {
-        self.asks_for_gds && self.route == "host-bounce"
+        self.asks_for_gds && self.route == Some(RouteKind::HostBounce)
     }
 }
 
@@ -77,7 +78,7 @@ impl BenchmarkRun {
     pub fn estimate_of(&self, scenario: &Scenario) -> Result<Prediction> {
         let estimates = sim::estimate_unbounded(scenario, self.path)?;
         let jobs = scenario.spec.job.iter().zip(&estimates).filter(|((name, _), _)| self.measured.contains(name));
-        let size = |job: &crate::workload::spec::JobSpec| job.size.as_ref().map_or(1.0, |size| size.as_f64());
+        let size = |job: &Job| job.synthetic().map_or(1.0, |load| load.mean_size().as_f64());
         Ok(self.total(
             scenario,
             jobs.map(|((_, job), found)| {
@@ -105,8 +106,8 @@ impl BenchmarkRun {
         let cycles = (self.cycles(scenario) * cycle).min(time_for(MOST_BYTES)).max(FEWEST_CYCLES * cycle);
         let window = (ENOUGH_REQUESTS / own.iops).min(time_for(ENOUGH_BYTES)).max(cycles);
         // Buffered writes are steady only once the page cache holds all the dirty pages that it may.
-        let buffers_writes =
-            self.path == Path::PageCache && scenario.spec.job.values().any(|job| job.op.word().contains('w'));
+        let buffers_writes = self.path == Path::PageCache
+            && scenario.spec.job.values().any(|job| job.synthetic().is_some_and(|load| load.reads() < 1.0));
         let dirty = scenario.topology.groups.iter().map(|group| group.machine.software.dirty_limit).max();
         let filling = dirty.filter(|_| buffers_writes).map_or(0.0, |dirty| time_for(dirty * 2));
         Ok((Time::from_secs((window * WARM_UP).max(filling)), Time::from_secs(window)))
@@ -115,9 +116,10 @@ impl BenchmarkRun {
     fn cycles(&self, scenario: &Scenario) -> f64 {
         let job = &scenario.spec.job[&self.measured[0]];
         let storage = job.storage.as_ref().and_then(|name| scenario.storages.get(name.as_str()));
-        let stripe = storage.filter(|storage| storage.layout == Layout::Striped && !job.op.word().starts_with("rand"));
-        let dwell =
-            stripe.zip(job.size.as_ref()).map_or(0.0, |(storage, size)| storage.stripe.as_f64() / size.as_f64());
+        let stripe = storage.filter(|storage| storage.layout == Layout::Striped);
+        let dwell = stripe
+            .zip(job.synthetic().filter(|load| !load.is_random()))
+            .map_or(0.0, |(storage, load)| storage.stripe.as_f64() / load.mean_size().as_f64());
         (2.0 * dwell).clamp(CYCLES, MOST_CYCLES)
     }
 
@@ -139,7 +141,7 @@ impl BenchmarkRun {
             cpu_cores: run.cpu_cores,
             path: self.path.word(),
             asks_for_gds: self.path.method().wants_direct(),
-            route: sim::trust::main_route(jobs[0]).to_owned(),
+            route: jobs[0].main_route(),
             kind: sim::trust::kind_of(scenario, &self.measured[0], jobs[0]),
             jobs: jobs.iter().map(|job| (job.gib_s, job.latency_us.mean)).collect(),
             notes: detours.chain(run.notes.iter().cloned()).collect::<indexmap::IndexSet<_>>().into_iter().collect(),
@@ -155,9 +157,8 @@ impl BenchmarkRun {
             Latency::Request => waiting / iops,
             Latency::Batch => {
                 let jobs = self.measured.iter().map(|name| &scenario.spec.job[name]);
-                let entries = jobs.map(|job| {
-                    job.gpus.len() as f64 * job.threads.as_ref().map_or(1.0, |threads| threads.value.into())
-                });
+                let entries = jobs
+                    .map(|job| job.gpus.len() as f64 * job.synthetic().map_or(1.0, |load| load.thread_count().into()));
                 entries.sum::<f64>() / iops * 1e6
             }
             Latency::OneWay => waiting / iops - acknowledgement(scenario).as_micros(),

@@ -20,14 +20,14 @@ impl Testbed {
     pub(super) fn storage_run(&self, point: &Point, conventions: &Conventions) -> Result<BenchmarkRun> {
         let mut run = Invocation::from_remarks(&point.flags)?;
         (run.xfer, run.pattern) = (Xfer::named(&point.xfer)?, pattern_named(&point.op)?);
-        let size = point.size.or(self.placement.size.as_deref().copied());
+        let size = point.size.or(self.placement.synthetic().and_then(|load| load.size.as_deref().copied()));
         run.size = size.ok_or_else(|| Error::new("the row has no request size").help("fill in `io_kib`"))?;
         run.file_sizes.extend(point.file_size);
 
         let gpus = self.gpus_of_row(point, &run)?;
         let machine = &self.client()?.machine;
         let threads = match (point.threads, conventions.threads) {
-            (None, _) => self.placement.threads.as_deref().copied(),
+            (None, _) => self.placement.synthetic().and_then(|load| load.threads.as_deref().copied()),
             (Some(threads), Threads::PerGpu) => Some(threads),
             (Some(threads), Threads::Total) => Some(threads.div_ceil(gpus.len() as u32)),
             (Some(threads), Threads::PerDrive) => {

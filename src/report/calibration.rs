@@ -1,8 +1,7 @@
 //! What `calibrate` found.
 
-use super::{share, signed};
 use crate::report::table::{Table, paragraph};
-use crate::report::words::{figure, listed};
+use crate::report::words::{figure, listed, share, signed};
 use crate::study::calibrate::{Calibration, Checked, Fitted, describe, figures};
 
 const WORST_SHOWN: usize = 5;

@@ -5,15 +5,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
-use serde_json::json;
 
 use super::answer::{Answer, Finding, Load, Verdict};
 use super::candidate::{Candidate, Priced};
 use super::goal::Goal;
+use super::perturbation::{Perturbation, under, with_server_down};
 use super::spec::PlanSpec;
-use crate::input::{Error, FromItem, Item, Origin, Result, join_key};
-use crate::path::spec::StorageSpec;
-use crate::scenario::{Document, Scenario};
+use crate::input::{Error, FromItem, Result};
+use crate::scenario::Document;
 use crate::sim;
 use crate::sim::SATURATED;
 use crate::sim::results::{Results, Run};
@@ -23,21 +22,6 @@ const MAX_SEEDS: u32 = 100;
 pub(super) const MAX_MODEL_ERROR: f64 = 0.9;
 
 pub(super) const BRIEF: sim::Options = sim::Options { progress: None, warn: None, timeline: false, brief: true };
-
-/// The conditions of one simulation.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Perturbation {
-    /// The speed of the whole system, over that of the model.
-    pub speed: f64,
-    /// The speed of the storage alone.
-    pub storage: f64,
-    /// Counted from the scenario's.
-    pub seed: u32,
-}
-
-impl Perturbation {
-    pub const AS_WRITTEN: Self = Self { speed: 1.0, storage: 1.0, seed: 0 };
-}
 
 /// What is kept of one simulation.
 pub struct Measured {
@@ -153,53 +137,6 @@ fn check_values(space: &Space, candidates: &[Candidate]) -> Result<()> {
     let usable: IndexSet<_> = valid().flat_map(values_of).collect();
     let hopeless = candidates.iter().find(|candidate| values_of(candidate).any(|value| !usable.contains(&value)));
     hopeless.and_then(|candidate| candidate.priced.as_ref().err()).cloned().map_or(Ok(()), Err)
-}
-
-/// A system at `speed` under a workload does just what the modelled one does under that workload at 1 / `speed`,
-/// only on a slower clock. So every part of the model is slowed alike, and exactly.
-fn under(mut document: Document, trial: Perturbation) -> Result<Document> {
-    let scenario = document.check()?;
-    let mut set = |key: &[&str], value| document.set_node(&join_key(key), Item::from_json(&value, &Origin::default()));
-    set(&["seed"], json!(scenario.spec.seed.wrapping_add(trial.seed.into())))?;
-    for (name, job) in scenario.spec.job.iter().filter(|_| trial.speed != 1.0) {
-        set(&["job", name, "speed"], json!(*job.speed / trial.speed))?;
-    }
-    for device in storage_devices(&scenario).iter().filter(|_| trial.storage != 1.0) {
-        let event = json!({"at": 0, "device": device, "state": "slow", "factor": trial.storage});
-        set(&["event", &format!("{device} below its quote")], event)?;
-    }
-    Ok(document)
-}
-
-/// The names of the servers or drives of every storage.
-pub(super) fn storage_devices(scenario: &Scenario) -> IndexSet<String> {
-    let all_drives = || {
-        let groups = scenario.topology.groups.iter();
-        groups.flat_map(|group| group.machine.drives.iter().map(|&drive| group.qualify(&group.machine[drive].group)))
-    };
-    let of_storage = |storage: &StorageSpec| -> Vec<String> {
-        match [&storage.servers, &storage.drives].into_iter().find(|names| !names.is_empty()) {
-            Some(names) => names.iter().map(|name| name.value.clone()).collect(),
-            None => all_drives().collect(),
-        }
-    };
-    scenario.spec.storage.values().flat_map(of_storage).collect()
-}
-
-pub(super) fn with_server_down(mut document: Document) -> Result<Document> {
-    let scenario = document.check()?;
-    let firsts = scenario.spec.storage.values().filter_map(|storage| storage.servers.first());
-    let hosts: IndexSet<_> = firsts.filter_map(|name| scenario.topology.find_hosts(name).first().copied()).collect();
-    if hosts.is_empty() {
-        let origin = document.tree.at(&["plan", "server_down"]).map(|node| node.origin.clone()).unwrap_or_default();
-        return Err(origin.error("no storage has `servers`").help("remove `server_down`; an [event] can fail a drive"));
-    }
-    for name in hosts.into_iter().map(|host| scenario.topology.name_of(host, None)) {
-        let event = json!({"at": 0, "device": name, "state": "failed"});
-        document
-            .set_node(&join_key(&["event", &format!("{name} down")]), Item::from_json(&event, &Origin::default()))?;
-    }
-    Ok(document)
 }
 
 /// The busiest two resources that are not twins, as two drives of one machine are.

@@ -10,7 +10,8 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::input::{Error, Result};
-use crate::sim::results::Run;
+use crate::sim::results::{Results, Run};
+use crate::study::sweep::Sweep;
 
 pub struct Journal {
     path: PathBuf,
@@ -78,14 +79,15 @@ fn checksum(content: impl Read) -> io::Result<String> {
     Ok(format!("{:08x}", reader.crc().sum()))
 }
 
-/// Changes with `description` and with the content of any of `files`.
-pub fn fingerprint<'a>(description: &str, files: impl IntoIterator<Item = &'a PathBuf>) -> Result<String> {
+/// Changes with the program's version, the scenario, and the content of any input.
+pub fn fingerprint(sweep: &Sweep) -> Result<String> {
+    let Results { version, catalogue_version, scenario, .. } = &sweep.empty;
     let unreadable = |what: &dyn std::fmt::Display, cause| Error::new(format!("cannot read {what}: {cause}"));
     let mut sums = String::new();
     // Reading a pipe here would take its content away from the run.
-    for file in files.into_iter().filter(|file| file.is_file()) {
+    for file in sweep.inputs.iter().filter(|file| file.is_file()) {
         sums += &File::open(file).and_then(checksum).map_err(|cause| unreadable(&file.display(), cause))?;
     }
     let sum = |text: &str| checksum(text.as_bytes()).map_err(|cause| unreadable(&"the scenario", cause));
-    Ok(sum(description)? + &sum(&sums)?)
+    Ok(sum(&format!("{version} {catalogue_version} {scenario}"))? + &sum(&sums)?)
 }

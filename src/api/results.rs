@@ -1,46 +1,10 @@
-//! The public interface: load a scenario, change it, run it, and read its results.
+//! What a scenario's runs gave.
 
-use std::path::Path;
-
-use crate::input::{Error, Source};
-use crate::scenario::Document;
 use crate::sim::results;
-use crate::study::sweep::{Options, Shard, Sweep, all_cores};
-
-/// Some hardware, some jobs, and the paths to compare.
-#[derive(Clone, Debug)]
-pub struct Scenario(Document);
-
-impl Scenario {
-    /// Opens what `gdssim run` opens: a scenario, a machine or saved results, as a file or a built-in name.
-    pub fn load(name: impl AsRef<Path>) -> Result<Self, Error> {
-        Document::open(name).map(Self)
-    }
-
-    /// Reads a scenario from text. The files that it names are found from the working folder.
-    pub fn from_toml(text: &str) -> Result<Self, Error> {
-        Document::parse(&Source::inline("scenario", text)).map(Self)
-    }
-
-    /// Changes a value as `--set` does: `value` is TOML, or a bare string. A wrong key is reported by [`Self::run`].
-    pub fn set(&mut self, key: &str, value: &str) -> Result<&mut Self, Error> {
-        self.0.set(&format!("{key}={value}"))?;
-        crate::study::sweep::pin(&mut self.0.tree, &crate::input::split_key(key, &Default::default())?);
-        Ok(self)
-    }
-
-    /// Checks the scenario, and simulates every variant, sweep point and path on all cores.
-    pub fn run(&self) -> Result<Results, Error> {
-        let threads = all_cores();
-        let options =
-            Options { threads, shard: Shard::WHOLE, timeline: false, journal: None, progress: &|_| {}, warn: &|_| {} };
-        Sweep::new(&self.0, threads)?.run(&options).map(Results)
-    }
-}
 
 /// What a scenario's runs gave.
 #[derive(Clone, Debug)]
-pub struct Results(results::Results);
+pub struct Results(pub(super) results::Results);
 
 impl Results {
     /// One run for each variant, sweep point and path, in that order.
@@ -67,6 +31,16 @@ impl<'a> Run<'a> {
     /// The name of its variant, if the scenario has any.
     pub fn variant(&self) -> Option<&'a str> {
         self.0.variant.as_deref()
+    }
+
+    /// The value of each swept key at this point of the sweep.
+    pub fn settings(&self) -> impl Iterator<Item = (&'a str, String)> + use<'a> {
+        self.0.settings.iter().map(|(key, value)| (key.as_str(), crate::report::words::setting(value)))
+    }
+
+    /// The routes that a job's I/Os took, such as `direct`, each with how many took it.
+    pub fn routes(&self, job: &str) -> impl Iterator<Item = (&'a str, u64)> + use<'a> {
+        self.0.jobs.get(job).into_iter().flat_map(|job| &job.routes).map(|(route, &ios)| (route.word(), ios))
     }
 
     /// The name of the busiest resource.

@@ -1,0 +1,9 @@
+//! The public interface.
+
+mod report;
+mod results;
+mod scenario;
+
+pub use report::{Report, import};
+pub use results::{Job, Results, Run};
+pub use scenario::Scenario;

@@ -1,0 +1,35 @@
+//! The generator for each kind of workload.
+
+use std::path::PathBuf;
+
+use super::ai::{Checkpoint, KvCache, ModelLoad, Training};
+use super::batch::Batches;
+use super::closed::ClosedLoop;
+use super::generator::{Generator, RunInfo};
+use super::job::{Job, Workload};
+use super::open::OpenLoop;
+use super::replay::TraceReplay;
+use crate::input::Result;
+use crate::path::Path;
+
+/// The generator of a job that has been checked.
+pub fn generator(job: &Job, run: &RunInfo) -> Result<Box<dyn Generator>> {
+    Ok(match &job.workload {
+        Workload::Training(spec) => Box::new(Training::new(job, spec, run)?),
+        Workload::Checkpoint(spec) => Box::new(Checkpoint::new(job, spec, run)?),
+        Workload::ModelLoad(spec) => Box::new(ModelLoad::new(job, spec, run)?),
+        Workload::KvCache(spec) => Box::new(KvCache::new(job, spec, run)?),
+        Workload::Replay(spec) => Box::new(TraceReplay::new(job, spec, run)?),
+        Workload::Synthetic(load) => match load.rate {
+            Some(rate) => Box::new(OpenLoop::new(job, load, run, rate)?),
+            None if run.path == Path::GdsBatch && !load.refill => Box::new(Batches::new(job, load, run)?),
+            None => Box::new(ClosedLoop::new(job, load, run)?),
+        },
+    })
+}
+
+/// The files that a job reads while it runs.
+pub fn input_files(job: &Job) -> Vec<PathBuf> {
+    let Workload::Replay(spec) = &job.workload else { return Vec::new() };
+    spec.trace.iter().filter_map(|trace| trace.0.path().ok()).collect()
+}
