@@ -32,7 +32,7 @@ pub fn import(data: &[u8]) {
         Ok(imported) => {
             drop(Item::parse(&Source::inline("imported", imported.text)).unwrap_or_else(|error| panic!("{error}")))
         }
-        Err(error) => assert!(!error.to_string().is_empty()),
+        Err(error) => assert!(error.to_string().contains("fuzzed"), "no file is named in: {error}"),
     }
 }
 
@@ -154,7 +154,10 @@ fn simulate(document: Document) -> Result<()> {
         variant.set("duration=2 ms")?;
         let scenario = variant.check()?;
         for path in scenario.spec.paths.iter().take(2) {
-            check_run(&sim::run(&scenario, *path, &sim::Options::default())?);
+            let run = sim::run(&scenario, *path, &sim::Options::default());
+            // A refusal of the user's values is an answer, but I/Os that wait for each other are the model's fault.
+            assert!(run.as_ref().err().is_none_or(|error| !error.to_string().contains(sim::DEADLOCK)), "{run:?}");
+            check_run(&run?);
         }
     }
     Ok(())

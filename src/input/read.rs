@@ -10,6 +10,9 @@ pub trait FromItem: Sized {
     /// What it counts in, if it is a quantity.
     const UNIT: Option<Unit> = None;
 
+    /// Its key is still read, but has no effect.
+    const IS_RETIRED: bool = false;
+
     fn from_item(item: &Item) -> Result<Self>;
 
     /// The JSON Schema of what `from_item` accepts.
@@ -240,6 +243,13 @@ impl<T: FromItem> FromItem for Vec<T> {
 /// A share from 0 to 1, written `0.7` or `"70%"`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub struct Fraction(pub f64);
+
+impl Fraction {
+    /// As the coefficient of variation of a stage.
+    pub fn spread(self) -> f32 {
+        self.0 as f32
+    }
+}
 
 impl FromItem for Fraction {
     counts_in!(Number, |share| share.0, |share| Self(share.min(1.0)));

@@ -78,6 +78,7 @@ pub struct Key {
     pub basis: Option<Basis<'static>>,
     pub bounds: Option<Bounds>,
     pub unit: Option<Unit>,
+    pub is_retired: bool,
     pub schema: fn() -> Json,
 }
 
@@ -100,6 +101,29 @@ pub trait Quantities {
     fn keys(&self) -> &'static [Key];
     fn get(&self, key: &str) -> Option<f64>;
     fn set(&mut self, key: &str, number: f64);
+}
+
+/// The type of a key that has left the model. Files that set it still open.
+#[derive(Clone, Debug, Default)]
+pub struct Retired<T>(Option<T>);
+
+impl<T: FromItem> FromItem for Retired<T> {
+    const IS_RETIRED: bool = true;
+
+    fn from_item(item: &Item) -> Result<Self> {
+        Ok(Self(Some(T::from_item(item)?)))
+    }
+
+    fn schema() -> Json {
+        let mut schema = T::schema();
+        schema["deprecated"] = true.into();
+        schema
+    }
+
+    /// It has one only if it was set.
+    fn number(&self) -> Option<f64> {
+        self.0.as_ref().map(|_| 0.0)
+    }
 }
 
 /// Parses a default that is written in the source code.
@@ -187,6 +211,7 @@ macro_rules! settings {
                     basis: settings!(@option $($($basis)?)?),
                     bounds: settings!(@option $($bounds)?),
                     unit: <$kind>::UNIT,
+                    is_retired: <$kind>::IS_RETIRED,
                     schema: <$kind>::schema,
                 }),*];
             }
@@ -242,7 +267,8 @@ macro_rules! settings {
 }
 
 pub fn declared<T: FromItem>(text: &str) -> T {
-    T::from_item(&literal(text)).expect("a declared default is valid")
+    // A default is written nowhere that an error could point at.
+    T::from_item(&Item::from_json(&literal(text).to_json(), &Default::default())).expect("a declared default is valid")
 }
 
 pub fn assign<T: FromItem>(field: &mut T, number: f64) {

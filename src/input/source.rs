@@ -89,6 +89,11 @@ impl Origin {
         Self(Some((Arc::clone(source), span)))
     }
 
+    /// This place or, for a value that was written nowhere, `other`.
+    pub fn or<'a>(&'a self, other: &'a Self) -> &'a Self {
+        if self.0.is_some() { self } else { other }
+    }
+
     /// An error that shows this place.
     pub fn error(&self, message: impl Into<String>) -> Error {
         self.place(Error::new(message))

@@ -53,7 +53,11 @@ pub fn schema() -> Json {
     let nodes = refine(NodesSpec::schema(), [("machine", json!({"anyOf": [name, reference("machine")]}))]);
     let cluster = refine(
         ClusterSpec::schema(),
-        [("nodes", named(nodes)), ("appliance", with_parts("appliance", ApplianceSpec::schema()))],
+        [
+            ("nodes", named(nodes)),
+            ("fabric", named(FabricSpec::schema())),
+            ("appliance", with_parts("appliance", ApplianceSpec::schema())),
+        ],
     );
     let mut scenario = refine(
         ScenarioSpec::schema(),

@@ -61,7 +61,7 @@ impl Document {
         let storages = Arc::new(spec.storage.iter().map(storage).collect::<Result<_>>()?);
         let notes = [resolved.notes, stray_protocols(&spec)].concat();
         let changes = changes(&spec.event, &topology)?;
-        let scenario = Scenario {
+        let mut scenario = Scenario {
             spec,
             topology: Arc::new(topology),
             storages,
@@ -75,6 +75,7 @@ impl Document {
             workload::check(job)?;
             scenario.placement(name, job)?;
         }
+        scenario.notes.extend(scenario.retired_keys());
         workload::check_together(&scenario.spec.job)?;
         Ok(scenario)
     }

@@ -88,7 +88,8 @@ impl Scenario {
         let mut found = Vec::new();
         for (table, spec) in self.topology.tables() {
             let (place, kind) = self.topology.place_of(&table);
-            let layers = self.tree.at(&place).and_then(|own| layers_of(kind, own).ok()).unwrap_or_default();
+            let unwritten = Item::default();
+            let layers = layers_of(kind, self.tree.at(&place).unwrap_or(&unwritten)).unwrap_or_default();
             found.extend(of_table(Owner::Hardware(table.clone()), &place, spec, &layers));
         }
         let mut seen = IndexSet::new();
@@ -106,6 +107,15 @@ impl Scenario {
             }
         }
         found
+    }
+
+    /// A note for each retired key that it sets.
+    pub(super) fn retired_keys(&self) -> Vec<String> {
+        let protocols = self.storages.values().filter_map(|storage| Some(&storage.remote.as_ref()?.protocol as _));
+        let tables = self.topology.tables().into_values().chain(protocols);
+        let set = tables.flat_map(|it| it.keys().iter().filter(|key| key.is_retired && it.get(key.name).is_some()));
+        let notes = set.map(|key| format!("The key `{}`{}", key.name, key.doc.replacen("Has", "has", 1)));
+        notes.collect::<IndexSet<_>>().into_iter().collect()
     }
 
     /// A copy in which some parameters have other values, in their base units. A member's own table still wins.

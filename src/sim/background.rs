@@ -9,8 +9,6 @@ use crate::input::Result;
 use crate::topology::{ResourceKind, Topology};
 use crate::units::{Bytes, Rate, Time};
 
-/// Other work uses memory in bursts of this size, which arrive at random. Assumed.
-const BURST: Bytes = Bytes::mib(4);
 /// The most background threads on a group of nodes.
 const MAX_THREADS: f64 = 262_144.0;
 /// Beyond this share of the memory's bandwidth, the bursts' own queue would never settle.
@@ -26,6 +24,7 @@ enum Load {
     },
     Memory {
         link: LinkId,
+        burst: Bytes,
         gap: Time,
     },
 }
@@ -72,7 +71,8 @@ fn loads(topology: &Topology) -> Result<Vec<(Load, bool)>> {
             }
             add(Load::Memory {
                 link: LinkId(links.0 + machine.wiring.link(socket, ResourceKind::Memory).0),
-                gap: each.time_for(BURST),
+                burst: platform.background_burst,
+                gap: each.time_for(platform.background_burst),
             });
         }
     }
@@ -102,10 +102,10 @@ impl Background {
                 route.wait(Label::default(), time * (1.0 / duty - 1.0), 0.0);
                 None
             }
-            Load::Memory { link, gap } => {
-                self.bytes[usize::from(with_gpus)] += counted * BURST.as_f64();
+            Load::Memory { link, burst, gap } => {
+                self.bytes[usize::from(with_gpus)] += counted * burst.as_f64();
                 route.hops.push(Hop { link, port: 0, weight: 1.0 });
-                route.transfer(Label::default(), BURST, Rate::UNLIMITED);
+                route.transfer(Label::default(), burst, Rate::UNLIMITED);
                 Some(gap * draw)
             }
         }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::model::{Model, placements};
 use crate::engine::{self, CustomerClass, Demand, Route};
 use crate::input::Result;
-use crate::path::Path;
+use crate::path::{Path, StageKind};
 use crate::scenario::Scenario;
 use crate::topology::Inventory;
 use crate::units::{Rate, Time};
@@ -52,9 +52,10 @@ fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstima
     for (job, of_gpus) in model.jobs.iter().zip(&samples) {
         let batch = if job.profile.pacing == Pacing::Batches { job.profile.in_flight.max(1) } else { 1 };
         let population = f64::from(job.profile.in_flight.max(1) / batch);
-        // A batch pays for its call once, which no sampled entry holds.
+        // A batch pays for its call once, which no sampled entry holds. Entries that fall back are not submitted.
+        let is_submitted = |route: &Route| route.stages.iter().any(|stage| stage.label == StageKind::Batch.into());
+        let pays = job.profile.pacing == Pacing::Batches && of_gpus.iter().flatten().any(is_submitted);
         let software = &scenario.topology.machine(job.placement.gpus[0].0).software;
-        let pays = job.profile.pacing == Pacing::Batches && software.nvidia_fs;
         let think = if pays { software.batch_call } else { Time::ZERO };
         classes.extend(of_gpus.iter().map(|routes| CustomerClass { routes, population, think, batch }));
     }
@@ -129,4 +130,37 @@ fn family_bound(inventory: &Inventory, demands: &FxHashMap<(bool, u32), f64>) ->
         classes.map(|(_, class)| class.ids().map(|id| inventory.capacity(class.is_link, id)).sum::<f64>()).sum()
     };
     families.into_iter().map(|(key, demand)| capacity(key) / demand).fold(f64::INFINITY, f64::min)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::scenario::{Document, built_in_names};
+    use crate::sim::{Options, run};
+
+    #[test]
+    fn the_closed_form_agrees_with_the_simulation_on_the_shipped_closed_loops() {
+        let mut errors = Vec::new();
+        for name in built_in_names() {
+            for (variant, document) in Document::open(name).unwrap().variants().unwrap() {
+                let scenario = document.check().unwrap();
+                let [job] = &scenario.spec.job.values().collect::<Vec<_>>()[..] else { continue };
+                let is_plain = job.synthetic().is_some_and(|load| load.rate.is_none() && load.compute.is_none());
+                // The closed form knows nothing of change over time.
+                let changes = |group: &crate::topology::Group| {
+                    group.machine.drives.iter().any(|&id| group.machine.drive(id).sustained_write.is_some())
+                };
+                let is_steady = scenario.changes.is_empty() && !scenario.topology.groups.iter().any(changes);
+                let is_small = scenario.topology.hosts().count() < 32;
+                for &path in scenario.spec.paths.iter().filter(|_| is_plain && is_small && is_steady) {
+                    let simulated =
+                        run(&scenario, path, &Options { brief: true, ..Options::default() }).unwrap().gib_s();
+                    let error = super::estimate(&scenario, path).unwrap()[0].gib_s / simulated - 1.0;
+                    errors.push((error.abs(), name, variant.clone(), path));
+                }
+            }
+        }
+        errors.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let [worst, tenth, median] = [0, errors.len() / 10, errors.len() / 2].map(|rank| errors[rank].0);
+        assert!(errors.len() > 50 && median < 0.02 && tenth < 0.15 && worst < 0.35, "{errors:.3?}");
+    }
 }

@@ -9,7 +9,7 @@ use crate::units::Time;
 
 #[derive(Default)]
 pub struct Faults {
-    /// The links of each flight's route, and when it set out, by the flight's slot.
+    /// The links of each I/O's route, and when it set out, by the I/O's slot.
     routes: Vec<(Vec<LinkId>, Time)>,
     /// When each link last failed.
     failed_at: FxHashMap<LinkId, Time>,
@@ -44,7 +44,7 @@ impl Faults {
         *since = now;
     }
 
-    /// Whether a link of the flight in `slot` failed while it was under way.
+    /// Whether a link of the I/O in `slot` failed while it was under way.
     pub fn caught(&self, slot: usize) -> bool {
         let (links, since) = &self.routes[slot];
         !self.failed_at.is_empty() && links.iter().any(|link| self.failed_at.get(link).is_some_and(|at| at > since))

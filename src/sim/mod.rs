@@ -19,6 +19,8 @@ pub mod trust;
 mod usage;
 
 pub use estimate::{JobEstimate, estimate, estimate_unbounded};
+#[cfg(any(test, fuzzing))]
+pub use runner::DEADLOCK;
 pub use stopping::run;
 pub use usage::SATURATED;
 

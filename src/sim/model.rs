@@ -1,4 +1,4 @@
-//! A scenario made ready for one path: a driver for each job, and the planner of their routes.
+//! A scenario made ready for one path: a generator for each job, and the router of their I/Os.
 
 use crate::engine::Route;
 use crate::input::Result;

@@ -28,7 +28,9 @@ fn kind(placement: &Placement, job: &JobResult) -> String {
     let route = job.main_route().map_or("", RouteKind::word);
     let Some(storage) = placement.storage else {
         let within = placement.peers.first().is_some_and(|peer| peer.0 == placement.gpus[0].0);
-        let medium = if within {
+        let medium = if job.main_route() == Some(RouteKind::Nvlink) && !within {
+            "copies between nodes"
+        } else if within {
             "copies within a node"
         } else if tcp {
             "TCP between nodes"

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use include_dir::{Dir, include_dir};
 
+use super::spec::FabricSpec;
 use crate::input::settings::Basis;
 use crate::input::{FromItem, Item, Named, Result, Source, suggest};
 
@@ -15,7 +16,7 @@ pub const VERSION: &str = "1";
 /// The kinds of part, each a file and a table of the file format.
 pub const KINDS: [&str; 6] = ["socket", "switch", "gpu", "nvme", "nic", "appliance"];
 
-const FILES: [&str; 7] = ["socket", "switch", "gpu", "nvme", "nic", "appliance", "protocol"];
+const FILES: [&str; 8] = ["socket", "switch", "gpu", "nvme", "nic", "appliance", "protocol", "fabric"];
 
 static PARTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/catalogue");
 static MACHINES: Dir = include_dir!("$CARGO_MANIFEST_DIR/topologies");
@@ -99,8 +100,11 @@ pub fn read_layers<T: FromItem + Default>(layers: &[Layer]) -> Result<T> {
     layers.iter().try_for_each(|layer| spec.update(layer.values())).map(|()| spec)
 }
 
-/// The part that a device's table names, if it names one.
+/// The part that a device's table names, if it names one. A fabric's part is its kind.
 fn part_of(kind: &str, table: &Item) -> Result<Option<&'static Part>> {
+    if kind == "fabric" {
+        return Ok(parts(kind).get(FabricSpec::from_item(table)?.kind.word()));
+    }
     let Some(item) = table.get("part") else { return Ok(None) };
     let name = String::from_item(item)?;
     let unknown =

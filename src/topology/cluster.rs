@@ -9,7 +9,7 @@ use super::group::{Group, Host, Port};
 use super::inventory::{Inventory, ResourceGroup, ResourceKind};
 use super::machine::Machine;
 use super::members::{number_in, read_spec};
-use super::spec::{ApplianceSpec, ClusterSpec, FabricSpec};
+use super::spec::{ApplianceSpec, ClusterSpec};
 use super::wiring::Wiring;
 use crate::engine::{LinkId, PoolId};
 use crate::input::{FromItem, Item, Result};
@@ -42,10 +42,10 @@ impl Topology {
         }
         let mut spec = ClusterSpec::from_item(node)?;
         if spec.fabric.is_empty() {
-            spec.fabric.insert("fabric".to_owned(), FabricSpec::default());
+            spec.fabric.insert("fabric".to_owned(), Item::default());
         }
         let groups = read_groups(&spec)?;
-        Self::assemble(groups, spec.fabric.iter().map(|(name, spec)| Fabric::new(name, spec)).collect::<Result<_>>()?)
+        Self::assemble(groups, spec.fabric.iter().map(|(name, table)| Fabric::new(name, table)).collect::<Result<_>>()?)
     }
 
     /// Makes every link and pool from the figures of `groups` and `fabrics`.
@@ -106,6 +106,16 @@ impl Topology {
         &self.fabrics[self.cabling.fabric(port)]
     }
 
+    /// The NVLinks out of one GPU and into another on a different node, if the two share an NVLink domain.
+    pub fn nvlink_between(&self, from: (Host, DeviceId), to: (Host, DeviceId)) -> Option<[LinkId; 2]> {
+        let link = |(host, gpu): (Host, DeviceId), direction: usize| {
+            let machine = self.machine(host);
+            let wire = machine.graph.nvswitch_wires(gpu)?[direction];
+            Some(LinkId(self.bases(host).0.0 + machine.wiring.link_of_edge(&wire).0))
+        };
+        Some([link(from, 0)?, link(to, 1)?]).filter(|_| self.cabling.share_nvlink(from.0, to.0))
+    }
+
     /// The name of one device of one host or, with `None`, of the host.
     pub fn name_of(&self, host: Host, device: Option<DeviceId>) -> String {
         self.group(host).class(ResourceKind::Cores, device).device_name(Some(host.index))
@@ -126,7 +136,9 @@ fn read_groups(spec: &ClusterSpec) -> Result<Vec<Group>> {
                 .help("add machine = \"dgx-h100\", a file, or inline tables"));
         };
         let group = Group::new(name, nodes.count.as_ref(), Machine::from_item(machine)?, &nodes.origin)?;
-        groups.push(Group { price: nodes.price, ..group });
+        let group = Group { price: nodes.price, nvlink_domain: nodes.nvlink_domain.clone(), ..group };
+        group.check_nvlink_domain()?;
+        groups.push(group);
     }
     for (name, table) in &spec.appliance {
         let unit: ApplianceSpec = read_spec("appliance", table)?;

@@ -1,8 +1,8 @@
 //! One network: its switches, their latency, and its packets.
 
-use super::members::number_in;
-use super::spec::{FabricKind, FabricRouting, FabricSpec};
-use crate::input::{Located, Result, suggest};
+use super::members::{number_in, read_spec};
+use super::spec::{FabricRouting, FabricSpec};
+use crate::input::{Item, Located, Result, suggest};
 use crate::units::{Bytes, Time};
 
 /// The most ports on a leaf switch.
@@ -19,7 +19,8 @@ pub struct Fabric {
 }
 
 impl Fabric {
-    pub(super) fn new(name: &str, spec: &FabricSpec) -> Result<Self> {
+    pub(super) fn new(name: &str, table: &Item) -> Result<Self> {
+        let spec: FabricSpec = read_spec("fabric", table)?;
         if let Some(ports) = spec.leaf_ports.as_ref().filter(|ports| !(1..=MAX_LEAF_PORTS).contains(&ports.value)) {
             return Err(ports.origin.error(format!("a leaf has from 1 to {MAX_LEAF_PORTS} ports")));
         }
@@ -40,7 +41,7 @@ impl Fabric {
         if !(256..=65_536).contains(&spec.mtu.0) {
             return Err(spec.mtu.origin.error("an MTU lies between 256 B and 64 KiB"));
         }
-        Ok(Self { name: name.to_owned(), spec: spec.clone(), leaves: 0, edge_ports: 0 })
+        Ok(Self { name: name.to_owned(), spec, leaves: 0, edge_ports: 0 })
     }
 
     /// The links that a leaf's uplink is modelled as: one if adaptive routing pools them.
@@ -58,15 +59,13 @@ impl Fabric {
 
     /// The time in the switches, one way.
     pub fn latency(&self, from_leaf: u32, to_leaf: u32) -> Time {
-        let usual = Time::nanos(if self.spec.kind == FabricKind::Infiniband { 150 } else { 600 });
-        Time(self.spec.latency.unwrap_or(usual).0.saturating_mul(if from_leaf == to_leaf { 1 } else { 3 }))
+        Time(self.spec.latency.0.saturating_mul(if from_leaf == to_leaf { 1 } else { 3 }))
     }
 
     /// Bytes on the wire for each byte of a message.
     pub fn wire_weight(&self, message: Bytes) -> f32 {
-        // Headers and CRCs; on Ethernet also the preamble and the gap. EFA's are assumed to be RoCE's.
-        let overhead = if self.spec.kind == FabricKind::Infiniband { 26 } else { 82 };
-        1.0 + (message.0.div_ceil(self.spec.mtu.0) * overhead) as f32 / message.0.max(1) as f32
+        let overhead = self.spec.packet_overhead.0;
+        1.0 + message.0.div_ceil(self.spec.mtu.0).saturating_mul(overhead) as f32 / message.0.max(1) as f32
     }
 
     /// The leaves that `leaf3`, or `switch` on a fabric of one, stands for.

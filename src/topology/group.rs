@@ -78,6 +78,18 @@ impl Group {
         })
     }
 
+    pub(super) fn check_nvlink_domain(&self) -> Result<()> {
+        let Some(nodes) = &self.nvlink_domain else { return Ok(()) };
+        if nodes.value == 0 {
+            return Err(nodes.origin.error("an NVLink domain has no nodes").help("give 1 or more, or leave it out"));
+        }
+        if self.machine.gpus.iter().all(|&gpu| self.machine.graph.nvswitch_wires(gpu).is_none()) {
+            let fault = format!("the nodes `{}` have no NVSwitch to share", self.name);
+            return Err(nodes.origin.error(fault).help("give their machine an [nvlink.NAME] table without `mesh`"));
+        }
+        Ok(())
+    }
+
     /// Refuses to add `links` more for this group past the limit.
     pub(super) fn check_room(&self, inventory: &Inventory, links: u64) -> Result<()> {
         if inventory.resources.links.len() as u64 + links > MAX_LINKS {

@@ -48,7 +48,7 @@ impl Topology {
             Table::Platform(group) => (self.groups[*group].key(&["platform"]), ""),
             Table::Software(group) => (self.groups[*group].key(&["software"]), ""),
             Table::Appliance(group) => (vec!["topology", "appliance", &self.groups[*group].name], "appliance"),
-            Table::Fabric(fabric) => (vec!["topology", "fabric", &self.fabrics[*fabric].name], ""),
+            Table::Fabric(fabric) => (vec!["topology", "fabric", &self.fabrics[*fabric].name], "fabric"),
         }
     }
 

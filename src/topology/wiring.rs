@@ -83,7 +83,7 @@ impl Wiring {
     /// The link to the parent and, in a root port, the root complex's ceilings.
     fn wire_slot(&mut self, device: &Device, parent: &Device, platform: &PlatformSpec) {
         let Some(link) = device.kind.link() else { return };
-        let rate = device.coherent().unwrap_or_else(|| link.useful_rate(platform.payload));
+        let rate = device.coherent().unwrap_or_else(|| link.useful_rate(platform.payload) * platform.link_efficiency.0);
         self.link_of(ResourceKind::LinkUp, Some(device), rate, &[&device.name, &parent.name]);
         self.link_of(ResourceKind::LinkDown, Some(device), rate, &[&parent.name, &device.name]);
         if let Kind::Socket(socket) = &parent.kind {

@@ -6,8 +6,6 @@ use super::{Bytes, Rate};
 
 /// Framing, sequence number, header and CRC of a 64-bit write packet (pcie-bench's model).
 const PACKET_OVERHEAD: f64 = 24.0;
-/// What acknowledgements and flow control leave. Fitted: GDS into a Gen4 x16 GPU gives 28.3 GB/s.
-const LINK_LAYER_EFFICIENCY: f64 = 0.98;
 
 /// A generation and a width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,10 +26,10 @@ impl Pcie {
         Rate(bits_per_lane / 8.0 * f64::from(self.lanes))
     }
 
-    /// The rate of payload in one direction, in packets of at most `payload` bytes.
+    /// The rate of payload in one direction, in packets of at most `payload` bytes, before acknowledgements.
     pub fn useful_rate(self, payload: Bytes) -> Rate {
         let payload = payload.as_f64();
-        self.raw_rate() * (payload / (payload + PACKET_OVERHEAD) * LINK_LAYER_EFFICIENCY)
+        self.raw_rate() * (payload / (payload + PACKET_OVERHEAD))
     }
 }
 

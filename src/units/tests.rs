@@ -44,9 +44,9 @@ fn a_link_carries_its_lanes_less_the_packet_overhead() {
     for text in ["gen4 x16", "PCIe 4.0 x16", "Gen4x16", "PCIe Gen 4 ×16"] {
         assert_eq!(text.parse(), Ok(Pcie { generation: 4, lanes: 16 }), "{text}");
     }
-    // 16 lanes x 16 GT/s x 128/130 / 8 = 31.51 GB/s; x 256/280 x 0.98 = 28.23 GB/s.
+    // 16 lanes x 16 GT/s x 128/130 / 8 = 31.51 GB/s; x 256/280 = 28.81 GB/s.
     let rate = Pcie { generation: 4, lanes: 16 }.useful_rate(Bytes(256));
-    assert!((rate.0 / 28.23e9 - 1.0).abs() < 1e-3);
+    assert!((rate.0 / 28.81e9 - 1.0).abs() < 1e-3);
 }
 
 #[test]

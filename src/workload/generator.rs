@@ -7,7 +7,7 @@ use crate::input::{Files, Result};
 use crate::path::{Path, Request};
 use crate::units::{Bytes, Rate, Time};
 
-/// What a driver wants done.
+/// What a generator wants done.
 #[derive(Debug)]
 pub enum Action {
     /// Starts an I/O now. Its latency counts from `arrived`, which is earlier if it had to wait its turn.
@@ -22,7 +22,7 @@ pub enum Action {
         at: Time,
         tag: u32,
     },
-    /// Has the driver of the job with this name `hear` a message now.
+    /// Has the generator of the job with this name `hear` a message now.
     Tell {
         job: String,
         message: Message,
@@ -44,7 +44,7 @@ pub enum Message {
     Stopped { utilisation: f64, lost: Time },
 }
 
-/// A driver's view of the simulation.
+/// A generator's view of the simulation.
 pub struct Context {
     pub now: Time,
     /// When the warm-up ends.
@@ -71,7 +71,7 @@ impl Context {
     }
 }
 
-/// What a driver needs to know of the run that it is part of.
+/// What a generator needs to know of the run that it is part of.
 #[derive(Clone, Copy)]
 pub struct RunInfo<'a> {
     pub files: &'a dyn Files,

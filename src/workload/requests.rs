@@ -16,7 +16,7 @@ pub fn template(spec: &JobSpec, run: &RunInfo, size: Bytes) -> Request {
     Request {
         opens: spec.open_each,
         durable: spec.fsync,
-        // Unless a driver gathers requests, each is a batch of its own.
+        // Unless a generator gathers requests, each is a batch of its own.
         leads_batch: run.path == Path::GdsBatch,
         ..Request::new(0, Op::Read, size)
     }

@@ -1,5 +1,6 @@
 //! Tests that run the real binary. They share one executable, so that it is linked once.
 
+mod api;
 mod explain;
 mod import;
 mod install;

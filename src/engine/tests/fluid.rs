@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::*;
 
 const LATENCY: Time = Time::micros(80);
-const DURATION: Time = Time::millis(100);
+const DURATION: Time = Time::millis(200);
 
 struct Reader {
     /// Links, each with the port by which it is entered.
@@ -132,7 +132,7 @@ fn the_fluid_model_shares_by_port_and_passes_on_what_a_slow_flow_leaves() {
 }
 
 /// A whole transfer can run ahead on one link while it lags on another, as if buffers between them were deep. Where
-/// two links are nearly full at once that is worth up to 6%, on three of these trees, and small chunks take it away.
+/// two links are nearly full at once that is worth up to 5%, on three of these trees, and small chunks take it away.
 #[test]
 fn throughput_is_within_three_per_cent_of_the_fluid_model_on_all_but_a_few_random_trees() {
     let mut errors = Vec::new();
@@ -146,5 +146,5 @@ fn throughput_is_within_three_per_cent_of_the_fluid_model_on_all_but_a_few_rando
         errors.push(error);
     }
     errors.sort_by(f64::total_cmp);
-    assert!(errors[75] < 0.002 && errors[146] < 0.03 && errors[149] < 0.06, "{errors:.3?}");
+    assert!(errors[75] < 0.001 && errors[146] < 0.03 && errors[149] < 0.055, "{errors:.3?}");
 }

@@ -6,13 +6,6 @@ use crate::path::vocabulary::{RouteKind, StageKind};
 use crate::topology::{DeviceId, Dma, ResourceKind};
 use crate::units::{Bytes, Op, Rate, Time};
 
-/// The bytes over which a copy engine gets up to speed.
-const RAMP: Bytes = Bytes::kib(256);
-/// The coefficients of variation of a core's work, and of a copy's turn at the driver's lock. Fitted: without them,
-/// throughput would meet its ceiling at a sharp corner, and measured curves bend well before it.
-const CORE_JITTER: f32 = 0.2;
-const TURN_JITTER: f32 = 0.8;
-
 impl RouteBuilder<'_, '_> {
     /// A core reads the bytes and writes them again.
     pub fn cpu_copy(&mut self, node: NodeRef, socket: DeviceId, size: Bytes) {
@@ -24,7 +17,11 @@ impl RouteBuilder<'_, '_> {
         self.spinning(node, StageKind::CpuCopy, |builder| {
             // The core waits for memory part of the time, and longer the more others use it.
             let memory_time = spec.memory.time_for(size * 2) * cost;
-            builder.route.wait(StageKind::CpuCopy, spec.copy_rate.time_for(size) * cost - memory_time, CORE_JITTER);
+            builder.route.wait(
+                StageKind::CpuCopy,
+                spec.copy_rate.time_for(size) * cost - memory_time,
+                node.machine.software.jitter.spread(),
+            );
             builder.route.hops.push(plain_hop(node.link(socket, ResourceKind::Memory), 2.0 * cost as f32));
             builder.route.transfer(StageKind::CpuCopy, size, Rate::UNLIMITED);
             if builder.client.end.is_gpu() && node.host == builder.node.host {
@@ -41,12 +38,20 @@ impl RouteBuilder<'_, '_> {
             Op::Read => (ResourceKind::CopyIn, socket, gpu, Dma::Pull),
             Op::Write => (ResourceKind::CopyOut, gpu, socket, Dma::Push),
         };
-        let ramp = software.copy_ramp * (size.min(RAMP).as_f64() / RAMP.as_f64());
+        let ramp = software.copy_ramp * (size.as_f64() / software.copy_ramp_size.as_f64().max(1.0)).min(1.0);
         let library = if self.falls_back { software.compat_serial } else { Time::ZERO };
         self.spinning(node, StageKind::CopyCall, |builder| {
-            builder.route.wait(StageKind::CopyCall, software.copy_call - software.copy_serial, CORE_JITTER);
+            builder.route.wait(
+                StageKind::CopyCall,
+                software.copy_call - software.copy_serial,
+                software.jitter.spread(),
+            );
             builder.holding(node.pool(gpu, engine), StageKind::HostCopy, |builder| {
-                builder.route.wait(StageKind::CopyCall, software.copy_serial + ramp + library, TURN_JITTER);
+                builder.route.wait(
+                    StageKind::CopyCall,
+                    software.copy_serial + ramp + library,
+                    software.copy_jitter.spread(),
+                );
                 node.cross(builder.route, from, to, dma);
                 builder.route.transfer(
                     StageKind::HostCopy,

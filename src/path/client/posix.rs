@@ -11,8 +11,6 @@ use crate::units::{Bytes, Op, Time};
 pub(super) const TWO_BUFFERS: u32 = 2;
 /// O_DIRECT on a block device moves only whole sectors.
 const SECTOR: Bytes = Bytes(512);
-/// The kernel sends a direct call's first 256 pages on their way while it maps the rest.
-const FIRST_BIO: Bytes = Bytes::mib(1);
 
 impl RouteBuilder<'_, '_> {
     /// Opens the file, if the request asks for it. `library` is what that costs on top of the kernel.
@@ -35,7 +33,7 @@ impl RouteBuilder<'_, '_> {
             return self.cpu_copy(node, memory, extent.size);
         }
         let call = |builder: &mut Self| {
-            let first = extent.size.min(FIRST_BIO);
+            let first = extent.size.min(software.first_bio);
             let kernel = software.call + software.submit + software.map_rate.time_for(first);
             builder.work(node, StageKind::Software, kernel + library);
             let rest = extent.size - first;

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::bar1::Bar1Usage;
 use super::eligibility::{gds_obstacle, gpudirect_obstacle, without_rdma};
 use super::state::Client;
+use crate::engine::LinkId;
 use crate::input::{Located, Result};
 use crate::path::method::{Buffer, Memory, Staging};
 use crate::path::node::{BufferPlace, Nics, NodeRef};
@@ -42,6 +43,7 @@ impl<'t> ClientSetup<'_, 't> {
             gpu,
             drives: Rc::default(),
             peer: None,
+            nvlinks: None,
             obstacle: None,
             tcp: profile.method.forces_tcp,
             registered: (0, Detour::Unregistered),
@@ -197,6 +199,12 @@ impl<'t> ClientSetup<'_, 't> {
         Ok(true)
     }
 
+    fn nvlinks(&self, own: &BufferPlace, peer: &BufferPlace) -> Option<[[LinkId; 2]; 2]> {
+        let wanted = self.profile.method.wants_direct() && self.profile.peer_access && self.profile.nic.is_empty();
+        let [own, peer] = [own, peer].map(|end| (end.node.host, end.memory));
+        Some([self.topology.nvlink_between(peer, own)?, self.topology.nvlink_between(own, peer)?]).filter(|_| wanted)
+    }
+
     fn join_peer(&mut self, client: &mut Client<'t>, (host, gpu): (Host, Option<DeviceId>)) -> Result<()> {
         let (profile, node) = (self.profile, NodeRef::new(self.topology, host));
         let socket = gpu.map_or(node.machine.sockets[0], |gpu| node.machine.socket_of(gpu));
@@ -208,6 +216,8 @@ impl<'t> ClientSetup<'_, 't> {
                 let fault = format!("job `{}` pairs {} with itself", profile.name, self.topology.name_of(host, gpu));
                 return Err(profile.origin.error(fault).help("name other GPUs in `peer` than in `gpus`"));
             }
+        } else if let Some(nvlinks) = self.nvlinks(&client.end, &peer) {
+            client.nvlinks = Some(nvlinks);
         } else {
             let fabrics: Vec<_> = node.group.ports.iter().map(|port| self.topology.cabling.fabric(port)).collect();
             client.end.nics = self.nics(client.end.node, Some(client.gpu), profile.nic, &fabrics)?;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::bar1::Bar1Usage;
-use crate::engine::PoolId;
+use crate::engine::{LinkId, PoolId};
 use crate::path::node::BufferPlace;
 use crate::path::pools::Pools;
 use crate::path::transport::mount::Mount;
@@ -16,6 +16,8 @@ pub struct Client<'t> {
     /// The local drives that it uses.
     pub drives: Rc<[DeviceId]>,
     pub peer: Option<BufferPlace<'t>>,
+    /// By `Op`: the way to a peer on another node of its NVLink domain.
+    pub nvlinks: Option<[[LinkId; 2]; 2]>,
     /// Why no request can go direct.
     pub obstacle: Option<Detour>,
     /// The payload goes by TCP.

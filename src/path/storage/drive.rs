@@ -65,7 +65,7 @@ impl RouteBuilder<'_, '_> {
         self.route.wait(
             StageKind::DriveLatency,
             (latency - turn) + node.machine.leg(from, to, dma).latency,
-            spec.jitter.0 as f32,
+            spec.jitter.spread(),
         );
         // Reads and writes share the flash's time, and a byte written takes more of it.
         let flash = plain_hop(flash, (spec.read.0 / rate.0) as f32);
@@ -76,7 +76,7 @@ impl RouteBuilder<'_, '_> {
             spec.request_rate.filter(|_| op == Op::Read).unwrap_or(Rate::UNLIMITED),
         );
         if op == Op::Write && self.request.durable {
-            self.route.wait(StageKind::Flush, spec.flush_latency, spec.jitter.0 as f32);
+            self.route.wait(StageKind::Flush, spec.flush_latency, spec.jitter.spread());
         }
     }
 }

@@ -5,7 +5,7 @@ use rand::RngExt;
 use super::backend::{Backend, Target};
 use crate::path::builder::RouteBuilder;
 use crate::path::node::plain_hop;
-use crate::path::transport::rpc::{Rpc, SERVER_JITTER};
+use crate::path::transport::rpc::Rpc;
 use crate::path::vocabulary::StageKind;
 use crate::topology::ResourceKind;
 use crate::topology::spec::ApplianceSpec;
@@ -20,7 +20,7 @@ impl<'t> RouteBuilder<'_, 't> {
             Op::Write => (unit.write_iops, unit.read.0 / unit.write.0 * self.storage().protection.amplification()),
         };
         self.route.occupy(StageKind::Server, node.pool(None, ResourceKind::Commands), iops.period());
-        self.route.wait(StageKind::Server, unit.latency - iops.period(), SERVER_JITTER);
+        self.route.wait(StageKind::Server, unit.latency - iops.period(), rpc.remote.protocol.jitter.spread());
         self.route
             .hops
             .extend((weight > 0.0).then(|| plain_hop(node.link(None, ResourceKind::Bandwidth), weight as f32)));

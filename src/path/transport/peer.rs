@@ -3,7 +3,7 @@
 use super::network::Endpoint;
 use crate::path::builder::RouteBuilder;
 use crate::path::method::Staging;
-use crate::path::node::BufferPlace;
+use crate::path::node::{BufferPlace, plain_hop};
 use crate::path::request::Extent;
 use crate::path::vocabulary::{Detour, RouteKind, StageKind};
 use crate::topology::{DeviceId, ResourceKind};
@@ -11,8 +11,6 @@ use crate::units::{Bytes, Op, Rate, Time};
 
 /// Sender and receiver each work on a piece while a third is on the wire.
 const TCP_PIECES: u32 = 3;
-/// The size of a host buffer for copies between GPUs. Assumed.
-const STAGED_PIECE: Bytes = Bytes::mib(4);
 
 impl<'t> RouteBuilder<'_, 't> {
     pub fn exchange(&mut self) {
@@ -22,6 +20,12 @@ impl<'t> RouteBuilder<'_, 't> {
         let size = self.request.size;
         if own.node.host == peer.node.host {
             return self.copy_within_node(from, to, wants_direct);
+        }
+        if let Some(nvlinks) = self.client.nvlinks {
+            self.routed.kind = RouteKind::Nvlink;
+            self.work(self.node, StageKind::CopyCall, self.software.peer_copy_call);
+            self.route.hops.extend(nvlinks[self.request.op as usize].map(|link| plain_hop(link, 1.0)));
+            return self.route.transfer(StageKind::PeerCopy, size, Rate::UNLIMITED);
         }
         // A host buffer at this end leaves the peer's GPU within the NIC's reach.
         let direct = (wants_direct || self.method.staging == Staging::None) && self.client.obstacle.is_none();
@@ -66,16 +70,20 @@ impl<'t> RouteBuilder<'_, 't> {
     /// The driver pipes a copy through two host buffers. One engine of each GPU serves all such copies, in and out.
     fn staged_copy(&mut self, from: DeviceId, to: DeviceId, size: Bytes) {
         let (node, socket) = (self.node, self.client.end.socket);
-        self.fork_join(2, Extent { offset: Bytes::ZERO, size }.pieces(STAGED_PIECE), |builder, piece| {
-            for (gpu, op) in [(from, Op::Write), (to, Op::Read)] {
-                builder.spinning(node, StageKind::PeerCopy, |builder| {
-                    let engine = node.pool(gpu, ResourceKind::CopyPeer);
-                    builder.holding(engine, StageKind::PeerCopy, |builder| {
-                        builder.host_copy(node, gpu, socket, op, piece.size)
+        self.fork_join(
+            2,
+            Extent { offset: Bytes::ZERO, size }.pieces(self.software.peer_copy_piece),
+            |builder, piece| {
+                for (gpu, op) in [(from, Op::Write), (to, Op::Read)] {
+                    builder.spinning(node, StageKind::PeerCopy, |builder| {
+                        let engine = node.pool(gpu, ResourceKind::CopyPeer);
+                        builder.holding(engine, StageKind::PeerCopy, |builder| {
+                            builder.host_copy(node, gpu, socket, op, piece.size)
+                        });
                     });
-                });
-            }
-        });
+                }
+            },
+        );
     }
 
     /// One thread posts for all queue pairs. A message is done when its acknowledgement, or a read's data, is back.

@@ -36,7 +36,6 @@ pub fn find(name: &Located<String>, own: &Named<Item>) -> Result<ProtocolSpec> {
     let spec: ProtocolSpec = catalogue::read_layers(&layers(name, own)?)?;
     let counts = [
         Some(&spec.window),
-        spec.gds_window.as_ref(),
         Some(&spec.in_flight),
         Some(&spec.connections),
         spec.client_threads.as_ref(),

@@ -14,9 +14,6 @@ use crate::path::vocabulary::StageKind;
 use crate::topology::{DeviceId, ResourceKind};
 use crate::units::{Bytes, Op, Rate, Time};
 
-/// The coefficient of variation of a server's own delays. Assumed.
-pub const SERVER_JITTER: f32 = 0.2;
-
 /// One RPC between a client and a server.
 #[derive(Clone, Copy)]
 pub struct Rpc<'t> {
@@ -33,9 +30,8 @@ pub struct Rpc<'t> {
 impl<'t> RouteBuilder<'_, 't> {
     pub fn remote_io(&mut self, remote: &'t Remote, op: Op, extent: Extent, memory: DeviceId) {
         let (storage, protocol, count) = (self.storage(), &remote.protocol, remote.targets.len());
-        let window =
-            protocol.gds_window.as_ref().filter(|_| memory != self.client.end.socket).unwrap_or(&protocol.window).value;
-        self.route.wait(StageKind::Server, protocol.call_latency, SERVER_JITTER);
+        let window = protocol.window.value;
+        self.route.wait(StageKind::Server, protocol.call_latency, protocol.jitter.spread());
         if storage.layout == Layout::Striped {
             self.fork_join(
                 window,
@@ -146,7 +142,7 @@ impl<'t> RouteBuilder<'_, 't> {
             self.enter_appliance(rpc, unit);
             return send(self, unit.request_rate);
         }
-        self.route.wait(StageKind::Server, protocol.latency, SERVER_JITTER);
+        self.route.wait(StageKind::Server, protocol.latency, protocol.jitter.spread());
         self.holding(self.job.servers[server as usize].threads, StageKind::Server, |builder| {
             builder.in_order(rpc.op, |builder| builder.serve(rpc), |builder| send(builder, Rate::UNLIMITED));
         });
@@ -165,10 +161,10 @@ impl<'t> RouteBuilder<'_, 't> {
         self.route.wait(StageKind::Open, self.one_way(client, server) * 2.0, 0.0);
         if let Some(unit) = &server.node.group.appliance {
             self.route.occupy(StageKind::Open, server.node.pool(None, ResourceKind::Opens), unit.opens.period());
-            self.route.wait(StageKind::Open, unit.latency - unit.opens.period(), SERVER_JITTER);
+            self.route.wait(StageKind::Open, unit.latency - unit.opens.period(), protocol.jitter.spread());
         } else {
             self.work(server.node, StageKind::Open, protocol.open);
-            self.route.wait(StageKind::Open, protocol.latency, SERVER_JITTER);
+            self.route.wait(StageKind::Open, protocol.latency, protocol.jitter.spread());
         }
     }
 }

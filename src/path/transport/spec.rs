@@ -1,7 +1,7 @@
 //! The `[protocol.NAME]` table.
 
-use crate::input::Located;
-use crate::input::settings::{settings, words};
+use crate::input::settings::{Retired, settings, words};
+use crate::input::{Fraction, Located};
 use crate::units::{Bytes, Rate, Time};
 
 words! {
@@ -72,8 +72,8 @@ settings! {
         request: Located<Bytes> = "1 MiB";
         /// How many RPCs of one I/O are in flight at once.
         window: Located<u32> = "64", Assumed("");
-        /// The same for I/O into GPU memory, if different.
-        gds_window: Option<Located<u32>>;
+        /// Has no effect: `window` holds for I/O into GPU memory too.
+        gds_window: Retired<u32>;
         /// RPCs in flight on each connection between a client and a server.
         in_flight: Located<u32> = "128";
         /// Connections between a client and a server.
@@ -108,6 +108,8 @@ settings! {
         latency: Time => fit("1 us", "3 ms");
         /// Delay of each I/O, however many RPCs it makes: an HTTP exchange, for one.
         call_latency: Time => fit("5 us", "3 ms");
+        /// The coefficient of variation of those two delays, and of an appliance's latency.
+        jitter: Fraction = "0.2", Assumed("") => within("0.02", "1");
         /// The server's time for an open or a lookup.
         open: Time = "50 us", Assumed("") => within("5 us", "20 ms");
     }

@@ -1,4 +1,4 @@
-//! What the runner does at each event: drivers issue I/Os, the planner routes them, and the engine runs them.
+//! What the runner does at each event: generators issue I/Os, the router routes them, and the engine runs them.
 
 use super::tag::Tag;
 use super::{ActivePeriod, Runner, RunningJob};
@@ -56,7 +56,7 @@ impl Runner<'_, '_> {
         }
     }
 
-    /// Hands a job's driver something that has come back, and does what it asks.
+    /// Hands a job's generator something that has come back, and does what it asks.
     fn call(&mut self, job: usize, event: impl FnOnce(&mut dyn Generator, &mut Context) -> Result<()>) -> Result<()> {
         self.jobs[job].pending -= 1;
         if let Some(unfinished) = self.unfinished.as_mut().filter(|_| !self.model.jobs[job].profile.endless) {
@@ -115,7 +115,7 @@ impl Runner<'_, '_> {
         )
     }
 
-    /// Routes a flight and starts it, in a slot that it has already if this is a retry.
+    /// Routes an I/O and starts it, in a slot that it has already if this is a retry.
     fn submit(&mut self, mut io: InFlightIo, slot: Option<u32>) -> Result<()> {
         let (job, now) = (io.job as usize, self.engine.now());
         io.routed = self.model.router.route(job, &io.request, now, &mut self.route, &mut self.background)?;

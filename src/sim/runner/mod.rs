@@ -22,10 +22,12 @@ use crate::workload::outcome::Outcome;
 
 /// Where the end of a run is not known, the steps of its time series double once there are this many.
 const MOST_STEPS: usize = 200;
-/// A job's spell costs a copy of every resource's totals, so only this many jobs get one.
+/// A job's `ActivePeriod` costs a copy of every resource's totals, so only this many jobs get one.
 const MOST_ACTIVE_PERIODS: usize = 16;
 /// Transfers go in chunks of this size where a large one could otherwise hold a smaller job's link too long.
 const CHUNK: Bytes = Bytes::kib(128);
+
+pub const DEADLOCK: &str = "I/Os hold what each other needs";
 
 /// The first stretch of work of a job that ends by itself. Over the whole run, a checkpoint's limit would look idle.
 pub enum ActivePeriod {
@@ -64,7 +66,7 @@ pub struct Runner<'a, 's> {
     pub loads: Background,
     /// `pending` over the jobs whose end is the run's; `None` if the run has a fixed end alone.
     unfinished: Option<u64>,
-    /// Once the window has closed: the flights from inside it that are still under way.
+    /// Once the window has closed: the I/Os from inside it that are still under way.
     owed: Option<usize>,
     /// Each class's busy seconds at the end of each step.
     pub series: Vec<Vec<f64>>,
@@ -208,10 +210,7 @@ impl<'a, 's> Runner<'a, 's> {
             format!("{waiters} wait for {}", class.describe(Some(member)))
         });
         let (stuck, waits) = (self.ios_in_flight.len() - self.free_slots.len(), waits.collect::<Vec<_>>().join("; "));
-        Error::new(format!(
-            "the run cannot go on at {}: {stuck} I/Os hold what each other needs ({waits})",
-            self.engine.now()
-        ))
-        .help("give the machines more cores, or turn polling off")
+        Error::new(format!("the run cannot go on at {}: {stuck} {DEADLOCK} ({waits})", self.engine.now()))
+            .help("give the machines more cores, or turn polling off")
     }
 }

@@ -3,7 +3,7 @@
 #[derive(Clone, Copy)]
 pub enum Tag {
     InFlightIo(u32),
-    /// A flight that a failure caught has waited out its timeout.
+    /// An I/O that a failure caught has waited out its timeout.
     Retry(u32),
     Start(u32),
     Generator {

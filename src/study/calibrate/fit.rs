@@ -16,7 +16,7 @@ use crate::scenario::{Document, Owner, Parameter, Scenario};
 use crate::topology::Table;
 use crate::workload::Job;
 
-/// Before each round the closed form is corrected by simulating every run. These are each round's leaps.
+/// Before each round the closed form is corrected by simulating every run. These are each round's coordinate searches.
 const ROUNDS: [usize; 3] = [1, 2, 0];
 /// The first round keeps this many parameters too many, since those that stand in for each other look idle.
 const SPARE: usize = 4;
@@ -26,7 +26,7 @@ const FEW_ROWS: usize = 30;
 const SENSITIVE: f64 = 0.02;
 /// A parameter must take this share off the loss to be kept.
 const USEFUL: f64 = 0.002;
-/// The miss of a run that some parameter's value makes impossible.
+/// The residual of a run that some parameter's value makes impossible.
 const IMPOSSIBLE: f64 = 5.0;
 
 /// The figure that a row is fitted and scored on: its throughput or, with none, its latency.
@@ -54,7 +54,7 @@ struct Run {
 
 type Predict = fn(&BenchmarkRun, &Scenario) -> Result<Prediction>;
 
-/// Rows, the runs behind them, and the parameters that those feel.
+/// Rows, the runs behind them, and the parameters that move those.
 pub struct Problem {
     pub parameters: Vec<Unknown>,
     ranges: Vec<Range>,
@@ -124,7 +124,7 @@ impl Problem {
         Ok(problem)
     }
 
-    /// Finds which runs feel which parameters, and forgets the parameters that none feels.
+    /// Finds which parameters move which runs, and forgets those that move none.
     fn drop_insensitive(&mut self) {
         let usual = self.figures(&self.start(), |_| true, BenchmarkRun::estimate_of);
         let sensitivity = |(index, parameter): (usize, &Unknown)| -> Vec<bool> {
@@ -279,7 +279,7 @@ struct Corrected<'a> {
 }
 
 impl Corrected<'_> {
-    /// Works out the runs that `wanted` picks, and takes the other rows' misses from `before`.
+    /// Works out the runs that `wanted` picks, and takes the other rows' residuals from `before`.
     fn update(&self, position: &[f64], wanted: impl Fn(&Run) -> bool + Sync, before: &[f64]) -> Vec<f64> {
         let wanted = |run: usize| self.seen[run] && wanted(&self.problem.runs[run]);
         let figures = self.problem.figures(position, wanted, BenchmarkRun::estimate_of);

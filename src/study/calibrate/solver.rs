@@ -1,6 +1,6 @@
-//! Robust least squares within bounds, with a weak pull towards the starting values.
+//! Robust least squares within bounds, with a weak prior at the starting values.
 //!
-//! Everything is a logarithm: a position is the logarithms of the parameters, and a miss is that of predicted over
+//! Everything is a logarithm: a position is the logarithms of the parameters, and a residual is that of predicted over
 //! measured. Twice too fast and twice too slow then count alike.
 
 use std::cell::Cell;
@@ -9,9 +9,9 @@ use levenberg_marquardt::{LeastSquaresProblem, LevenbergMarquardt};
 use nalgebra::storage::Owned;
 use nalgebra::{DMatrix, DVector, Dyn};
 
-/// Misses beyond this count in proportion, not squared, so that an outlier cannot drag the fit.
+/// Residuals beyond this count in proportion, not squared, so that an outlier cannot drag the fit.
 const OUTLIER: f64 = 0.05;
-/// Moving a parameter by a factor of e costs as much as a miss of this size on one row.
+/// Moving a parameter by a factor of e costs as much as a residual of this size on one row.
 const PRIOR_WEIGHT: f64 = 0.055;
 /// The step of the finite differences: wide enough to see past the corner where one limit takes over from another.
 const STEP: f64 = 0.02;
@@ -19,7 +19,7 @@ const STEP: f64 = 0.02;
 const NEAR_FACTORS: [f64; 4] = [0.45, 0.7, 0.87, 1.8];
 /// and, if it has not moved yet, at these shares of the way between its bounds.
 const FAR_SHARES: [f64; 4] = [0.2, 0.4, 0.6, 0.8];
-/// A leap, or a round of them, must take this share off the loss.
+/// A jump to one of those values is kept only if it takes this share off the loss.
 const WORTHWHILE: f64 = 0.01;
 /// A parameter that has moved less than this cannot be standing in for another.
 const SUSPECT: f64 = 0.1;
@@ -32,7 +32,7 @@ pub struct Range {
     pub low: f64,
     pub start: f64,
     pub high: f64,
-    /// How many times harder than usual it is pulled towards its start.
+    /// How many times stronger than usual its prior is.
     pub prior_scale: f64,
 }
 
@@ -52,7 +52,7 @@ impl Range {
 }
 
 pub trait Model {
-    /// Each row's miss at `position`.
+    /// Each row's residual at `position`.
     fn residuals(&self, position: &[f64]) -> Vec<f64>;
 
     /// The same, where `position` differs from the one that gave `before` in the parameter `moved` alone.
@@ -80,7 +80,7 @@ impl<'a, M: Model> Solver<'a, M> {
         Self { model, ranges, free, residuals: model.residuals(&position), position }
     }
 
-    /// Goes downhill, and then up to `rounds` times leaps wherever that helps and goes downhill again.
+    /// Goes downhill, and then up to `rounds` times tries far-off values of each parameter, and goes downhill again.
     pub fn solve(mut self, rounds: usize) -> Self {
         self = self.descend();
         for _ in 0..rounds {
@@ -127,7 +127,7 @@ impl<'a, M: Model> Solver<'a, M> {
         let mut gained = false;
         for moved in self.free.clone() {
             let range = self.ranges[moved];
-            let near = NEAR_FACTORS.map(|coordinate_search| range.clamp(self.position[moved] + coordinate_search.ln()));
+            let near = NEAR_FACTORS.map(|factor| range.clamp(self.position[moved] + factor.ln()));
             let is_idle = (self.position[moved] - range.start).abs() < STEP;
             let far = FAR_SHARES.iter().filter(|_| is_idle).map(|share| range.low + share * (range.high - range.low));
             let trials = near.into_iter().chain(far).map(|target| self.moved(moved, target));

@@ -25,7 +25,7 @@ pub struct MeasuredSystem {
     pub apart: Vec<ParameterKey>,
 }
 
-/// A subject with some values set: a bench for each of its variants.
+/// A measured system with some values set: a testbed for each of its variants.
 pub struct Testbeds<'a> {
     conventions: &'a Conventions,
     pub base: Testbed,

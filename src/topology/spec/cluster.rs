@@ -18,7 +18,7 @@ settings! {
         /// Storage known only by its quoted figures.
         appliance: Named<Item>;
         /// Networks. With none, every NIC is on one InfiniBand switch.
-        fabric: Named<FabricSpec>;
+        fabric: Named<Item>;
     }
 }
 
@@ -29,6 +29,8 @@ settings! {
         count: Option<Located<u32>>;
         /// A built-in machine, a file or inline tables.
         machine: Option<Item>;
+        /// How many consecutive nodes share their NVSwitches, as the 18 trays of an NVL72 rack do. Unset, each has its own.
+        nvlink_domain: Option<Located<u32>>;
         /// The price of one node, in place of the sum of its parts.
         price: Option<f64>;
     }
@@ -105,7 +107,7 @@ words! {
 settings! {
     /// A network.
     pub struct FabricSpec checked by brief_delays {
-        /// The technology, which sets the packet overhead.
+        /// The technology.
         kind: FabricKind = "infiniband";
         /// NIC ports on each leaf switch. Unset, the fabric is one switch.
         leaf_ports: Option<Located<u32>>;
@@ -117,8 +119,10 @@ settings! {
         routing: FabricRouting = "adaptive";
         /// The payload of a packet. Ethernet MTU 1500 gives 1024 B, and 9000 gives 4096 B.
         mtu: Located<Bytes> = "4096 B", Assumed("jumbo frames are on");
-        /// One way through a switch. Unset: 150 ns for InfiniBand and 600 ns for the rest.
-        latency: Option<Time>;
+        /// One way through a switch. Unset, as is usual for its `kind`.
+        latency: Time => within("50 ns", "10 us");
+        /// What each packet adds on the wire: headers, checksums and gaps. Unset, as is usual for its `kind`.
+        packet_overhead: Bytes;
         /// Switches that do not pass RDMA: `leaf0`, `leaf1` and so on, `spine`, or `switch` where there is one.
         without_rdma: Names;
         /// The price of one switch port, with its share of a cable.

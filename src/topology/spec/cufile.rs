@@ -102,7 +102,7 @@ impl CufileSpec {
             ),
             (
                 counts.len() == slabs.len() && !counts.contains(&0),
-                &self.origin,
+                counts.origin.or(&slabs.origin),
                 "`posix_pool_slab_count` gives a count of 1 or more for each slab size",
             ),
         ];

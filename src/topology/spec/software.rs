@@ -1,7 +1,7 @@
 //! A machine's firmware settings, its software, and what that software costs.
 
-use crate::input::Result;
 use crate::input::settings::{settings, words};
+use crate::input::{Fraction, Result};
 use crate::units::{Bytes, Rate, Time};
 
 words! {
@@ -23,10 +23,14 @@ settings! {
         iommu_overhead: f64 = "0.2", Sourced("losses of up to 20% at 200 Gb/s (Farshin et al., 2023)") => within("0.01", "1");
         /// The largest PCIe packet payload.
         payload: Bytes = "256 B", Sourced("lspci on two GPU servers");
+        /// What acknowledgements and flow control leave of a PCIe link.
+        link_efficiency: Fraction = "0.98", Fitted("GDS into a Gen4 x16 GPU gives 28.3 GB/s") => within("0.85", "1");
         /// Cores that other work keeps busy.
         background_cores: f64;
         /// Memory bandwidth that other work uses, over all sockets.
         background_memory: Option<Rate>;
+        /// Other work uses memory in bursts of this size, which arrive at random.
+        background_burst: Bytes = "4 MiB", Assumed("");
         /// How long other work holds a core at a time.
         time_slice: Time = "1 ms", Assumed("the order of Linux's scheduler slice") => within("100 us", "20 ms");
     }
@@ -45,6 +49,8 @@ settings! {
         cores: Option<u32>;
         /// The POSIX paths spin for completions instead of sleeping.
         polling: bool;
+        /// The coefficient of variation of a core's work.
+        jitter: Fraction = "0.2", Fitted("measured curves bend well before their ceilings") => within("0.02", "1");
         /// CPU time of a read or write system call.
         call: Time = "0.3 us", Fitted("4 KiB reads from tmpfs") => fit("50 ns", "10 us");
         /// CPU time in the file system and block layer for each request that reaches a device.
@@ -53,6 +59,8 @@ settings! {
         wake: Time = "3 us", Assumed("") => fit("0.5 us", "150 us");
         /// What one core pins and maps for DMA.
         map_rate: Rate = "30 GB/s", Fitted("1 MiB reads on one core of a DGX A100") => fit("2 GB/s", "300 GB/s");
+        /// The part of a direct call that the kernel sends on its way while it maps the rest.
+        first_bio: Bytes = "1 MiB", Sourced("Linux puts 256 pages in a bio");
         /// CPU time that cuFile and nvidia-fs add to each request.
         cufile_call: Time = "4 us", Fitted("4 KiB gdsio runs on A100 machines") => fit("0.5 us", "200 us");
         /// CPU time that cuFile adds in compatibility mode.
@@ -73,7 +81,11 @@ settings! {
         copy_call: Time = "6 us", Sourced("6 to 7 us a call (gdrcopy)") => fit("1 us", "50 us");
         /// The part of a cudaMemcpy that a GPU's copies take turns for.
         copy_serial: Time = "2.8 us", Fitted("bounced IOPS level off between 200 and 530 k/s") => fit("0.3 us", "30 us");
-        /// What a copy loses over its first 256 KiB, while the engine gets up to speed.
+        /// The coefficient of variation of that turn.
+        copy_jitter: Fraction = "0.8", Fitted("bounced IOPS bend well before their ceiling") => within("0.1", "1");
+        /// The bytes over which a copy engine gets up to speed.
+        copy_ramp_size: Bytes = "256 KiB", Fitted("bounced reads of 16 to 256 KiB on an H100 and an A100");
+        /// What a copy loses over its first `copy_ramp_size`, while the engine gets up to speed.
         copy_ramp: Time = "4 us", Fitted("bounced reads of 16 to 256 KiB on an H100 and an A100") => fit("0.5 us", "40 us");
         /// What compatibility mode adds to the part of a copy that takes turns.
         compat_serial: Time = "0.2 us", Fitted("4 KiB gdsio runs on an H100") => fit("0.02 us", "200 us");
@@ -101,6 +113,8 @@ settings! {
         dirty_limit: Bytes = "256 MiB", Assumed("small, so that a short run shows the steady state");
         /// The pieces of a pipelined or pageable copy.
         copy_piece: Bytes = "1 MiB", Assumed("");
+        /// The pieces of a copy between GPUs that goes through host memory.
+        peer_copy_piece: Bytes = "4 MiB", Assumed("");
         /// Opening a local file.
         open: Time = "10 us", Assumed("a path lookup with cached metadata") => within("1 us", "500 us");
         /// Registering a file's handle with cuFile.
@@ -116,6 +130,10 @@ impl PlatformSpec {
             "`iommu_overhead` lies between 0 and 10"
         } else if self.background_cores > 4096.0 {
             "`background_cores` may be at most 4096"
+        } else if self.link_efficiency.0 < 0.1 {
+            "`link_efficiency` lies between 0.1 and 1"
+        } else if self.background_burst < Bytes::kib(64) {
+            "`background_burst` must be at least 64 KiB"
         } else if self.time_slice < Time::micros(10) {
             "`time_slice` must be at least 10 us"
         } else {
@@ -130,7 +148,13 @@ impl SoftwareSpec {
         if self.cores == Some(0) {
             return Err(self.origin.error("the I/O threads have no `cores`").help("give 1 or more"));
         }
-        let sizes = [("readahead", self.readahead), ("dirty_limit", self.dirty_limit), ("copy_piece", self.copy_piece)];
+        let sizes = [
+            ("readahead", self.readahead),
+            ("dirty_limit", self.dirty_limit),
+            ("copy_piece", self.copy_piece),
+            ("peer_copy_piece", self.peer_copy_piece),
+            ("first_bio", self.first_bio),
+        ];
         match sizes.iter().find(|(_, size)| *size < Bytes::kib(64)) {
             Some((key, _)) => Err(self.origin.error(format!("`{key}` must be at least 64 KiB"))),
             None => Ok(()),

@@ -116,3 +116,14 @@ fn a_run_without_a_duration_stops_once_its_interval_is_tight() {
     assert!(number(job(run), "intervals.gib_s.1") <= gib_s(run) * 1.01);
     assert_close(gib_s(run), gib_s(&runs_of(REMOTE, &["job.load.threads=3", "duration=5s"])[0]), 0.02);
 }
+
+#[test]
+fn under_load_the_breakdown_tells_service_from_queueing() {
+    let run = &runs_of(ONE_DRIVE, &[])[0];
+    let stages = job(run)["breakdown"].as_array().unwrap();
+    let transfer = stages.iter().find(|stage| stage["stage"] == "drive transfer").unwrap();
+    // A mebibyte takes 174.8 us at 6 GB/s, and sixteen threads take sixteen times that to go round.
+    assert_close(number(transfer, "service_us"), 174.8, 0.01);
+    let service: f64 = stages.iter().map(|stage| number(stage, "service_us")).sum();
+    assert_close(number(transfer, "queueing_us"), 16.0 * 174.8 - service, 0.01);
+}

@@ -87,3 +87,44 @@ fn the_default_job_gives_way_to_the_users_own() {
     sandbox.write("r.json", sandbox.stdout(&["run", "s.toml", "--json"]));
     assert_eq!(jobs(&["run", "r.json"]), ["mine"]);
 }
+
+#[test]
+fn a_key_means_the_same_in_any_letter_case() {
+    let run = |topology: &str| gib_s(&runs_of(&format!("paths = 'gds'\njob.a.threads = 16\n{topology}"), &[])[0]);
+    let drive = |key| format!("topology = {{ gpu.gpu = {{}}, nvme.ssd.{key} = 'pm983' }}");
+    assert_eq!(run(&drive("Part")), run(&drive("part")));
+    assert_eq!(run("Topology.BASE = 'dgx-2'"), run("topology.base = 'dgx-2'"));
+}
+
+#[test]
+fn a_file_in_a_windows_code_page_opens_with_a_warning_and_keeps_its_microseconds() {
+    let sandbox = Sandbox::new();
+    let text = |description: &str| {
+        format!("description = '{description}'\n{ONE_DRIVE}[topology.software]\nwake = '80 \u{b5}s'")
+    };
+    let latin = |text: String| text.chars().map(|letter| letter as u8).collect::<Vec<_>>();
+    sandbox.write("clean.toml", text("plain")).write("old.toml", latin(text("Z\u{fc}rich")));
+    assert_eq!(sandbox.json(&["run", "old.toml"])["runs"], sandbox.json(&["run", "clean.toml"])["runs"]);
+    assert!(sandbox.run(&["run", "old.toml"]).stderr.contains("UTF-8"));
+}
+
+#[test]
+fn utf_16_without_its_mark_is_refused_with_the_way_to_convert_it() {
+    let wide: Vec<u8> = ONE_DRIVE.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert!(Sandbox::new().write("wide.toml", wide).refusal(&["run", "wide.toml"]).contains("iconv"));
+}
+
+#[test]
+fn a_fence_is_dropped_around_a_file_but_not_inside_a_string() {
+    let description = "a\u{a0}b\n```\nc";
+    let sandbox = Sandbox::new();
+    sandbox.write("pasted.toml", format!("```toml\ndescription = '''{description}'''\n{ONE_DRIVE}```\n"));
+    assert_eq!(sandbox.json(&["run", "pasted.toml"])["scenario"]["description"], description);
+}
+
+#[test]
+fn a_retired_key_is_read_and_noted_and_changes_nothing() {
+    let [with, without] = [&["protocol.nvmeof-rdma.gds_window=8"][..], &[]].map(|set| runs_of(REMOTE, set).remove(0));
+    assert_eq!(with["jobs"], without["jobs"]);
+    assert!(with["notes"].to_string().contains("`gds_window` has no effect"));
+}

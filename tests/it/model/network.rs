@@ -238,3 +238,26 @@ fn over_a_block_protocol_the_clients_file_system_decides() {
     assert_eq!(route("storage.pool.protocol=nvmeof-rdma"), "host-bounce");
     assert_eq!(route("storage.pool.protocol=nfs-rdma"), "direct");
 }
+
+#[test]
+fn gpus_of_one_nvlink_domain_copy_over_it_and_others_over_the_network() {
+    let rack = "paths = 'gds'\ntopology.nodes.tray = { count = 4, machine = 'gb200', nvlink_domain = 2 }\n\
+        job.copy = { gpus = 'tray0.gpu0', op = 'write', size = '64 MiB', depth = 4 }";
+    let [inside, outside] =
+        ["tray1", "tray2"].map(|tray| runs_of(rack, &[&format!("job.copy.peer={tray}.gpu0")]).remove(0));
+    assert_eq!([routes(&inside), routes(&outside)], [["nvlink"], ["direct"]]);
+    assert!(bottleneck(&inside).contains("nvlink") && gib_s(&inside) > 10.0 * gib_s(&outside));
+}
+
+#[test]
+fn every_unstated_figure_of_a_protocol_and_a_fabric_is_listed_with_its_basis() {
+    let run = &runs_of(REMOTE, &["storage.pool.protocol=lustre"])[0];
+    let listed = run["assumptions"].as_array().unwrap();
+    let basis = |key: &str| listed.iter().find(|it| it["key"] == key).map_or("", |it| it["basis"].as_str().unwrap());
+    for key in ["protocol.lustre.client_rate", "protocol.lustre.call_latency"] {
+        assert!(basis(key).starts_with("fitted"), "{key}");
+    }
+    for key in ["protocol.lustre.jitter", "topology.fabric.fabric.latency"] {
+        assert!(basis(key).starts_with("assumed"), "{key}");
+    }
+}

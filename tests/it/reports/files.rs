@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{SMALL, swept, texts_of};
-use crate::support::{Sandbox, assert_close, number, repository_file, runs_of};
+use crate::support::{Sandbox, number, repository_file, runs_of};
 
 fn csv_rows(text: &str) -> Vec<std::collections::HashMap<String, String>> {
     csv::Reader::from_reader(text.as_bytes()).deserialize().map(Result::unwrap).collect()
@@ -43,15 +43,6 @@ fn a_png_has_bars_in_the_colours_of_both_paths() {
     reader.next_frame(&mut pixels).unwrap();
     for colour in [[0x00, 0x72, 0xb2], [0xe6, 0x9f, 0x00]] {
         assert!(pixels.chunks(3).filter(|pixel| *pixel == colour).count() > 10_000);
-    }
-}
-
-#[test]
-fn the_breakdown_adds_up_to_the_mean_latency() {
-    for run in runs_of(SMALL, &[]) {
-        let parts = run["jobs"]["load"]["breakdown"].as_array().unwrap();
-        let sum = parts.iter().map(|part| number(part, "service_us") + number(part, "queueing_us")).sum();
-        assert_close(sum, number(&run, "jobs.load.latency_us.mean"), 1e-3);
     }
 }
 

@@ -58,7 +58,7 @@ fn rdma_saves_the_cores_that_tcp_needs() {
 fn gpudirect_rdma_helps_only_while_the_nics_outrun_the_host() {
     let (before, after) = before_and_after("gpudirect-rdma");
     assert!(ratio("gib_s", &before[0], &before[1]) > 1.3);
-    assert!(limit(&before[0]) != limit(&before[1]) && !limit(&before[1]).contains("nic"));
+    assert!(limit(&before[0]).contains("nic") && !limit(&before[1]).contains("nic"), "{}", limit(&before[0]));
     assert_close(ratio("gib_s", &after[0], &after[1]), 1.0, 0.05);
 }
 

@@ -69,12 +69,12 @@ impl Prediction {
 }
 
 impl BenchmarkRun {
-    /// Text that two trials share only if they are the same run.
+    /// Text that two of these share only if they are the same run.
     pub fn identity(&self) -> String {
         format!("{:?} {}", self.latency, self.document.tree.to_json())
     }
 
-    /// From the closed form of the trial's checked document: quick, and rough where limits meet.
+    /// From the closed form of the run's checked document: quick, and rough where limits meet.
     pub fn estimate_of(&self, scenario: &Scenario) -> Result<Prediction> {
         let estimates = sim::estimate_unbounded(scenario, self.path)?;
         let jobs = scenario.spec.job.iter().zip(&estimates).filter(|((name, _), _)| self.measured.contains(name));
@@ -92,7 +92,7 @@ impl BenchmarkRun {
         self.simulate_of(&self.document.check()?)
     }
 
-    /// The same, for the trial's document once it is checked.
+    /// The same, for the run's document once it is checked.
     pub fn simulate_of(&self, scenario: &Scenario) -> Result<Prediction> {
         self.simulate_for(scenario.clone(), self.steady_window(scenario)?)
     }
