@@ -17,7 +17,7 @@ gdsio's flags:
   -s SIZE, -o OFFSET, -i SIZE or MIN:MAX:STEP, -T SECONDS
   -I TYPE           0 read, 1 write, 2 random read, 3 random write
   -x TYPE           0 GDS, 1 host only, 2 bounce, 3 managed, 4 page cache, 5 stream, 6 and 7 batch
-  -b -p -U -V -J -a -k -m -M -O -P -R -F -B
+  -b -p -U -V -J -a -k -m -M -O -P -R -F -B -v
 
 Examples:
   gdssim gdsio --topology dgx-a100 -D /raid -d 0 -w 16 -s 1G -i 1M -x 0 -I 0 -T 30

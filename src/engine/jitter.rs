@@ -51,6 +51,10 @@ impl Jitter {
         round_up(picoseconds(mean) * factor)
     }
 
+    pub fn coin(&mut self) -> bool {
+        self.random.next_u64() >> 63 == 1
+    }
+
     #[cold]
     fn exact(&mut self, spread: f32, probability: f64) -> f64 {
         let factor = log_normal(spread);

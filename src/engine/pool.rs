@@ -98,6 +98,16 @@ impl Pool {
         at
     }
 
+    /// Lets the newest waiter pass the one before it.
+    pub fn overtake(&mut self, agenda: &mut Agenda) {
+        if let Some(before) = self.waiters.len().checked_sub(2) {
+            self.waiters.swap(before, before + 1);
+            if before == 0 {
+                self.serve(agenda);
+            }
+        }
+    }
+
     /// Gives tokens back now.
     #[inline]
     pub fn give(&mut self, tokens: u32, agenda: &mut Agenda) {

@@ -34,10 +34,11 @@ pub enum Step {
         time: Time,
         spread: f32,
     },
-    /// Takes one token, holds it for `time`, and gives it back.
+    /// Takes one token, holds it for `time` on average, and gives it back.
     Use {
         pool: PoolId,
         time: Time,
+        spread: f32,
     },
     /// Waits its turn for `tokens`. A later `Give`, in this route or another, returns them.
     Take {
@@ -79,6 +80,8 @@ pub struct Route {
     pub hops: Vec<Hop>,
     /// How many of `hops` belong to moves that are already in `stages`.
     claimed: u32,
+    /// The stages before this one are in other branches than the next will be.
+    sealed: usize,
 }
 
 /// A fork or branch that is still being filled.
@@ -92,7 +95,7 @@ impl Route {
     pub fn clear(&mut self) {
         self.stages.clear();
         self.hops.clear();
-        self.claimed = 0;
+        (self.claimed, self.sealed) = (0, 0);
     }
 
     fn push(&mut self, label: impl Into<Label>, step: Step) {
@@ -106,13 +109,31 @@ impl Route {
     }
 
     pub fn occupy(&mut self, label: impl Into<Label>, pool: PoolId, time: Time) {
+        self.occupy_about(label, pool, time, 0.0);
+    }
+
+    pub fn occupy_about(&mut self, label: impl Into<Label>, pool: PoolId, time: Time, spread: f32) {
         if time > Time::ZERO {
-            self.push(label, Step::Use { pool, time });
+            self.push(label, Step::Use { pool, time, spread });
         }
     }
 
     pub fn take(&mut self, label: impl Into<Label>, pool: PoolId, tokens: u32) {
         self.push(label, Step::Take { pool, tokens });
+    }
+
+    /// If the last stage gave a token of `pool` back, keeps that token instead, and says so.
+    pub fn keep(&mut self, pool: PoolId) -> bool {
+        match self.stages[self.sealed..].last().cloned() {
+            Some(Stage { step: Step::Give { pool: given, tokens: 1 }, .. }) if given == pool => _ = self.stages.pop(),
+            Some(Stage { step: Step::Use { pool: used, time, spread }, label }) if used == pool => {
+                self.stages.pop();
+                self.take(label, pool, 1);
+                self.wait(label, time, spread);
+            }
+            _ => return false,
+        }
+        true
     }
 
     pub fn give(&mut self, pool: PoolId, tokens: u32) {
@@ -145,6 +166,7 @@ impl Route {
 
     pub fn end(&mut self, Open(at): Open) {
         let inside = (self.stages.len() - at - 1) as u32;
+        self.sealed = self.stages.len();
         if let Step::Fork { len, .. } | Step::Branch { len } = &mut self.stages[at].step {
             *len = inside;
         }

@@ -30,6 +30,7 @@ impl Engine {
             pools: resources.pools.iter().zip(0..).map(|(&tokens, id)| Pool::new(id, tokens)).collect(),
             jitter: Jitter::new(seed),
             chunk: WHOLE,
+            overtaking: false,
             tasks: Vec::new(),
             trails: Vec::new(),
             free_roots: Vec::new(),
@@ -46,6 +47,12 @@ impl Engine {
     /// Sends moves in chunks of at most this size, one after another, or whole.
     pub fn set_chunk(&mut self, chunk: Option<Bytes>) {
         self.world.chunk = chunk.unwrap_or(WHOLE).max(Bytes(1));
+    }
+
+    /// Lets half of those who queue at a pool pass the one before them, as threads that wake do. In strict order, a
+    /// closed loop keeps the order that it started with for ever.
+    pub fn allow_overtaking(&mut self) {
+        self.world.overtaking = true;
     }
 
     /// Starts `route` now, and leaves an empty, recycled one in its place.

@@ -19,6 +19,7 @@ pub struct World {
     pub pools: Vec<Pool>,
     pub jitter: Jitter,
     pub chunk: Bytes,
+    pub overtaking: bool,
     pub tasks: Vec<Task>,
     /// By task, as far as tasks have been traced.
     pub trails: Vec<Trail>,
@@ -85,8 +86,10 @@ impl World {
                 _ if at > now => break,
                 Step::Give { pool, tokens } => self.pools[pool.0 as usize].give(tokens, &mut self.agenda),
                 Step::Take { pool, tokens } => at = self.take(id, next, state, pool.0, tokens)?,
-                Step::Use { pool, time } => {
-                    (at, service) = (self.take(id, next, state, pool.0, 1)? + time, time);
+                Step::Use { pool, time, spread } => {
+                    at = self.take(id, next, state, pool.0, 1)?;
+                    service = if spread > 0.0 { self.jitter.draw(time, spread) } else { time };
+                    at += service;
                     self.pools[pool.0 as usize].give_at(at, &mut self.agenda);
                 }
                 Step::Move { bytes, ref hops, at_least } => {
@@ -132,6 +135,9 @@ impl World {
         }
         let granted = self.pools[pool as usize].take(id, tokens, &mut self.agenda);
         if granted.is_none() {
+            if self.overtaking && self.jitter.coin() {
+                self.pools[pool as usize].overtake(&mut self.agenda);
+            }
             let task = &mut self.tasks[id as usize];
             (task.next, task.state) = (stage, State::Queued);
         }

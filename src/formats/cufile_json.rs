@@ -7,10 +7,12 @@ use indexmap::IndexMap;
 use crate::input::{Item, Result, Source, Value, suggest};
 
 /// The keys that are modelled. Each sets the key of a machine's `cufile` table that has its last name.
-const MODELLED: [&str; 30] = [
+const MODELLED: [&str; 33] = [
     "properties.max_direct_io_size_kb",
     "properties.max_device_cache_size_kb",
     "properties.per_buffer_cache_size_kb",
+    "properties.gpu_bounce_buffer_slab_size_kb",
+    "properties.gpu_bounce_buffer_slab_count",
     "properties.max_device_pinned_mem_size_kb",
     "properties.posix_pool_slab_size_kb",
     "properties.posix_pool_slab_count",
@@ -33,14 +35,35 @@ const MODELLED: [&str; 30] = [
     "fs.beegfs.posix_gds_min_kb",
     "fs.weka.rdma_write_support",
     "fs.gpfs.gds_write_support",
+    "fs.gpfs.gds_async_support",
     "fs.lustre.rdma_dev_addr_list",
     "fs.beegfs.rdma_dev_addr_list",
     "fs.nfs.rdma_dev_addr_list",
     "fs.gpfs.rdma_dev_addr_list",
     "fs.weka.rdma_dev_addr_list",
 ];
-const SECTIONS: [&str; 8] =
-    ["logging", "profile", "execution", "properties", "fs", "block", "denylist", "miscellaneous"];
+/// Keys that set one of another name. The main name of a setting wins over them.
+const RENAMED: [(&str, &str); 6] = [
+    ("properties.use_compat_mode", "allow_compat_mode"),
+    ("properties.gpu_bounce_buffer_slab_config.slab_size_kb", "gpu_bounce_buffer_slab_size_kb"),
+    ("properties.gpu_bounce_buffer_slab_config.slab_count", "gpu_bounce_buffer_slab_count"),
+    ("block.nvme.use_pci_p2pdma", "nvme_p2pdma"),
+    ("block.nvmeof.use_pci_p2pdma", "nvmeof_p2pdma"),
+    ("block.raid.use_pci_p2pdma", "raid_p2pdma"),
+];
+const DENYLISTS: [&str; 2] = ["denylist", "blacklist"];
+const SECTIONS: [&str; 10] = [
+    "logging",
+    "profile",
+    "execution",
+    "properties",
+    "fs",
+    "block",
+    "denylist",
+    "blacklist",
+    "sparse",
+    "miscellaneous",
+];
 
 const MAX_KEYS: usize = 10_000;
 /// The longest dotted key that is looked into.
@@ -80,14 +103,33 @@ pub fn read(source: &Arc<Source>) -> Result<CufileJson> {
 pub(super) fn sort(leaves: Vec<(String, Item)>, root: Item) -> CufileJson {
     let (mut settings, mut unmodelled) = (IndexMap::<String, Item>::new(), Vec::new());
     for (key, item) in leaves {
-        if !MODELLED.contains(&key.as_str()) {
+        let denied = key.split_once('.').filter(|(section, _)| DENYLISTS.contains(section));
+        if let Some((_, name)) = RENAMED.iter().find(|(written, _)| *written == key) {
+            settings.entry((*name).to_owned()).or_insert(item);
+        } else if let (Some((_, kind)), Value::List(entries)) = (denied, &item.value) {
+            deny(&mut settings, entries);
+            let is_placed = entries.is_empty() || ["drivers", "filesystems"].contains(&kind);
+            unmodelled
+                .extend((!is_placed).then(|| format!("{key} (it counts only where a path ends in a storage's name)")));
+        } else if !MODELLED.contains(&key.as_str()) {
             unmodelled.push(describe(&key));
-        } else if settings.get(last_name(&key)).is_none_or(is_unset) {
+        } else if key.starts_with("properties.allow") || settings.get(last_name(&key)).is_none_or(is_unset) {
             // Where several file systems have the key, the one that was filled in counts.
             settings.insert(last_name(&key).to_owned(), item);
         }
     }
     CufileJson { settings: Item { value: Value::Table(settings), ..root }, unmodelled }
+}
+
+fn deny(settings: &mut IndexMap<String, Item>, entries: &[Item]) {
+    for entry in entries {
+        let list = settings
+            .entry("denylist".to_owned())
+            .or_insert_with(|| Item { value: Value::List(Vec::new()), ..entry.clone() });
+        if let Value::List(denied) = &mut list.value {
+            denied.push(entry.clone());
+        }
+    }
 }
 
 fn is_unset(item: &Item) -> bool {

@@ -28,6 +28,9 @@ const PATTERNS: [(&str, &str); 7] = [
 /// Options that only name or report things.
 const COSMETIC: [&str; 5] = ["name", "description", "thread", "group_reporting", "new_group"];
 
+/// What fio itself fills in, with the values of a present-day server.
+const KEYWORDS: [(&str, &str); 3] = [("ncpus", "64"), ("pagesize", "4096"), ("mb_memory", "524288")];
+
 /// Request sizes, each with its share of the requests.
 type Sizes = Vec<(Bytes, f64)>;
 
@@ -45,7 +48,7 @@ pub struct Job {
     pub gpus: Vec<u32>,
     /// `read`, `write`, `randread`, `randwrite`, `rw` or `randrw`.
     pub pattern: &'static str,
-    pub read_percent: u32,
+    pub read_percent: f64,
     /// Never empty.
     pub sizes: Sizes,
     pub alignment: Option<Bytes>,
@@ -90,7 +93,17 @@ fn canonical(key: &str) -> &str {
 }
 
 pub fn read(source: &Arc<Source>, variables: Variables) -> Result<JobFile<Job>> {
-    let ini = ini::read(source, variables, canonical)?;
+    let keyword =
+        |name: &str| KEYWORDS.iter().find(|(keyword, _)| *keyword == name).map(|(_, value)| (*value).to_owned());
+    let mut ini = ini::read(source, &|name| variables(name).or_else(|| keyword(name)), canonical)?;
+    let used =
+        KEYWORDS.iter().filter(|(name, _)| source.text.contains(&format!("${name}")) && variables(name).is_none());
+    ini.warnings.extend(used.map(|(name, value)| {
+        format!(
+            "{}: fio fills in ${name} from its machine, and {value} stands in here; write your own number in its place",
+            source.name
+        )
+    }));
     let mut file = JobFile { jobs: Vec::new(), unmodelled: Vec::new(), warnings: ini.warnings };
     let mut unmodelled = IndexSet::new();
     for mut section in ini.jobs {
@@ -107,6 +120,13 @@ pub fn read(source: &Arc<Source>, variables: Variables) -> Result<JobFile<Job>> 
 }
 
 fn job(section: &mut Section, unmodelled: &mut IndexSet<String>) -> Result<Job> {
+    section.keep_later(["rwmixread", "rwmixwrite"]);
+    section.keep_later(["direct", "buffered"]);
+    let modifier = section
+        .peek("rw")
+        .and_then(|text| text.split_once(':'))
+        .map(|(_, after)| format!("the `:{after}` of rw (no gaps are left between requests)"));
+    unmodelled.extend(modifier);
     let pattern = section
         .take("rw", |text| match_word(&PATTERNS, &text.split(':').next().unwrap_or(text).into()))?
         .unwrap_or("read");
@@ -119,7 +139,7 @@ fn job(section: &mut Section, unmodelled: &mut IndexSet<String>) -> Result<Job> 
             if text.ends_with('%') || text.contains('-') && !text.starts_with('-') {
                 Ok(None)
             } else {
-                binary_size(text).map(Some)
+                fio_size(text).map(Some)
             }
         });
         unmodelled.extend(matches!(size, Ok(Some(None))).then(|| format!("{key} as a share or a range")));
@@ -138,7 +158,7 @@ fn job(section: &mut Section, unmodelled: &mut IndexSet<String>) -> Result<Job> 
     );
     let every_write = section.count("fsync", 0, u32::MAX)?;
     unmodelled.extend(every_write.filter(|every| *every > 1).map(|every| format!("fsync after every {every} writes")));
-    let rate = |text: &str| binary_size(for_direction(text, pattern)).map(Bytes::as_f64);
+    let paced = rates(section, pattern, mean_size, unmodelled)?;
     let buffered = section.value::<String>("buffered")?;
     Ok(Job {
         name: section.name.clone(),
@@ -150,7 +170,9 @@ fn job(section: &mut Section, unmodelled: &mut IndexSet<String>) -> Result<Job> 
         direct: section.flag("direct")? || buffered.is_some_and(|buffered| buffered == "0"),
         gpus: section.take("gpu_dev_ids", gpu_ids)?.unwrap_or(vec![0]),
         alignment: section
-            .take("blockalign", |text| binary_size(for_direction(text, pattern)))?
+            .take("blockalign", |text| {
+                Some(for_direction(text, pattern)).filter(|part| !part.is_empty()).map_or(Ok(Bytes::ZERO), fio_size)
+            })?
             .filter(|size| size.0 > 0),
         clones: section.count("numjobs", 1, MAX_THREADS)?.unwrap_or(1),
         depth: if queues { depth } else { 1 },
@@ -162,12 +184,9 @@ fn job(section: &mut Section, unmodelled: &mut IndexSet<String>) -> Result<Job> 
         },
         offset: offset.unwrap_or_default(),
         runtime: section.take("runtime", |text| time(text, "s"))?.flatten(),
-        delay: section.take("startdelay", |text| time(text, "s"))?.flatten(),
+        delay: section.take("startdelay", start_delay)?.flatten(),
         think: section.take("thinktime", |text| time(text, "us"))?.flatten(),
-        rate: section
-            .take("rate_iops", rate)?
-            .or(section.take("rate", rate)?.map(|bytes| bytes / mean_size))
-            .filter(|rate| *rate > 0.0),
+        rate: paced.map(|[reads, writes]| reads + writes),
         poisson: section
             .value::<String>("rate_process")?
             .is_some_and(|process| process.eq_ignore_ascii_case("poisson")),
@@ -176,16 +195,61 @@ fn job(section: &mut Section, unmodelled: &mut IndexSet<String>) -> Result<Job> 
         iolog: section.value("read_iolog")?,
         engine,
         pattern,
-        read_percent,
+        read_percent: paced.map_or(read_percent.into(), |[reads, writes]| 100.0 * reads / (reads + writes)),
         sizes,
     })
 }
 
-/// The part of `reads,writes` that applies: that of the writes only if the job does nothing else.
+/// fio's `MiB` is a million bytes, and its `MB` is 1,048,576.
+fn fio_size(text: &str) -> Result<Bytes> {
+    match text.trim().to_ascii_lowercase().strip_suffix("ib") {
+        Some(number) => {
+            let power = "kmgtp".chars().position(|prefix| number.ends_with(prefix)).map_or(0, |index| index as i32 + 1);
+            Ok(Bytes((binary_size(text)?.as_f64() * (1000.0_f64 / 1024.0).powi(power)).round() as u64))
+        }
+        None => binary_size(text),
+    }
+}
+
+/// Reads and writes a second, each of which fio caps on its own.
+fn rates(
+    section: &mut Section,
+    pattern: &str,
+    size: f64,
+    unmodelled: &mut IndexSet<String>,
+) -> Result<Option<[f64; 2]>> {
+    let both = |text: &str| -> Result<Vec<f64>> {
+        let one = |op| Some(for_direction(text, op)).filter(|part| !part.is_empty()).map_or(Ok(Bytes::ZERO), fio_size);
+        ["read", "write"].into_iter().map(|op| one(op).map(Bytes::as_f64)).collect()
+    };
+    let (requests, bytes) = (section.take("rate_iops", both)?, section.take("rate", both)?);
+    let cap = |op: usize| {
+        let caps = requests.iter().map(|caps| caps[op]).chain(bytes.iter().map(|caps| caps[op] / size));
+        caps.filter(|cap| *cap > 0.0).reduce(f64::min)
+    };
+    Ok(match (cap(0), cap(1)) {
+        (reads, _) if pattern.ends_with("read") => reads.map(|reads| [reads, 0.0]),
+        (_, writes) if pattern.ends_with("write") => writes.map(|writes| [0.0, writes]),
+        (reads, writes) => {
+            unmodelled
+                .extend((reads.is_some() != writes.is_some()).then(|| "a rate for one direction of a mix".to_owned()));
+            reads.zip(writes).map(<[f64; 2]>::from)
+        }
+    })
+}
+
+/// Each clone starts at a random time within a range. Here they all start at its middle.
+fn start_delay(text: &str) -> Result<Option<Time>> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let sum = time(first, "s")?.unwrap_or_default() + time(last, "s")?.unwrap_or_default();
+    Ok(Some(sum * 0.5).filter(|time| time.0 > 0))
+}
+
+/// The part of `reads,writes` that applies: that of the writes only if the job does nothing else. An empty one is unset.
 fn for_direction<'a>(text: &'a str, pattern: &str) -> &'a str {
     let mut parts = text.split(',').map(str::trim);
-    let (read, write) = (parts.next().unwrap_or(""), parts.next().unwrap_or(""));
-    if read.is_empty() || pattern.ends_with("write") && !write.is_empty() { write } else { read }
+    let read = parts.next().unwrap_or("");
+    if pattern.ends_with("write") { parts.next().unwrap_or(read) } else { read }
 }
 
 fn gpu_ids(text: &str) -> Result<Vec<u32>> {
@@ -206,10 +270,13 @@ fn time(text: &str, unit: &str) -> Result<Option<Time>> {
 
 fn sizes(section: &mut Section, pattern: &str, unmodelled: &mut IndexSet<String>) -> Result<Sizes> {
     let mut take = |key: &str, parse: fn(&str) -> Result<Sizes>| {
-        section.take(key, |text| {
-            unmodelled.extend((text.contains(',') && pattern.ends_with("rw")).then(|| format!("the {key} of writes")));
-            parse(for_direction(text, pattern))
-        })
+        section
+            .take(key, |text| {
+                unmodelled
+                    .extend((text.contains(',') && pattern.ends_with("rw")).then(|| format!("the {key} of writes")));
+                Some(for_direction(text, pattern)).filter(|part| !part.is_empty()).map(parse).transpose()
+            })
+            .map(Option::flatten)
     };
     let (split, range, one) =
         (take("bssplit", split)?, take("bsrange", range)?, take("bs", |text| Ok(vec![(request_size(text)?, 1.0)]))?);
@@ -217,7 +284,7 @@ fn sizes(section: &mut Section, pattern: &str, unmodelled: &mut IndexSet<String>
 }
 
 fn request_size(text: &str) -> Result<Bytes> {
-    Some(binary_size(text)?)
+    Some(fio_size(text)?)
         .filter(|size| size.0 > 0)
         .ok_or_else(|| Error::new("a request cannot be empty").help("give a size above zero"))
 }

@@ -15,8 +15,6 @@ pub const XFER_TYPES: [&str; 8] =
     ["GPUD", "CPUONLY", "CPU_GPU", "CPU_ASYNC_GPU", "CPU_CACHED_GPU", "ASYNC", "GPU_BATCH", "GPU_BATCH_STREAM"];
 /// The operation for each `-I`.
 pub const OPERATIONS: [&str; 4] = ["read", "write", "randread", "randwrite"];
-/// The most request sizes in a `start:end:step` range.
-const MAX_SIZES: u64 = 256;
 const MAX_THREADS: u32 = 65_536;
 
 /// One job section, with `[global]` and gdsio's defaults filled in.
@@ -31,8 +29,7 @@ pub struct Job {
     pub numa: Option<u32>,
     /// The batch size, for the batch types.
     pub threads: u32,
-    /// One size, or each of a range. Never empty.
-    pub sizes: Vec<Bytes>,
+    pub sizes: Sizes,
     pub file_size: Option<Bytes>,
     pub offset: Bytes,
     pub runtime: Option<Time>,
@@ -44,6 +41,8 @@ pub struct Job {
     pub nvlinks: bool,
     pub unaligned: bool,
     pub alignment: Option<Bytes>,
+    /// The file is opened without O_DIRECT.
+    pub buffered: bool,
     /// As `-m`.
     pub mem_type: u32,
     pub read_percent: Option<u32>,
@@ -74,7 +73,7 @@ fn job(section: &mut Section) -> Result<Job> {
         gpu: section.count("gpu_dev_id", 0, 1023)?.unwrap_or(0),
         numa: section.count("numa_node", 0, 1023)?,
         threads: section.count("num_threads", 1, MAX_THREADS)?.unwrap_or(1),
-        sizes: section.take("bs", sizes)?.unwrap_or(vec![Bytes::mib(1)]),
+        sizes: section.take("bs", Sizes::read)?.unwrap_or_default(),
         file_size: section.size("size")?.filter(|size| size.0 > 0),
         offset: section.size("start_offset")?.unwrap_or_default(),
         runtime: section.count("runtime", 0, 8_640_000)?.filter(|s| *s > 0).map(|s| Time::secs(s.into())),
@@ -84,19 +83,53 @@ fn job(section: &mut Section) -> Result<Job> {
         nvlinks: section.flag("enable_nvlinks")?,
         unaligned: section.flag("unaligned_random")?,
         alignment: section.size("alignment_size")?.filter(|size| size.0 > 0),
+        buffered: section.flag("fd_type")?,
         mem_type: section.count("mem_type", 0, 4)?.unwrap_or(0),
         read_percent: section.count("rwmixread", 0, 100)?,
     })
 }
 
-/// The sizes that `1M` or `start:end:step` stands for.
-pub fn sizes(text: &str) -> Result<Vec<Bytes>> {
-    match text.split(':').map(binary_size).collect::<Result<Vec<_>>>()?[..] {
-        [size] if size.0 > 0 => Ok(vec![size]),
-        [start, end, step] if start.0 > 0 && start <= end && step.0 > 0 && (end - start).0 / step.0 < MAX_SIZES => {
-            Ok((0..=(end - start).0 / step.0).map(|steps| start + step * steps).collect())
+/// The request sizes of one run. Each thread cycles through them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sizes {
+    pub least: Bytes,
+    /// The largest and the step, if there are several.
+    pub range: Option<(Bytes, Bytes)>,
+}
+
+impl Default for Sizes {
+    fn default() -> Self {
+        Self { least: Bytes::mib(1), range: None }
+    }
+}
+
+impl Sizes {
+    /// Reads `1M` or `min:max:step`.
+    pub fn read(text: &str) -> Result<Self> {
+        match text.split(':').map(binary_size).collect::<Result<Vec<_>>>()?[..] {
+            [least] if least.0 > 0 => Ok(Self { least, range: None }),
+            [least, most, step] if least.0 > 0 && least <= most && step.0 > 0 => {
+                Ok(Self { least, range: Some((most, step)) })
+            }
+            _ => {
+                Err(Error::new(format!("`{text}` is not a request size"))
+                    .help("give a size above zero, or min:max:step"))
+            }
         }
-        _ => Err(Error::new(format!("`{text}` is not a request size"))
-            .help(format!("give a size above zero, or start:end:step with at most {MAX_SIZES} steps"))),
+    }
+
+    /// The largest that the steps reach.
+    pub fn most(self) -> Bytes {
+        self.range.map_or(self.least, |(most, step)| self.least + step * ((most - self.least).0 / step.0))
+    }
+
+    pub fn mean(self) -> Bytes {
+        Bytes(self.least.0.midpoint(self.most().0))
+    }
+
+    /// The standard deviation of a uniform distribution that rounds to these sizes, and what it is rounded to.
+    pub fn spread(self) -> Option<(Bytes, Bytes)> {
+        let grain = self.range.filter(|_| self.most() > self.least)?.1.min(self.least);
+        Some((Bytes(((self.most() - self.least + grain).as_f64() / 12_f64.sqrt()) as u64), grain))
     }
 }

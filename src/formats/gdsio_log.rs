@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::gdsio_job::{OPERATIONS, XFER_TYPES, sizes};
+use super::gdsio_job::{OPERATIONS, Sizes, XFER_TYPES};
 use super::points::Point;
 use super::text::{binary_size, number_after, word_after};
 use crate::input::{Error, Line, Origin, Result, Source};
@@ -164,9 +164,9 @@ fn outcome(text: &str, command: &[String], line: &Line) -> Result<Outcome> {
 
 fn fits(command: &[String], xfer: &str, size: Bytes) -> bool {
     let asked = values(command, "-x").find_map(|index| XFER_TYPES.get(index.parse::<usize>().ok()?));
-    let asked_sizes = values(command, "-i").find_map(|text| sizes(text).ok());
+    let asked_sizes = values(command, "-i").find_map(|text| Sizes::read(text).ok());
     asked.is_none_or(|asked| *asked == xfer || !XFER_TYPES.contains(&xfer))
-        && asked_sizes.is_none_or(|sizes| sizes.iter().any(|asked| asked.0 / 1024 == size.0 / 1024))
+        && asked_sizes.is_none_or(|sizes| (sizes.least.0 / 1024..=sizes.most().0 / 1024).contains(&(size.0 / 1024)))
 }
 
 impl Outcome {

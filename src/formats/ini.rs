@@ -103,11 +103,23 @@ fn expand(value: &str, variables: Variables) -> Result<String, String> {
     Ok(expanded)
 }
 
+/// A whole number, or a product or quotient of two, such as `2*16`.
+fn arithmetic(text: &str) -> Option<u32> {
+    let text = text.trim_matches(['(', ')']);
+    let number = |text: &str| text.trim().parse::<u32>().ok();
+    match (text.split_once('*'), text.split_once('/')) {
+        (Some((a, b)), _) => number(a)?.checked_mul(number(b)?),
+        (_, Some((a, b))) => number(a)?.checked_div(number(b)?),
+        _ => number(text),
+    }
+}
+
 impl Section {
     fn set(&mut self, key: &str, value: &str, line: &Line) -> Result<()> {
         if value.len() > MAX_VALUE_BYTES {
             return Err(line.error(format!("the value is longer than the limit of {MAX_VALUE_BYTES} bytes")));
         }
+        self.options.shift_remove(key);
         self.options.insert(key.to_owned(), Item { origin: line.origin(), ..value.into() });
         if self.options.len() > MAX_ENTRIES {
             return Err(line.error(format!("there are more options than the limit of {MAX_ENTRIES}")));
@@ -119,6 +131,13 @@ impl Section {
     pub fn take<T>(&mut self, key: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
         let Some(node) = self.options.shift_remove(key) else { return Ok(None) };
         parse(node.as_text().unwrap_or("")).map(Some).map_err(|error| node.origin.place(error))
+    }
+
+    /// Of two options that set the same thing, forgets the one that came first.
+    pub fn keep_later(&mut self, keys: [&str; 2]) {
+        if let [Some(a), Some(b)] = keys.map(|key| self.options.get_index_of(key)) {
+            self.options.shift_remove_index(a.min(b));
+        }
     }
 
     pub fn peek(&self, key: &str) -> Option<&str> {
@@ -136,7 +155,7 @@ impl Section {
     /// A whole number from `least` to `most`.
     pub fn count(&mut self, key: &str, least: u32, most: u32) -> Result<Option<u32>> {
         self.take(key, |text| {
-            let count = text.parse().ok().filter(|count| (least..=most).contains(count));
+            let count = arithmetic(text).filter(|count| (least..=most).contains(count));
             count.ok_or_else(|| crate::input::Error::new(format!("`{key}` is a whole number from {least} to {most}")))
         })
     }

@@ -6,10 +6,10 @@ use super::page::Entry;
 use crate::formats::{Variables, fio_job, gdsio_job};
 use crate::input::{Error, Result, Source};
 use crate::path::Path;
-use crate::units::{Bytes, Time};
+use crate::units::{Bytes, Time, compact};
 
 /// By the number of gdsio's `-x`.
-pub const GDSIO_PATHS: [Path; 8] = [
+const GDSIO_PATHS: [Path; 8] = [
     Path::Gds,
     Path::Host,
     Path::Bounce,
@@ -43,6 +43,15 @@ pub struct JobFile {
     pub warnings: Vec<String>,
 }
 
+/// The path of gdsio's `-x`, on a file that is `buffered` or opened with O_DIRECT.
+pub fn gdsio_path(xfer: usize, buffered: bool) -> Path {
+    match GDSIO_PATHS[xfer] {
+        Path::Bounce if buffered => Path::PageCache,
+        Path::Host if buffered => Path::HostPageCache,
+        path => path,
+    }
+}
+
 /// Adds `job` to `jobs`, or its GPUs to a job that differs in nothing else.
 fn join(jobs: &mut Vec<Job>, job: Job) {
     let is_twin = |other: &&mut Job| {
@@ -62,15 +71,9 @@ impl JobFile {
     pub fn of_gdsio(source: &Arc<Source>, variables: Variables) -> Result<Self> {
         let file = gdsio_job::read(source, variables)?;
         let mut unmodelled = file.unmodelled;
-        // `bs` is global, and gdsio runs each size of a range in turn.
-        let stages = (0..file.jobs[0].sizes.len()).map(|step| {
-            let mut jobs = Vec::new();
-            file.jobs.iter().for_each(|job| {
-                join(&mut jobs, of_gdsio(job, job.sizes[step.min(job.sizes.len() - 1)], &mut unmodelled))
-            });
-            (format!("bs-{}", file.jobs[0].sizes[step].0), jobs)
-        });
-        Ok(Self { stages: stages.collect(), unmodelled, warnings: file.warnings })
+        let mut jobs = Vec::new();
+        file.jobs.iter().for_each(|job| join(&mut jobs, of_gdsio(job, &mut unmodelled)));
+        Ok(Self { stages: vec![(String::new(), jobs)], unmodelled, warnings: file.warnings })
     }
 
     pub fn of_fio(source: &Arc<Source>, variables: Variables) -> Result<Self> {
@@ -87,8 +90,8 @@ impl JobFile {
     }
 }
 
-fn of_gdsio(job: &gdsio_job::Job, size: Bytes, unmodelled: &mut Vec<String>) -> Job {
-    let path = GDSIO_PATHS[job.xfer_type as usize];
+fn of_gdsio(job: &gdsio_job::Job, unmodelled: &mut Vec<String>) -> Job {
+    let (path, size, spread) = (gdsio_path(job.xfer_type as usize, job.buffered), job.sizes.most(), job.sizes.spread());
     unmodelled.extend(match job.xfer_type {
         3 => Some("xfer_type 3 (taken as 2)".to_owned()),
         7 => Some("xfer_type 7 (taken as 6)".to_owned()),
@@ -101,16 +104,22 @@ fn of_gdsio(job: &gdsio_job::Job, size: Bytes, unmodelled: &mut Vec<String>) -> 
     let op = mixed.map_or(job.op, |_| if job.op.starts_with("rand") { "randrw" } else { "rw" });
     let each = job
         .file_size
+        .map(|all| all - job.offset)
         .map(|all| if job.shared_file { Bytes(all.0 / u64::from(job.threads)).max(size) } else { all.max(size) });
     let entries = [
         Some(Entry::new("op", op)),
         mixed.map(|percent| Entry::new("read_share", format!("{percent}%"))),
-        Some(Entry::size("size", size)),
+        Some(Entry::size("size", job.sizes.mean())),
+        spread.map(|_| Entry::new("size_distribution", "uniform")),
+        spread.map(|(spread, _)| Entry::size("size_spread", spread)),
         Some(Entry::new("threads", job.threads).note(if path == Path::GdsBatch { "the batch size" } else { "" })),
         each.map(|each| Entry::size("file_size", each)),
         each.filter(|_| job.runtime.is_none()).map(|each| Entry::size("total", each)),
         (job.offset.0 > 0).then(|| Entry::size("offset", job.offset)),
-        job.alignment.or(job.unaligned.then_some(Bytes(1))).map(|grain| Entry::size("alignment", grain)),
+        job.alignment
+            .or(job.unaligned.then_some(Bytes(1)))
+            .or(spread.map(|(_, grain)| grain))
+            .map(|grain| Entry::size("alignment", grain)),
         job.skip_register.then(|| Entry::new("buffer", "unregistered")),
         (!job.nvlinks).then(|| Entry::new("peer_access", false)),
         job.numa.map(|node| {
@@ -133,10 +142,11 @@ fn of_fio(job: &fio_job::Job, unmodelled: &mut Vec<String>) -> Vec<Job> {
         (true, false, _) => Path::Gds,
         (true, true, true) => Path::Bounce,
         (true, true, false) => Path::PageCache,
-        (false, ..) => Path::Host,
+        (false, _, true) => Path::Host,
+        (false, _, false) => Path::HostPageCache,
     };
     unmodelled.extend(
-        (path == Path::Host && !job.direct).then(|| "buffered I/O without a GPU (taken as direct=1)".to_owned()),
+        (path == Path::HostPageCache).then(|| "hits in the page cache (buffered reads are taken to miss)".to_owned()),
     );
     unmodelled.extend(
         (job.sizes.len() > 1)
@@ -176,7 +186,7 @@ fn fio_entries(job: &fio_job::Job, clones: u32) -> Vec<Entry> {
     let largest = job.sizes.iter().map(|(size, _)| *size).max().unwrap_or_default();
     let mut entries = vec![
         Some(Entry::new("op", job.pattern)),
-        job.pattern.ends_with("rw").then(|| Entry::new("read_share", format!("{}%", job.read_percent))),
+        job.pattern.ends_with("rw").then(|| Entry::new("read_share", format!("{}%", compact(job.read_percent)))),
     ];
     entries.extend(size_entries(job).into_iter().map(Some));
     entries.extend(match job.rate {

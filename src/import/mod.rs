@@ -10,7 +10,7 @@ mod scenario;
 mod trace;
 
 pub use files::Gathered;
-pub use jobs::GDSIO_PATHS;
+pub use jobs::gdsio_path;
 
 /// What an import gives.
 #[derive(Default)]

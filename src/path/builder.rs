@@ -8,6 +8,7 @@ use super::job::Job;
 use super::method::IoMethod;
 use super::node::NodeRef;
 use super::request::Request;
+use super::round_robin::RoundRobin;
 use super::state::State;
 use super::vocabulary::{Detour, RouteKind, StageKind};
 use crate::engine::{LinkId, PoolId, Route};
@@ -30,7 +31,7 @@ pub struct RouteBuilder<'a, 't> {
     pub topology: &'t Topology,
     pub method: IoMethod,
     pub job: &'a Job<'t>,
-    job_index: usize,
+
     pub client: &'a Client<'t>,
     pub node: NodeRef<'t>,
     pub software: &'t SoftwareSpec,
@@ -49,7 +50,7 @@ impl<'a, 't> RouteBuilder<'a, 't> {
     pub(super) fn new(
         topology: &'t Topology,
         job: &'a Job<'t>,
-        job_index: usize,
+
         state: &'a mut State,
         request: &'a Request,
         now: Time,
@@ -63,7 +64,7 @@ impl<'a, 't> RouteBuilder<'a, 't> {
             topology,
             method: job.profile.method,
             job,
-            job_index,
+
             client,
             node,
             software,
@@ -81,11 +82,16 @@ impl<'a, 't> RouteBuilder<'a, 't> {
         self.state.down.get(link.0 as usize).is_some_and(|&failures| failures > 0)
     }
 
-    /// Counts up from 0, separately for each `counter` of the job.
-    pub fn turn(&mut self, counter: usize) -> usize {
-        let turn = &mut self.state.turns[self.job_index][counter];
+    /// Counts up from 0.
+    pub fn turn(&mut self, among: RoundRobin) -> usize {
+        let turn = &mut self.state.turns[among.0];
         *turn = turn.wrapping_add(1);
         turn.wrapping_sub(1) as usize
+    }
+
+    /// The number of the request's file among those of all jobs.
+    pub fn object(&self) -> u64 {
+        self.job.first_object + u64::from(self.request.file)
     }
 
     /// This client's own pool in a job's row of them.
@@ -97,11 +103,17 @@ impl<'a, 't> RouteBuilder<'a, 't> {
         self.holds_core && node.host == self.node.host
     }
 
-    /// Work for a core of `node`.
+    /// Work for a core of `node`. A thread keeps its core until it blocks: if it queued anew for each piece of work,
+    /// all threads would finish together and leave the cores idle.
     pub fn work(&mut self, node: NodeRef, kind: StageKind, time: Time) {
-        match self.spins_on(node) {
-            true => self.route.wait(kind, time, 0.0),
-            false => self.route.occupy(kind, node.cores(), time),
+        let spread = node.machine.software.jitter.spread();
+        if self.spins_on(node) {
+            self.route.wait(kind, time, spread);
+        } else if self.route.keep(node.cores()) {
+            self.route.wait(kind, time, spread);
+            self.route.give(node.cores(), 1);
+        } else {
+            self.route.occupy_about(kind, node.cores(), time, spread);
         }
     }
 
@@ -117,7 +129,11 @@ impl<'a, 't> RouteBuilder<'a, 't> {
     pub fn spinning(&mut self, node: NodeRef, kind: StageKind, inside: impl FnOnce(&mut Self)) {
         let (core, before) = ((!self.spins_on(node)).then(|| node.cores()), self.holds_core);
         self.holds_core |= node.host == self.node.host;
-        self.holding(core, kind, inside);
+        if let Some(core) = core.filter(|&core| !self.route.keep(core)) {
+            self.route.take(kind, core, 1);
+        }
+        inside(self);
+        core.into_iter().for_each(|core| self.route.give(core, 1));
         self.holds_core = before;
     }
 

@@ -19,6 +19,8 @@ pub struct Job<'t> {
     pub profile: IoProfile<'t>,
     pub clients: Vec<Client<'t>>,
     pub servers: Vec<Server<'t>>,
+    /// What its file 0 is called among the files of all jobs.
+    pub first_object: u64,
     /// One for each client: the thread that submits its batches or posts its messages.
     pub submitters: Option<PoolId>,
     /// One for each client: its queue pairs' outstanding reads.
@@ -68,12 +70,28 @@ impl<'t> Job<'t> {
             read_ahead: buffered
                 .then(|| pools.of_job(profile.name, ResourceKind::ReadAhead, count * profile.threads, 1)),
             servers: servers_of(topology, &profile, pools),
+            first_object: 0,
             dirty,
             profile,
             clients,
         };
         job.check()?;
         Ok(job)
+    }
+
+    /// A batch in compatibility mode needs a host buffer for each entry at once.
+    pub fn outgrows_host_buffers(&self) -> Option<String> {
+        let (profile, client) = (&self.profile, &self.clients[0]);
+        let cufile = &client.end.node.machine.cufile;
+        let slab = cufile.host_slab(profile.typical.size);
+        let (size, count) = (Bytes::kib(1) * cufile.posix_pool_slab_size_kb[slab], cufile.posix_pool_slab_count[slab]);
+        (profile.method.calls(Call::Batch) && client.cufile.is_some() && client.obstacle.is_some() && profile.threads > count).then(|| {
+            format!(
+                "Job {} falls back with batches of {} entries, and cuFile's pool has only {count} host buffers of {size}. \
+                 The real library is reported to hang there: raise cufile.posix_pool_slab_count, or use smaller batches.",
+                profile.name, profile.threads
+            )
+        })
     }
 
     fn check(&self) -> Result<()> {
@@ -92,11 +110,20 @@ impl<'t> Job<'t> {
                 .error(fault)
                 .help("lower `threads`, or raise cufile.io_batchsize (to at most 256)"));
         }
+        if profile.method.calls(Call::Stream)
+            && profile.storage.is_some()
+            && !(machine.cufile.parallel_io && machine.cufile.max_io_threads > 0)
+        {
+            let fault = format!(
+                "job `{}` makes stream calls, which cuFile does not support without its thread pool",
+                profile.name
+            );
+            return Err(profile.origin.error(fault).help("set cufile.parallel_io = true, with max_io_threads above 0"));
+        }
         let of_protocol = profile
             .storage
             .and_then(|storage| Some(storage.remote.as_ref()?.protocol.request.value.min(storage.stripe)));
-        let of_cufile =
-            Bytes::kib(machine.cufile.per_buffer_cache_size_kb.value.min(machine.cufile.max_direct_io_size_kb.value));
+        let of_cufile = machine.cufile.gpu_buffers()[0].0.min(machine.cufile_chunk());
         let grain = of_protocol
             .unwrap_or(of_cufile)
             .min(of_cufile)
@@ -133,10 +160,11 @@ fn servers_of<'t>(topology: &'t Topology, profile: &IoProfile, pools: &mut Pools
     let server = |&host| {
         let node = NodeRef::new(topology, host);
         let on = |fabric| Nics::ranked(node.machine, fabric, topology.ports_on(node.group, fabric).collect(), None);
+        let nics = (0..topology.fabrics.len()).map(|fabric| on(fabric).shared(host, &mut pools.round_robins)).collect();
         let threads = remote.protocol.server_threads.as_ref().filter(|_| node.group.appliance.is_none());
         let threads =
             threads.map(|threads| pools.shared(node, None, ResourceKind::ServerThreads, &storage.name, threads.value));
-        Server { node, nics: (0..topology.fabrics.len()).map(on).collect(), threads }
+        Server { node, nics, threads }
     };
     remote.servers.iter().map(server).collect()
 }

@@ -15,6 +15,8 @@ words! {
         PageCache = "page-cache",
         /// O_DIRECT into host memory, and no further (`-x 1`).
         Host = "host",
+        /// Buffered I/O into host memory, and no further (`-x 1 -O 1`).
+        HostPageCache = "host-page-cache",
         /// Buffered I/O into ordinary memory, then a copy that the driver stages.
         Pageable = "pageable",
         /// As `bounce`, in pieces, so that one is copied while the next is read.
@@ -106,6 +108,7 @@ impl Path {
             Self::Host => of(Api::Direct, Staging::None),
             Self::Tcp => IoMethod { forces_tcp: true, ..of(Api::Direct, Staging::Pinned) },
             Self::PageCache => of(Api::Buffered, Staging::Pinned),
+            Self::HostPageCache => of(Api::Buffered, Staging::None),
             Self::Pageable => of(Api::Buffered, Staging::Pageable),
         }
     }

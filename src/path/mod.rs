@@ -11,6 +11,7 @@ mod node;
 mod pools;
 mod profile;
 mod request;
+mod round_robin;
 mod router;
 mod state;
 mod storage;
@@ -23,6 +24,7 @@ pub use profile::{IoProfile, Peers};
 pub use request::Request;
 pub use router::Router;
 pub use storage::backend::Storage;
+pub use storage::layout::FileUse;
 pub use transport::protocol;
 pub use vocabulary::{Detour, RouteKind, StageKind};
 

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::round_robin::{Choices, RoundRobin, RoundRobins};
 use crate::engine::{Hop, LinkId, PoolId, Route};
 use crate::topology::{DeviceId, Dma, Group, Host, Machine, Port, ResourceKind, Topology};
 
@@ -56,6 +57,7 @@ pub struct Nics<'t> {
     pub preferred: usize,
     /// Its place in `Topology::fabrics`.
     pub fabric: usize,
+    pub turns: RoundRobin,
 }
 
 impl<'t> Nics<'t> {
@@ -64,7 +66,13 @@ impl<'t> Nics<'t> {
         let nearness = |port: &Port| port.nic.zip(device).map(|(nic, device)| machine.nearness(device, nic));
         ports.sort_by_cached_key(|port| nearness(port));
         let preferred = ports.iter().take_while(|port| nearness(port) == nearness(ports[0])).count();
-        Self { ports: ports.into(), preferred, fabric }
+        Self { ports: ports.into(), preferred, fabric, turns: RoundRobin::default() }
+    }
+
+    /// The same NICs of `host`, which all who use them take in turn.
+    pub fn shared(self, host: Host, round_robins: &mut RoundRobins) -> Self {
+        let among = (self.ports.first().and_then(|port| port.nic), self.preferred);
+        Self { turns: round_robins.over(Choices { host, among, load: None }), ..self }
     }
 }
 

@@ -3,18 +3,20 @@
 use std::collections::HashMap;
 
 use super::node::NodeRef;
+use super::round_robin::RoundRobins;
 use crate::engine::PoolId;
 use crate::topology::{DeviceId, Inventory, ResourceGroup, ResourceKind, Topology};
 
 pub struct Pools {
     pub inventory: Inventory,
+    pub round_robins: RoundRobins,
     /// The first pool of a group's class, by group, device, kind and a qualifier.
     known: HashMap<(u32, Option<DeviceId>, ResourceKind, String), u32>,
 }
 
 impl Pools {
     pub fn new(topology: &Topology) -> Self {
-        Self { inventory: topology.inventory.clone(), known: HashMap::new() }
+        Self { inventory: topology.inventory.clone(), round_robins: RoundRobins::default(), known: HashMap::new() }
     }
 
     /// A pool of a node or of one of its devices, which all jobs share. `which` tells apart several of one kind.

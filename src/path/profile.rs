@@ -1,7 +1,9 @@
 //! What a job tells the router about itself.
 
 use super::method::{Buffer, IoMethod, Memory};
+use super::request::Request;
 use super::storage::backend::Storage;
+use super::storage::layout::FileUse;
 use crate::input::{Fraction, Located, Origin};
 use crate::topology::{DeviceId, Host};
 use crate::units::{Bytes, Rate, Time};
@@ -38,7 +40,9 @@ pub struct IoProfile<'t> {
     pub in_flight: u32,
     /// Every thread is always busy, so that dealing threads over drives shares the load evenly.
     pub steady_threads: bool,
-    /// A GPU's threads wait for each other after each request.
-    pub in_step: bool,
+    pub file_use: FileUse,
+    /// How many files its GPUs hold open together.
+    pub files: u32,
+    pub typical: Request,
     pub largest: Bytes,
 }

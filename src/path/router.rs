@@ -1,5 +1,7 @@
 //! Writes the route of every I/O of a run.
 
+use std::collections::BTreeSet;
+
 use super::builder::{RouteBuilder, Routed};
 use super::client::bar1::Bar1Usage;
 use super::client::setup::ClientSetup;
@@ -9,13 +11,16 @@ use super::method::Api;
 use super::pools::Pools;
 use super::profile::IoProfile;
 use super::request::{Extent, Request};
-use super::state::State;
+use super::state::{State, Steadiness};
 use super::storage::write_state::WriteState;
 use super::vocabulary::StageKind;
 use crate::engine::{LinkId, Route};
 use crate::input::Result;
-use crate::topology::{Inventory, Topology};
+use crate::topology::{DeviceId, Inventory, Topology};
 use crate::units::{Bytes, Op, Time};
+
+/// Keeps the files of two jobs apart. It is a multiple of most numbers of drives, so that it does not disturb dealing.
+const JOB_OBJECTS: u64 = (3 * 3 * 3 * 5 * 5 * 7 * 11 * 13) << 20;
 
 pub struct Router<'t> {
     topology: &'t Topology,
@@ -49,7 +54,18 @@ impl<'t> Router<'t> {
                 client.cufile = Some(CufilePools::new(client, &mut pools, &bar1));
             }
         }
-        let state = State::new(&jobs, seed);
+        notes.extend(jobs.iter().filter_map(Job::outgrows_host_buffers));
+        let mut files = 0;
+        for (job, index) in jobs.iter_mut().zip(0..) {
+            // Files are numbered on from job to job, so that they are dealt out as one job's would be.
+            (job.first_object, files) = (index * JOB_OBJECTS + files, files + u64::from(job.profile.files));
+            for client in &mut job.clients {
+                let (threads, drives) =
+                    (pools.round_robins.dealt(client.drive_turns), client.targets(job.profile.storage));
+                client.first_thread.take_if(|_| !(threads as usize).is_multiple_of(drives));
+            }
+        }
+        let state = State::new(pools.round_robins.count(), seed, Steadiness::default());
         Ok(Self { topology, inventory: pools.inventory, notes, jobs, bar1, state })
     }
 
@@ -58,10 +74,7 @@ impl<'t> Router<'t> {
     pub fn sample(&mut self, job: usize, typical: Request, most: usize) -> Result<Vec<Route>> {
         let Job { profile, clients, .. } = &self.jobs[job];
         let client = &clients[typical.gpu as usize];
-        let targets = profile
-            .storage
-            .and_then(|storage| storage.remote.as_ref())
-            .map_or(client.drives.len(), |remote| remote.targets.len());
+        let targets = client.targets(profile.storage);
         let server_nics = self.jobs[job].servers.first().map_or(1, |server| server.node.group.ports.len());
         let nics = client.end.nics.preferred.max(server_nics);
         let count = if targets.is_multiple_of(nics) { targets } else { targets * nics }.max(nics).min(most);
@@ -83,12 +96,11 @@ impl<'t> Router<'t> {
 
     /// Forgets the I/Os routed so far.
     pub fn restart(&mut self, seed: u64) {
-        self.state = State { drives_start_full: self.state.drives_start_full, ..State::new(&self.jobs, seed) };
+        self.state = State::new(self.state.turns.len(), seed, self.state.steadiness);
     }
 
-    /// Skips the burst of every drive, for a run that is after the steady state.
-    pub fn fill_write_buffers(&mut self) {
-        self.state.drives_start_full = true;
+    pub fn steadiness(&mut self) -> &mut Steadiness {
+        &mut self.state.steadiness
     }
 
     /// Writes the stages that the application waits for into `route`, and those that go on behind its back, such
@@ -101,7 +113,7 @@ impl<'t> Router<'t> {
         route: &mut Route,
         background: &mut Route,
     ) -> Result<Routed> {
-        RouteBuilder::new(self.topology, &self.jobs[job], job, &mut self.state, request, now, route).build(background)
+        RouteBuilder::new(self.topology, &self.jobs[job], &mut self.state, request, now, route).build(background)
     }
 
     /// Takes links down, or brings them back.
@@ -111,6 +123,19 @@ impl<'t> Router<'t> {
             let failures = &mut self.state.down[link.0 as usize];
             *failures = if failed { *failures + 1 } else { failures.saturating_sub(1) };
         }
+    }
+
+    /// The NICs that a job's GPUs take turns over, named for their groups of nodes.
+    pub fn nics(&self, job: usize) -> Vec<String> {
+        let ends = self.jobs[job].clients.iter().map(|client| &client.end);
+        let used = ends.flat_map(|end| {
+            end.nics.ports[..end.nics.preferred].iter().filter_map(|port| Some((end.node.host.group, port.nic?)))
+        });
+        let name = |(group, nic): (u32, DeviceId)| {
+            let group = &self.topology.groups[group as usize];
+            group.qualify(&group.machine[nic].name)
+        };
+        used.collect::<BTreeSet<_>>().into_iter().map(name).collect()
     }
 
     /// How long a job waits for a failed device.
@@ -127,9 +152,11 @@ impl<'t> Router<'t> {
             .flat_map(|(index, job)| job.clients.iter().map(move |client| (index, job, client)));
         let bar1 = clients.filter(|(_, _, client)| client.cufile.is_some()).map(|(index, job, client)| {
             let node = client.end.node;
-            let buffers =
-                if bounced(index) { self.bar1.bounce_buffers(node, client.gpu).min(job.profile.in_flight) } else { 0 };
-            let pool = Bytes::kib(node.machine.cufile.per_buffer_cache_size_kb.value) * buffers.into();
+            let slabs = self.bar1.bounce_buffers(node, client.gpu);
+            let slab = slabs.iter().find(|(size, _)| *size >= job.profile.typical.size).or(slabs.last());
+            let pool = slab
+                .filter(|_| bounced(index))
+                .map_or(Bytes::ZERO, |&(size, count)| size * count.min(job.profile.in_flight).into());
             (client, self.bar1.used(node.host, client.gpu) + pool, node.machine.gpu(client.gpu).bar1)
         });
         let share = |(_, used, size): &(&Client, Bytes, Bytes)| used.as_f64() / size.as_f64().max(1.0);

@@ -35,6 +35,8 @@ words! {
         NoGpudirect = "the GPU does not offer GPUDirect",
         OldGpu = "the GPU is too old for this CUDA version",
         OldCuda = "the CUDA version is too old",
+        BrokenCuda = "GDS on this file system fails with this CUDA version",
+        Denied = "cuFile's denylist names the storage",
         FileSystem = "the file system has no GDS support",
         NoP2pdma = "P2PDMA does not support this storage",
         Protocol = "the protocol has no GDS path",

@@ -47,6 +47,7 @@ fn job_figures(job: &JobResult, run: &Run) -> Figures {
     ];
     figures.extend(extras(job, run));
     figures.push(("Route", words::routes(job)));
+    figures.push(("NICs", words::runs_of_names(&job.nics)));
     figures.extend((run.jobs.len() > 1).then(|| ("Job's bottleneck", words::bottleneck(&job.bottleneck))));
     figures
 }

@@ -189,3 +189,19 @@ mod tests {
         assert_eq!([margin(Some((98.0, 102.0))), margin(Some((0.0, 0.0))), margin(None)], ["±2.0%", "", ""]);
     }
 }
+
+/// Names such as `nic0`, `nic1` and `nic2` as `nic0-2`.
+pub fn runs_of_names(names: &[String]) -> String {
+    let split = |name: &String| {
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        (stem.to_owned(), name[stem.len()..].parse::<u64>().ok())
+    };
+    let follows = |a: &String, b: &String| {
+        split(a).0 == split(b).0 && split(a).1.is_some_and(|number| split(b).1 == number.checked_add(1))
+    };
+    let run = |run: &[String]| match run {
+        [first, .., last] => format!("{first}-{}", split(last).1.unwrap_or_default()),
+        _ => run.concat(),
+    };
+    names.chunk_by(follows).map(run).collect::<Vec<_>>().join(", ")
+}

@@ -3,6 +3,8 @@
 use super::results::{JobResult, Run};
 use super::runner::Runner;
 use crate::path::RouteKind;
+use crate::path::spec::Layout;
+use crate::topology::ResourceKind;
 use crate::workload::spec::{JobSpec, SyntheticSpec};
 use crate::workload::{Pacing, Workload};
 
@@ -18,6 +20,12 @@ impl Runner<'_, '_> {
         let in_flight = job.placement.gpus.len() as f64 * f64::from(job.profile.in_flight);
         let cycles = (self.window.to - job.spec.start).as_secs() * result.iops / in_flight;
         job.profile.endless && job.profile.is_closed_loop() && result.failed == 0 && cycles < SETTLED_CYCLES
+    }
+
+    /// Whether an endless job's run ended before its stripes or its garbage collection had come round twice.
+    pub(super) fn misses_slow_cycle(&self, index: usize, result: &JobResult) -> bool {
+        let job = &self.model.jobs[index];
+        job.profile.endless && (result.ios as f64) < 2.0 * job.ios_in_slow_cycle(&self.model.scenario.topology)
     }
 
     /// Whether an endless job writes at a rate that its drives could not keep up.
@@ -69,6 +77,18 @@ impl Runner<'_, '_> {
         let dataset = if let Workload::Training(training) = &spec.workload { training.dataset.as_ref() } else { None };
         let overflows =
             dataset.zip(result.usable_bytes).is_some_and(|(dataset, usable)| (1..dataset.0).contains(&usable));
+        let job = &self.model.jobs[index];
+        let files = if let Workload::ModelLoad(model) = &spec.workload { *model.span } else { job.files() };
+        let is_narrow =
+            job.placement.storage.filter(|storage| storage.layout == Layout::Striped).is_some_and(|storage| {
+                let targets = storage.remote.as_ref().map_or(0, |remote| remote.targets.len());
+                let holds_few =
+                    !matches!(spec.workload, Workload::Training(_) | Workload::KvCache(_) | Workload::Replay(_));
+                holds_few
+                    && storage.stripe_width(targets) * (files as usize) < targets
+                    && result.bottleneck.saturated
+                    && result.bottleneck.kind.is_some_and(ResourceKind::is_storage)
+            });
         let has_arrivals =
             self.model.jobs[index].profile.pacing == Pacing::Open || matches!(spec.workload, Workload::KvCache(_));
         let oddities = [
@@ -83,6 +103,7 @@ impl Runner<'_, '_> {
                     && matches!(spec.arrivals.word(), "poisson" | "exponential" | "fixed"),
                 "ignores `arrival_spread`, which needs `arrivals` such as `gamma`",
             ),
+            (is_narrow, "has too few files to reach all of its storage, since each lies on `stripe_count` targets"),
             (overflows, "has a `dataset` that is larger than its storage"),
         ];
         oddities.into_iter().filter_map(|(applies, oddity)| applies.then_some(oddity))
@@ -97,6 +118,11 @@ impl Runner<'_, '_> {
                 self.unsettled(index, result),
                 "has NOT SETTLED: its queue takes much of the run to go round, so its throughput and latency may be \
                  far off. Give a longer duration, or none",
+            ),
+            (
+                self.misses_slow_cycle(index, result),
+                "ended before its threads had moved on to another stripe or window of read-ahead, or before its drives had collected \
+                 garbage, so its figures may be off. Give a longer duration",
             ),
             (
                 job.profile.endless && result.ios < FEW_IOS,

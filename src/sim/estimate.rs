@@ -44,7 +44,7 @@ pub fn estimate_unbounded(scenario: &Scenario, path: Path) -> Result<Vec<JobEsti
 
 fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstimate>> {
     let placements = placements(scenario)?;
-    let mut model = Model::new(scenario, &placements, path)?;
+    let mut model = Model::new(scenario, &placements, path, scenario.spec.seed)?;
     let samples = (0..model.jobs.len())
         .map(|job| model.spread_sample(job, MOST_GPUS, MOST_ROUTES))
         .collect::<Result<Vec<_>>>()?;

@@ -52,6 +52,7 @@ impl Runner<'_, '_> {
             step_s: window.step.as_secs(),
             hypothetical: self.is_hypothetical(),
             timeline: self.timeline(),
+            stages: self.stages,
             ..Run::default()
         };
         run.notes = self.notes(&run);
@@ -69,7 +70,7 @@ impl Runner<'_, '_> {
         let (job, active) = (&self.model.jobs[index], &self.jobs[index]);
         let end = if active.pending == 0 && !job.profile.endless { active.recorder.last_end } else { self.window.to };
         let result = active.recorder.summary(&self.window, self.window.from.max(job.spec.start)..end);
-        let unsettled = self.unsettled(index, &result);
+        let unsettled = self.unsettled(index, &result) || self.misses_slow_cycle(index, &result);
         let usage = match &active.active_period {
             ActivePeriod::Lasted(time, totals) => &Usage { totals, seconds: time.as_secs().max(1e-12), ..*usage },
             _ => usage,
@@ -79,6 +80,7 @@ impl Runner<'_, '_> {
             // Batches of a transient say nothing about the steady state.
             intervals: if unsettled { Default::default() } else { result.intervals.clone() },
             path: job.path.to_string(),
+            nics: self.model.router.nics(index),
             gpus: job.placement.gpus.len() as u64,
             usable_bytes: job.placement.storage.map(|storage| storage.capacity(&self.model.scenario.topology).0),
             bottleneck: usage.bottleneck(|is_link, id| {

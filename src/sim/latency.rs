@@ -9,6 +9,8 @@ use crate::units::Time;
 /// When this many batches are full, neighbours merge, so that memory stays constant.
 const MOST_BATCHES: usize = 16;
 const FIRST_BATCH: u64 = 32;
+/// The width of a bucket of the histogram, as a share of its value.
+const RESOLUTION: f64 = 1.0 / 128.0;
 /// The shares of I/Os at which the distribution is reported.
 const QUANTILES: [f64; 19] =
     [0.0, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999, 0.9999, 1.0];
@@ -89,11 +91,17 @@ impl Latencies {
         };
         let spread =
             |centre, of: &dyn Fn(&Batch) -> f64| interval(centre, &self.full.iter().map(of).collect::<Vec<_>>());
+        // A batch's own percentile is biased. The share of it that lies within the whole run's is not.
+        let around = |share| {
+            let edge = all.counts.value_at_quantile(share);
+            let (low, high) = spread(share, &|batch| batch.counts.quantile_below(edge))?;
+            Some((at(low) * (1.0 - RESOLUTION), at(high.min(1.0)) * (1.0 + RESOLUTION)))
+        };
         let intervals = Intervals {
             mean_us: spread(latency.mean, &Batch::mean),
-            p50_us: spread(latency.p50, &|batch| batch.quantile(0.5)),
+            p50_us: around(0.5),
             // A batch of fewer than a hundred has no 99th percentile.
-            p99_us: spread(latency.p99, &|batch| batch.quantile(0.99)).filter(|_| self.batch_size >= 100),
+            p99_us: around(0.99).filter(|_| self.batch_size >= 100),
             ..Intervals::default()
         };
         (latency, intervals, QUANTILES.iter().map(|&share| (share, at(share))).collect())

@@ -3,12 +3,15 @@
 mod assumptions;
 mod background;
 mod breakdown;
+mod capacity;
 mod caveats;
+mod demand;
 mod estimate;
 mod faults;
 mod gather;
 mod latency;
 mod model;
+mod pace;
 mod recorder;
 pub mod results;
 mod runner;

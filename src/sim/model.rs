@@ -2,12 +2,12 @@
 
 use crate::engine::Route;
 use crate::input::Result;
-use crate::path::{Api, IoProfile, Path, Request, Router};
+use crate::path::{Api, FileUse, IoProfile, Path, Request, Router};
 use crate::scenario::{Placement, Scenario};
 use crate::topology::Topology;
 use crate::units::{Bytes, Op, Rate, Time};
 use crate::workload::spec::Pattern;
-use crate::workload::{self, Generator, LoadProfile, Pacing, RunInfo};
+use crate::workload::{self, Generator, LoadProfile, RunInfo, Workload};
 
 pub struct Job<'s> {
     pub name: &'s str,
@@ -22,6 +22,7 @@ pub struct Model<'s> {
     pub scenario: &'s Scenario,
     pub jobs: Vec<Job<'s>>,
     pub router: Router<'s>,
+    pub seed: u64,
 }
 
 pub fn placements(scenario: &Scenario) -> Result<Vec<Placement<'_>>> {
@@ -29,7 +30,7 @@ pub fn placements(scenario: &Scenario) -> Result<Vec<Placement<'_>>> {
 }
 
 impl<'s> Model<'s> {
-    pub fn new(scenario: &'s Scenario, placements: &'s [Placement<'s>], path: Path) -> Result<Self> {
+    pub fn new(scenario: &'s Scenario, placements: &'s [Placement<'s>], path: Path, seed: u64) -> Result<Self> {
         scenario.cancel.check()?;
         let duration = scenario.spec.duration.as_ref().map(|duration| duration.value);
         let job = |((name, spec), placement): ((&'s String, &'s workload::Job), &'s Placement)| {
@@ -41,12 +42,9 @@ impl<'s> Model<'s> {
             Ok(Job { name, spec, path, placement, profile: generator.profile(), generator })
         };
         let jobs: Vec<_> = scenario.spec.job.iter().zip(placements).map(job).collect::<Result<_>>()?;
-        let router = Router::new(
-            &scenario.topology,
-            jobs.iter().map(|job| job.profile(&scenario.topology)).collect(),
-            scenario.spec.seed,
-        )?;
-        Ok(Self { scenario, jobs, router })
+        let router =
+            Router::new(&scenario.topology, jobs.iter().map(|job| job.profile(&scenario.topology)).collect(), seed)?;
+        Ok(Self { scenario, jobs, router, seed })
     }
 
     /// Typical routes of one GPU of a job, at most `most` for each direction that it uses.
@@ -70,6 +68,11 @@ impl<'s> Job<'s> {
         self.placement.gpus.len() as f64 / self.profile.period.as_secs()
     }
 
+    /// How many files its GPUs hold open together.
+    pub fn files(&self) -> u32 {
+        self.placement.gpus.len() as u32 * self.spec.synthetic().map_or(1, |load| load.thread_count())
+    }
+
     /// The bytes that an endless buffered writer moves before it is held to its storage's pace: twice the dirty pages
     /// of its nodes, since they drain as they fill.
     pub fn write_behind(&self, topology: &Topology) -> f64 {
@@ -91,7 +94,9 @@ impl<'s> Job<'s> {
     fn verification(&self, topology: &Topology) -> [(Time, Rate); 2] {
         let software = &topology.machine(self.placement.gpus[0].0).software;
         match self.path {
-            Path::Host => [software.check_rate, software.fill_rate].map(|rate| (Time::ZERO, rate)),
+            Path::Host | Path::HostPageCache => {
+                [software.check_rate, software.fill_rate].map(|rate| (Time::ZERO, rate))
+            }
             _ => [2.0, 1.0].map(|kernels| (software.kernel_call * kernels, Rate::UNLIMITED)),
         }
     }
@@ -122,7 +127,13 @@ impl<'s> Job<'s> {
             threads,
             in_flight,
             steady_threads: self.profile.is_closed_loop(),
-            in_step: self.profile.pacing == Pacing::Batches,
+            file_use: match spec.workload {
+                Workload::KvCache(_) => FileUse::Whole,
+                Workload::Replay(_) => FileUse::Blocks,
+                _ => FileUse::Streamed,
+            },
+            files: self.files(),
+            typical: self.profile.typical,
             largest: self.profile.largest,
         }
     }

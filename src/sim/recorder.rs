@@ -1,5 +1,6 @@
 //! Counts one job's I/Os, and spreads their bytes over the time that they took.
 
+use super::demand::Demand;
 use super::latency::Latencies;
 use super::results::{self, JobResult};
 use super::statistics::interval;
@@ -45,6 +46,46 @@ impl Work {
         self.bytes += other.bytes * share;
         self.ios += other.ios * share;
     }
+
+    fn sum(all: impl IntoIterator<Item = Self>) -> Self {
+        all.into_iter()
+            .fold(Self::default(), |sum, work| Self { bytes: sum.bytes + work.bytes, ios: sum.ios + work.ios })
+    }
+}
+
+/// A job's reads, or its writes.
+#[derive(Default)]
+pub struct Flow {
+    /// What lies in the window, and in each step of the time series.
+    measured: Work,
+    steps: Vec<Work>,
+    pub demand: Demand,
+}
+
+impl Flow {
+    pub fn measured_bytes(&self) -> f64 {
+        self.measured.bytes
+    }
+
+    fn work_in(&self, step: usize) -> Work {
+        self.steps.get(step).copied().unwrap_or_default()
+    }
+
+    pub fn bytes_in(&self, step: usize) -> f64 {
+        self.work_in(step).bytes
+    }
+
+    pub fn scale_down(&mut self, factor: f64) {
+        self.measured.add(self.measured, 1.0 / factor - 1.0);
+    }
+
+    /// Divides a step's work by `factor`, and books the rest in the next step.
+    pub fn defer(&mut self, step: usize, factor: f64) {
+        let Some(&work) = self.steps.get(step).filter(|_| factor > 1.0) else { return };
+        self.steps.resize(self.steps.len().max(step + 2), Work::default());
+        self.steps[step].add(work, 1.0 / factor - 1.0);
+        self.steps[step + 1].add(work, 1.0 - 1.0 / factor);
+    }
 }
 
 pub struct Recorder {
@@ -55,12 +96,14 @@ pub struct Recorder {
     routes: [u64; RouteKind::WORDS.len()],
     pub failed: u64,
     pub retried: u64,
-    measured: Work,
+    /// By `Op`.
+    pub flows: [Flow; 2],
     /// Bytes that cores copied in the window.
     pub copied: f64,
-    steps: Vec<Work>,
     latencies: Latencies,
     pub last_end: Time,
+    /// The most that its resources could carry for it.
+    pub ceiling: Rate,
 }
 
 /// The share of `start..end` that lies in `from..to`.
@@ -81,27 +124,28 @@ impl Recorder {
             routes: [0; RouteKind::WORDS.len()],
             failed: 0,
             retried: 0,
-            measured: Work::default(),
+            flows: Default::default(),
             copied: 0.0,
-            steps: Vec::new(),
             latencies: Latencies::new(),
             last_end: Time::ZERO,
+            ceiling: Rate::UNLIMITED,
         }
     }
 
-    /// An I/O that straddles an edge counts by the share of its time inside, or a rate could exceed its link.
+    /// An I/O that straddles an edge counts by the share of its time inside.
     pub fn record(&mut self, io: &InFlightIo, now: Time, window: &Window) {
         let work = Work { bytes: io.request.size.as_f64(), ios: if io.partial { 0.0 } else { 1.0 } };
         let inside = overlap(io.started, now, window.from, window.to);
-        self.measured.add(work, inside);
+        let flow = &mut self.flows[io.request.op as usize];
+        flow.measured.add(work, inside);
         self.copied += io.routed.copied.as_f64() * inside;
         let (first, last) = (io.started.0 / window.step.0, now.min(window.to).0 / window.step.0);
-        if self.steps.len() <= last as usize {
-            self.steps.resize(last as usize + 1, Work::default());
+        if flow.steps.len() <= last as usize {
+            flow.steps.resize(last as usize + 1, Work::default());
         }
         for step in first..=last {
             let from = Time(step * window.step.0);
-            self.steps[step as usize].add(work, overlap(io.started, now, from, from + window.step));
+            flow.steps[step as usize].add(work, overlap(io.started, now, from, from + window.step));
         }
         let (op, in_run) = (io.request.op as usize, now <= window.to);
         if !io.partial && now >= window.from && (in_run || self.latencies.is_empty()) {
@@ -123,11 +167,9 @@ impl Recorder {
 
     /// The steps of the time series have doubled in length.
     pub fn coarsen(&mut self) {
-        let sum = |pair: &[Work]| Work {
-            bytes: pair.iter().map(|work| work.bytes).sum(),
-            ios: pair.iter().map(|work| work.ios).sum(),
-        };
-        self.steps = self.steps.chunks(2).map(sum).collect();
+        for flow in &mut self.flows {
+            flow.steps = flow.steps.chunks(2).map(|pair| Work::sum(pair.iter().copied())).collect();
+        }
     }
 
     pub fn took(&self, route: RouteKind) -> bool {
@@ -137,9 +179,10 @@ impl Recorder {
     /// The job's figures, with rates over `active`: the part of the window in which it ran.
     pub fn summary(&self, window: &Window, active: std::ops::Range<Time>) -> JobResult {
         let seconds = (active.end - active.start).as_secs().max(1e-12);
-        let (gib_s, iops) = (Rate(self.measured.bytes / seconds).gib_s(), self.measured.ios / seconds);
+        let measured = Work::sum(self.flows.iter().map(|flow| flow.measured));
+        let (gib_s, iops) = (Rate(measured.bytes / seconds).gib_s(), measured.ios / seconds);
         let (latency_us, mut intervals, latency_quantiles) = self.latencies.summary();
-        let work_in = |step: u64| self.steps.get(step as usize).copied().unwrap_or_default();
+        let work_in = |step: u64| Work::sum(self.flows.iter().map(|flow| flow.work_in(step as usize)));
         let whole_steps: Vec<_> =
             (active.start.0.div_ceil(window.step.0)..active.end.0 / window.step.0).map(work_in).collect();
         let batch_rates = |of: fn(&Work) -> f64| -> Vec<f64> {
@@ -149,8 +192,12 @@ impl Recorder {
                 .collect()
         };
         if intervals.mean_us.is_some() {
-            intervals.gib_s = interval(gib_s, &batch_rates(|work| Rate(work.bytes).gib_s()));
-            intervals.iops = interval(iops, &batch_rates(|work| work.ios));
+            let room = (self.ceiling.gib_s() / gib_s).max(1.0);
+            let within = |centre, batches: Vec<f64>| {
+                interval(centre, &batches).map(|(low, high)| (low, high.min(centre * room)))
+            };
+            intervals.gib_s = within(gib_s, batch_rates(|work| Rate(work.bytes).gib_s()));
+            intervals.iops = within(iops, batch_rates(|work| work.ios));
         }
         let routes = RouteKind::WORDS.iter().zip(self.routes).filter(|(_, ios)| *ios > 0);
         JobResult {

@@ -82,7 +82,10 @@ results! {
         pub trust: Trust,
         /// The values behind this run that the scenario did not give.
         pub assumptions: Vec<Assumption>,
-        /// A sample of I/Os, stage by stage. It is not saved with the results.
+        /// The stages of all its routes, which is what it cost to simulate. It is not saved.
+ #[serde(skip)]
+ pub stages: u64,
+ /// A sample of I/Os, stage by stage. It is not saved with the results.
         #[serde(skip)]
         pub timeline: Vec<SampledIo>,
     }
@@ -109,10 +112,13 @@ results! {
         pub gib_s: f64,
         pub iops: f64,
         pub latency_us: Latency,
-        /// 95% confidence intervals, from batches of this run. They leave out the model's own error.
+        /// Where another seed would put the figures, 19 times in 20. They leave out the model's own error.
         pub intervals: Intervals,
         /// I/Os by the route that they took.
         pub routes: IndexMap<RouteKind, u64>,
+        /// The NICs of its own nodes that it used.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub nics: Vec<String>,
         /// Why I/Os left the route that was asked for.
         pub detours: Vec<Detour>,
         pub bottleneck: Bottleneck,

@@ -69,7 +69,7 @@ pub struct Usage<'a> {
 }
 
 impl Usage<'_> {
-    fn utilisation(&self, is_link: bool, id: u32) -> f64 {
+    pub fn utilisation(&self, is_link: bool, id: u32) -> f64 {
         let busy = if is_link {
             self.totals.links[id as usize].0
         } else {
@@ -87,6 +87,14 @@ impl Usage<'_> {
         let total =
             |id: u32| if class.is_link { self.totals.links[id as usize].1 } else { self.totals.pools[id as usize] };
         class.ids().map(total).sum::<f64>() / self.seconds
+    }
+
+    /// The mean utilisation of the busiest class of pools.
+    pub fn busiest_pool(&self) -> f64 {
+        let mean = |class: &ResourceGroup| {
+            class.ids().map(|id| self.utilisation(false, id)).sum::<f64>() / f64::from(class.count)
+        };
+        self.inventory.classes.iter().filter(|class| !class.is_link).map(mean).fold(0.0, f64::max)
     }
 
     /// Every class that was used, busiest first. `series` holds [`busy_by_class`] at the end of each step.
@@ -140,8 +148,8 @@ impl Usage<'_> {
                 _ if class.kind.is_hardware() => 1,
                 _ => 0,
             };
-            let is_storage = matches!(class.kind, ResourceKind::Flash | ResourceKind::Bandwidth);
-            let claim = if is_storage && share >= SATURATED { share + STORAGE_LEAD } else { share };
+
+            let claim = if class.kind.is_storage() && share >= SATURATED { share + STORAGE_LEAD } else { share };
             if best.is_none_or(|(score, ..)| (rank, claim - 1e-9) > score) {
                 best = Some(((rank, claim), share, class, member));
             }

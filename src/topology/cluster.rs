@@ -75,6 +75,12 @@ impl Topology {
         groups.flat_map(|(members, group)| (0..members.count).map(move |index| Host { group, index }))
     }
 
+    /// A node's number among those that have GPUs.
+    pub fn client_number(&self, host: Host) -> u32 {
+        let earlier = self.groups[..host.group as usize].iter().filter(|group| !group.machine.gpus.is_empty());
+        earlier.map(|group| group.count).sum::<u32>() + host.index
+    }
+
     pub fn group(&self, host: Host) -> &Group {
         &self.groups[host.group as usize]
     }

@@ -8,7 +8,7 @@ use super::device::DeviceId;
 use super::inventory::{Inventory, ResourceGroup, ResourceKind};
 use super::machine::Machine;
 use super::members::checked_count;
-use super::spec::{ApplianceSpec, NicSpec};
+use super::spec::{ApplianceSpec, NicRole, NicSpec};
 use crate::input::{Located, Origin, Result};
 use crate::units::{Rate, Time};
 
@@ -126,6 +126,14 @@ impl Group {
 }
 
 impl Machine {
+    /// Those of `ports` that are meant for `traffic`; failing that, those with no role; failing that, all.
+    pub fn ports_for<'p>(&self, traffic: NicRole, ports: Vec<&'p Port>) -> Vec<&'p Port> {
+        let with = |role| {
+            ports.iter().copied().filter(|port| port.nic.and_then(|nic| self.nic(nic).role) == role).collect::<Vec<_>>()
+        };
+        [Some(traffic), None].into_iter().map(with).find(|found| !found.is_empty()).unwrap_or(ports)
+    }
+
     /// Its NICs without the management ports, which nobody cables to a storage fabric unless `fabric` says so.
     pub fn data_nics(&self) -> Vec<DeviceId> {
         let outclasses = |other: &NicSpec, nic: &NicSpec| {

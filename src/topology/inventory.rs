@@ -42,6 +42,7 @@ kinds! {
     Uplink = "uplink", "the uplink from {} to the spine";
     Downlink = "downlink", "the link from the spine down to {}";
     Connection = "connections", "the connections of {}";
+    ClientLimit = "client limit", "the limit for one client on {}";
     Cores = "cores", "the CPU cores of {}";
     Commands = "iops", "the IOPS limit of {}";
     Opens = "opens", "the open rate of {}";
@@ -54,6 +55,7 @@ kinds! {
     HostBuffers = "host buffers", "cuFile's host buffers for {}";
     Submitter = "submitter", "the one submitting thread of {}";
     Slots = "requests in flight", "the limit on requests in flight of {}";
+    SessionSlots = "session slots", "the session slots of {}";
     ClientThreads = "client threads", "the client's kernel threads for {}";
     ServerThreads = "server threads", "the server threads of {}";
     DirtyPages = "dirty pages", "the dirty-page limit of {}";
@@ -67,13 +69,18 @@ impl ResourceKind {
         match self {
             Self::IoThreads | Self::DirtyPages | Self::ReadAhead => 0,
             Self::GpuBuffers | Self::HostBuffers | Self::Submitter => 1,
-            Self::Slots => 2,
+            Self::Slots | Self::SessionSlots => 2,
             Self::ClientThreads | Self::ServerThreads => 3,
             Self::Cores => 4,
             Self::CopyPeer => 5,
             Self::CopyIn | Self::CopyOut => 6,
             _ => 7,
         }
+    }
+
+    /// Whether it is the bandwidth of a drive or of an appliance.
+    pub fn is_storage(self) -> bool {
+        matches!(self, Self::Flash | Self::Bandwidth)
     }
 
     /// Whether it does work, rather than admit requests to something that does.

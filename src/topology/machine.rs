@@ -9,7 +9,7 @@ use super::spec::{CufileSpec, GpuSpec, MachineSpec, NicSpec, NvmeSpec, PlatformS
 use super::wiring::Wiring;
 use crate::engine::Hop;
 use crate::input::{FromItem, Item, Located, Result, suggest};
-use crate::units::Time;
+use crate::units::{Bytes, Time};
 
 /// The most devices in one machine.
 const MAX_DEVICES: u32 = 512;
@@ -17,6 +17,9 @@ const MAX_DEVICES: u32 = 512;
 const MAX_MESH: usize = 32;
 /// The most switches between a device and its socket, which keeps a transfer within the engine's limit of hops.
 const MAX_DEPTH: usize = 8;
+
+/// The oldest CUDA version that is taken to have chunks of 1 MiB.
+const CUDA_SMALL_CHUNKS: f64 = 13.3;
 
 /// One transfer inside a machine. Its link ids count from the node's first.
 #[derive(Clone, Debug, Default)]
@@ -194,6 +197,7 @@ impl Machine {
         for device in &self.devices {
             let zero = match &device.kind {
                 Kind::Socket(spec) if spec.cores == 0 => "cores",
+                Kind::Socket(spec) if spec.numa_nodes == 0 => "numa_nodes",
                 Kind::Nic(spec) if spec.ports == 0 => "ports",
                 Kind::Nic(spec) if spec.outstanding_reads == 0 => "outstanding_reads",
                 Kind::Nvme(spec) if spec.gc_every.is_some_and(|every| every.0 == 0) => "gc_every",
@@ -235,6 +239,12 @@ impl Machine {
     /// The device in the root port that `id` hangs from; a socket is its own.
     pub fn root_port(&self, id: DeviceId) -> DeviceId {
         self.ancestry(id).filter(|&id| !self.is_socket(id)).last().unwrap_or(id)
+    }
+
+    /// The most that cuFile hands to the driver at once. The release notes say that its default has fallen, but not since when.
+    pub fn cufile_chunk(&self) -> Bytes {
+        let usual = if self.software.cuda.is_some_and(|cuda| cuda >= CUDA_SMALL_CHUNKS) { 1024 } else { 16_384 };
+        Bytes::kib(self.cufile.max_direct_io_size_kb.as_deref().copied().unwrap_or(usual))
     }
 
     /// The cores that I/O threads may use.

@@ -105,7 +105,11 @@ impl Machine {
         if self[passive].coherent().is_some() {
             return;
         }
-        leg.cross(self.wiring.link(self.root_port(passive), within), 0, 1.0);
+        let (root_port, socket) = (self.root_port(passive), self.socket(self.socket_of(passive)));
+        // Reads that turn round in one root port need not cross the CPU's own fabric, which is what is slow.
+        let turned = self[root_port].kind.link().filter(|_| dma == Dma::Pull && self.root_port(to) == root_port);
+        let turned = turned.map_or(0.0, |link| link.useful_rate(self.platform.payload).0 * socket.redirected_reads.0);
+        leg.cross(self.wiring.link(root_port, within), 0, (socket.p2p_read.0 / turned).min(1.0));
         if self.socket_of(from) != self.socket_of(to) {
             leg.cross(self.wiring.link(self.socket_of(passive), across), 0, 1.0);
         }

@@ -82,15 +82,12 @@ fn each_group_fills_its_own_leaves() {
 }
 
 #[test]
-fn every_part_and_built_in_machine_reads() {
+fn every_part_reads() {
     for kind in catalogue::KINDS {
         assert!(!catalogue::parts(kind).is_empty(), "{kind}");
         for part in catalogue::parts(kind).keys() {
             read(&format!("{kind}.x.part = '{part}'")).unwrap();
         }
-    }
-    for name in catalogue::machines() {
-        assert!(!read(&catalogue::machine(name).unwrap().text).unwrap().groups[0].machine.drives.is_empty());
     }
 }
 

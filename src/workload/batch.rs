@@ -41,9 +41,12 @@ impl Batches {
     }
 
     fn submit(&mut self, context: &mut Context, tag: u32) {
+        // Entries that wait for each other never drift apart, so one draw of their places would stand for all.
+        let gpu = tag % self.gpus;
+        self.requests.spread_out(gpu..gpu + 1, &mut context.rng);
         let mut entries = 0;
         for entry in 0..self.batch_size {
-            if let Some(request) = self.requests.next(tag % self.gpus, entry, &mut context.rng) {
+            if let Some(request) = self.requests.next(gpu, entry, &mut context.rng) {
                 context.issue(Request { leads_batch: entries == 0, ..request }, tag);
                 entries += 1;
             }
@@ -66,6 +69,7 @@ impl Generator for Batches {
         if let Some(compute) = &mut self.compute {
             compute.start(context.now);
         }
+
         stagger(context, cycle, self.batches.len() as u32, |batch| batch);
         Ok(())
     }

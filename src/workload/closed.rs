@@ -67,6 +67,7 @@ impl Generator for ClosedLoop {
         if let Some(compute) = &mut self.compute {
             compute.start(context.now);
         }
+        self.requests.spread_out(0..self.gpus, &mut context.rng);
         let tag_of = |worker| ((worker % self.gpus) << self.thread_bits) | (worker / self.gpus % self.threads);
         stagger(context, cycle, self.active, tag_of);
         Ok(())

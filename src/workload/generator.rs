@@ -5,7 +5,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use super::outcome::Outcome;
 use crate::input::{Files, Result};
 use crate::path::{Path, Request};
-use crate::units::{Bytes, Rate, Time};
+use crate::units::{Bytes, Op, Rate, Time};
 
 /// What a generator wants done.
 #[derive(Debug)]
@@ -101,6 +101,8 @@ pub struct LoadProfile {
     pub largest: Bytes,
     /// The longest period of the workload that is not I/O, such as a compute step or the mean time between arrivals.
     pub period: Time,
+    /// The bytes that arrive each second on all GPUs, where the clock sets the pace.
+    pub offered: Option<Rate>,
 }
 
 /// What makes a workload issue its next request.
@@ -131,7 +133,18 @@ impl LoadProfile {
             ios: None,
             largest,
             period,
+            offered: None,
         }
+    }
+
+    /// The share of its requests that are reads.
+    pub fn reads(&self) -> f64 {
+        self.read_share.unwrap_or(f64::from(self.typical.op == Op::Read))
+    }
+
+    /// What arrives of reads and of writes. It is nothing unless the clock sets the pace.
+    pub fn offered(&self) -> [Rate; 2] {
+        [self.reads(), 1.0 - self.reads()].map(|share| self.offered.unwrap_or(Rate(0.0)) * share)
     }
 
     pub fn is_closed_loop(&self) -> bool {

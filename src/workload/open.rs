@@ -31,6 +31,8 @@ pub struct OpenLoop {
     gpus: Vec<Gpu>,
     backlog: Backlog,
     uniform: bool,
+    /// The sum of the ends of its I/Os less that of their starts, in seconds, and how many have ended.
+    served: (f64, u64),
 }
 
 impl OpenLoop {
@@ -45,6 +47,7 @@ impl OpenLoop {
             most_in_flight,
             gpus: vec![Gpu::default(); run.gpus as usize],
             backlog: Backlog::default(),
+            served: (0.0, 0),
             uniform: spec.size_distribution == Shape::Fixed && !spec.is_mixed(),
         })
     }
@@ -57,7 +60,7 @@ impl OpenLoop {
         {
             gpu.next_thread = (gpu.next_thread + 1) % self.threads;
             gpu.in_flight += 1;
-            self.backlog.leave();
+            self.served.0 -= context.now.as_secs();
             context.issue_since(arrived, request, tag);
         }
     }
@@ -65,10 +68,13 @@ impl OpenLoop {
 
 impl Generator for OpenLoop {
     fn profile(&self) -> LoadProfile {
-        self.requests.profile(Pacing::Open, self.most_in_flight, Time::from_secs(self.gaps.mean()))
+        let profile = self.requests.profile(Pacing::Open, self.most_in_flight, Time::from_secs(self.gaps.mean()));
+        let offered = Rate(profile.typical.size.as_f64() * self.gpus.len() as f64 / self.gaps.mean());
+        LoadProfile { offered: Some(offered), ..profile }
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {
+        self.requests.spread_out(0..self.gpus.len() as u32, &mut context.rng);
         for gpu in 0..self.gpus.len() as u32 {
             let phase = Time::from_secs(self.gaps.mean() * context.rng.random::<f64>());
             context.wake_at(context.now + phase, gpu);
@@ -78,6 +84,8 @@ impl Generator for OpenLoop {
 
     fn finished(&mut self, context: &mut Context, tag: u32) -> Result<()> {
         self.gpus[tag as usize].in_flight -= 1;
+        self.served = (self.served.0 + context.now.as_secs(), self.served.1 + 1);
+        self.backlog.finish();
         self.serve(context, tag);
         Ok(())
     }
@@ -93,11 +101,18 @@ impl Generator for OpenLoop {
     }
 
     fn at_best(&self, limit: Rate) -> Outcome {
-        let offered = self.profile().typical.size.as_f64() * self.gpus.len() as f64 / self.gaps.mean();
-        Outcome { backlog_growing: Some(self.uniform && offered > limit.0), ..Outcome::default() }
+        Outcome { backlog_growing: Some(self.uniform && self.profile().offered > Some(limit)), ..Outcome::default() }
     }
 
-    fn outcome(&mut self, _context: &Context) -> Outcome {
-        self.backlog.outcome()
+    fn outcome(&mut self, context: &Context) -> Outcome {
+        let in_flight: f64 = self.gpus.iter().map(|gpu| f64::from(gpu.in_flight)).sum();
+        let service_s = (self.served.0 + in_flight * context.now.as_secs()) / (self.served.1 as f64 + in_flight / 2.0);
+        // By Little's law, this is the share of its threads that the job needs.
+        let (load, mut outcome) =
+            (service_s / self.gaps.mean() / f64::from(self.most_in_flight), self.backlog.outcome());
+        if load > 1.0 {
+            outcome.flag_overload(load);
+        }
+        outcome
     }
 }

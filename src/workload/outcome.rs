@@ -93,6 +93,17 @@ impl Outcome {
         Self { backlog_growing: self.backlog_growing, warnings, ..Self::default() }
     }
 
+    /// Says that the job asks for `load` times what can be served, unless its queue has shown that already.
+    pub fn flag_overload(&mut self, load: f64) {
+        if self.backlog_growing.replace(true) != Some(true) {
+            self.warnings.push(format!(
+                "the backlog is growing: requests arrive at {} of the rate that can be served, \
+                 so the latencies depend on the length of the run; lower the rate",
+                percent(load)
+            ));
+        }
+    }
+
     /// No figures, because the run ended before `what` did.
     pub(super) fn cut_short(what: &str) -> Self {
         Self::warning(format!("the run ended before {what}; remove `duration`, or make it longer"))

@@ -30,6 +30,8 @@ pub struct TraceReplay {
     /// When the latest record was due.
     due: Time,
     timer_set: bool,
+    /// When its first I/O ended, and its latest.
+    ends: Option<(Time, Time)>,
     warnings: Vec<String>,
 }
 
@@ -80,6 +82,7 @@ impl TraceReplay {
             started: Time::ZERO,
             due: Time::ZERO,
             timer_set: false,
+            ends: None,
             warnings,
         })
     }
@@ -121,6 +124,7 @@ impl Generator for TraceReplay {
     }
 
     fn finished(&mut self, context: &mut Context, tag: u32) -> Result<()> {
+        self.ends = Some((self.ends.map_or(context.now, |(first, _)| first), context.now));
         self.lanes.finished(context, tag);
         self.feed(context)
     }
@@ -136,11 +140,14 @@ impl Generator for TraceReplay {
 
     fn outcome(&mut self, _context: &Context) -> Outcome {
         let mut warnings = [self.warnings.clone(), self.reader.warnings(), self.lanes.warnings()].concat();
-        let behind = self.timed && self.lanes.lateness > (self.due - self.started) * LATE_SHARE;
+        // Records that were issued on time may queue further on. One I/O's own latency is no lateness.
+        let draining = self.ends.map_or(Time::ZERO, |(first, last)| last - self.due - (first - self.started) * 2.0);
+        let lateness = self.lanes.lateness.max(draining);
+        let behind = self.timed && lateness > (self.due - self.started) * LATE_SHARE;
         if behind {
             warnings.push(format!(
                 "the replay fell {} behind the recorded times, and the latencies include that wait",
-                seconds(self.lanes.lateness.as_secs())
+                seconds(lateness.as_secs())
             ));
         }
         if self.lanes.is_waiting() || self.next_record().is_ok_and(|record| record.is_some()) {

@@ -1,5 +1,7 @@
 //! The next request of each thread of a synthetic job: its direction, size and offset.
 
+use std::ops::Range;
+
 use rand::{Rng, RngExt};
 
 use super::draw::Draw;
@@ -39,6 +41,7 @@ pub struct Requests {
     template: Request,
     read_share: f64,
     random: bool,
+    one_file: bool,
     sizes: Draw,
     /// Random offsets, and sizes that vary, are multiples of this.
     grain: u64,
@@ -69,6 +72,7 @@ impl Requests {
             template: template(job, run, size),
             read_share: spec.reads(),
             random: spec.is_random(),
+            one_file: spec.one_file,
             sizes,
             grain: grain.0,
             first_offset: spec.offset,
@@ -82,11 +86,23 @@ impl Requests {
         }
     }
 
+    /// Puts the threads of an endless job anywhere in their files, as they are once it has run for a while. From the
+    /// same offset, they would all reach the end of a stripe together.
+    pub fn spread_out(&mut self, gpus: Range<u32>, rng: &mut impl Rng) {
+        let step = if self.sizes.is_fixed() { self.template.size.0 } else { self.grain };
+        let together = if self.one_file { self.threads as usize } else { 1 };
+        let cursors = &mut self.cursors[(gpus.start * self.threads) as usize..(gpus.end * self.threads) as usize];
+        for cursors in cursors.chunks_mut(together).filter(|_| self.total.is_none() && !self.random) {
+            let start = rng.random_range(0..(self.file_size / step).max(1)) * step;
+            cursors.iter_mut().for_each(|cursor| cursor.next = start);
+        }
+    }
+
     /// The next request of a thread, unless it has moved its `total`.
     #[inline]
     pub fn next(&mut self, gpu: u32, thread: u32, rng: &mut impl Rng) -> Option<Request> {
-        let file = gpu * self.threads + thread;
-        let Cursor { next, left } = self.cursors[file as usize];
+        let index = gpu * self.threads + thread;
+        let Cursor { next, left } = self.cursors[index as usize];
         if left == 0 {
             return None;
         }
@@ -98,15 +114,17 @@ impl Requests {
         } else {
             0
         };
-        self.cursors[file as usize] = Cursor { next: offset + size, left: left - size };
+        self.cursors[index as usize] = Cursor { next: offset + size, left: left - size };
         self.moved += u128::from(size);
         let reads = self.read_share >= 1.0 || (self.read_share > 0.0 && rng.random_bool(self.read_share));
+        let (file, region) =
+            if self.one_file { (gpu, self.file_size.saturating_mul(thread.into())) } else { (index, 0) };
         Some(Request {
             gpu,
             thread,
             file,
             op: if reads { Op::Read } else { Op::Write },
-            offset: self.first_offset + Bytes(offset),
+            offset: self.first_offset + Bytes(region) + Bytes(offset),
             size: Bytes(size),
             sequential: !self.random,
             durable: self.template.durable && !reads,
@@ -142,6 +160,7 @@ impl Requests {
             ios: self.total.map(|total| total.as_f64() / size.as_f64() * f64::from(in_flight)),
             largest: if self.sizes.is_fixed() { size } else { (size * TAIL).min(Request::MAX_SIZE) },
             period,
+            offered: None,
         }
     }
 

@@ -132,7 +132,7 @@ impl Builder<'_> {
                     *variance += (time.as_secs() * f64::from(spread)).powi(2);
                     nodes.push(Phase::Wait(time.as_secs()));
                 }
-                Step::Use { pool, time } => {
+                Step::Use { pool, time, .. } => {
                     let visit = self.visit(Resource::Pool(pool), 1);
                     let tokens = 1.0;
                     nodes.extend([

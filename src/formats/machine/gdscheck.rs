@@ -121,7 +121,7 @@ fn judge_drivers(drivers: &[(String, String)], settings: &mut Vec<(String, Item)
     survey.facts.push(Fact::sure("software.nvidia_fs", has_nvfs(local)));
     // The key asks for P2PDMA, and the driver's line says whether it is had.
     let p2pdma = local.contains("p2pdma") || state("nvme p2pdma").is_some_and(has_nvfs);
-    settings.retain(|(key, _)| key != "properties.use_pci_p2pdma");
+    settings.retain(|(key, _)| key != "properties.use_pci_p2pdma" && !(p2pdma && key == "block.nvme.use_pci_p2pdma"));
     settings.push(("properties.use_pci_p2pdma".to_owned(), Value::Flag(p2pdma).into()));
     let remote = drivers.iter().filter(|(driver, state)| REMOTE_DRIVERS.contains(&driver.as_str()) && has_nvfs(state));
     let remote: Vec<&str> = remote.map(|(driver, _)| driver.as_str()).collect();

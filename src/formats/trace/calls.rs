@@ -14,12 +14,15 @@ pub fn data_call(name: &str) -> Option<(Op, bool)> {
     }
 }
 
-/// Warns, once, that a trace holds a program's own housekeeping.
-pub fn mention_system_file(file: &str, sink: &mut Sink) {
-    if ["/proc/", "/sys/", "/etc/", "/usr/lib", "/usr/share/", "/lib/", "/lib64/"]
+pub fn is_system_file(file: &str) -> bool {
+    ["/proc/", "/sys/", "/etc/", "/usr/lib", "/usr/share/", "/lib/", "/lib64/"]
         .iter()
         .any(|folder| file.starts_with(folder))
-    {
+}
+
+/// Warns, once, that a trace holds a program's own housekeeping.
+pub fn mention_system_file(file: &str, sink: &mut Sink) {
+    if is_system_file(file) {
         sink.warn_unless_filtered("some I/Os are on system files, such as libraries or /proc; --include FOLDER (`include`) keeps only your data");
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustc_hash::FxHashMap;
 
-use super::calls::{data_call, mention_system_file};
+use super::calls::{data_call, is_system_file, mention_system_file};
 use super::number::{SECOND, Stamp, bytes, duration, stamp, time_of_day};
 use super::{Format, Io, Parser, Sink, malformed};
 use crate::formats::text::leading_number;
@@ -21,6 +21,8 @@ pub const FORMAT: Format = Format {
 };
 
 const DAY: Stamp = Time::secs(86_400).0 as Stamp;
+/// Smaller mappings are mostly a program's own housekeeping.
+const LARGE_MAPPING: Bytes = Bytes::mib(16);
 /// Calls that make a descriptor which is not a file.
 const NOT_FILES: [&str; 9] = [
     "socket",
@@ -180,7 +182,11 @@ impl Strace {
     fn call(&mut self, pid: u64, time: Stamp, call: &Call, sink: &mut Sink) -> Result<()> {
         let owner = self.owners.get(&pid).copied().unwrap_or(pid);
         let result = leading_number(call.result);
+        if call.name == "io_submit" {
+            return self.submitted(pid, time, call, sink);
+        }
         let Some((op, positioned)) = data_call(call.name) else {
+            self.mention_hidden_io(owner, call, sink);
             let followed = result.and_then(|result| self.follow(owner, call, result));
             return followed.map_or_else(|| sink.skip("with other calls"), Ok);
         };
@@ -211,6 +217,45 @@ impl Strace {
             gpu: None,
             latency: call.latency(),
         })
+    }
+
+    /// The requests of libaio that the kernel accepted.
+    fn submitted(&mut self, pid: u64, time: Stamp, call: &Call, sink: &mut Sink) -> Result<()> {
+        let (owner, accepted) =
+            (self.owners.get(&pid).copied().unwrap_or(pid), leading_number(call.result).unwrap_or(0));
+        let blocks: Vec<_> = call.arguments.split("aio_lio_opcode=IOCB_CMD_").skip(1).take(accepted as usize).collect();
+        if (blocks.len() as u64) < accepted {
+            sink.warn("strace cut some lists of io_submit short, and those requests are missing; record with -s 1024");
+        }
+        for block in blocks {
+            let Some((op, _)) = data_call(&block.split(',').next().unwrap_or_default().to_lowercase()) else {
+                continue;
+            };
+            let last = |label| leading_number(block.rsplit_once(label)?.1);
+            let vectors = block.split("iov_len=").skip(1).filter_map(leading_number).reduce(u64::saturating_add);
+            let file = block.split_once("aio_fildes=").and_then(|(_, rest)| self.file(owner, rest));
+            let ((size, offset), file) = last("aio_nbytes=")
+                .or(vectors)
+                .zip(last("aio_offset="))
+                .zip(file)
+                .ok_or_else(|| malformed("a request's descriptor, length and offset"))?;
+            let (offset, size, stream) = (Bytes(offset), Bytes(size), &pid.to_string());
+            sink.io(Io { time, op, offset, size, stream, file: &file.name, gpu: None, latency: None })?;
+        }
+        Ok(())
+    }
+
+    /// Warns of data that moves without a call of its own.
+    fn mention_hidden_io(&mut self, owner: u64, call: &Call, sink: &mut Sink) {
+        let mapped = call.arguments.splitn(5, ", ").nth(4).filter(|_| call.name.starts_with("mmap"));
+        let is_large = || call.arguments.split(", ").nth(1).and_then(leading_number) >= Some(LARGE_MAPPING.0);
+        let is_data =
+            |file: &Arc<OpenFile>| file.is_storage() && !is_system_file(&file.name) && !file.name.contains(".so");
+        if mapped.filter(|_| is_large()).and_then(|rest| self.file(owner, rest)).as_ref().is_some_and(is_data) {
+            sink.warn("a data file is mapped with mmap, whose reads strace cannot see, so they are missing here");
+        } else if call.name == "io_uring_enter" {
+            sink.warn("the program uses io_uring, whose requests strace cannot see; record them with blktrace");
+        }
     }
 
     /// Follows a call that changes descriptors, or returns `None` for any other.

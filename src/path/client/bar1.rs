@@ -39,10 +39,14 @@ impl Bar1Usage {
         (fitting as u32, reason)
     }
 
-    /// How many bounce buffers cuFile can have once every job has registered its own.
-    pub fn bounce_buffers(&self, node: NodeRef, gpu: DeviceId) -> u32 {
-        let cufile = &node.machine.cufile;
-        let pool = (Bytes::kib(1) * cufile.max_device_cache_size_kb.value).min(self.room(node, gpu).0);
-        (pool.0 / Bytes::kib(cufile.per_buffer_cache_size_kb.value).0).min(u32::MAX.into()) as u32
+    /// The size and number of each kind of bounce buffer that cuFile can have once every job has registered its own.
+    pub fn bounce_buffers(&self, node: NodeRef, gpu: DeviceId) -> Vec<(Bytes, u32)> {
+        let mut room = self.room(node, gpu).0;
+        let fitting = |(size, count): (Bytes, u64)| {
+            let count = count.min(room.0 / size.0).min(u32::MAX.into());
+            room = room - size * count;
+            (count > 0).then_some((size, count as u32))
+        };
+        node.machine.cufile.gpu_buffers().into_iter().filter_map(fitting).collect()
     }
 }

@@ -2,12 +2,12 @@
 //!
 //! The rules come from NVIDIA's guides. Their order is assumed, because the library is closed.
 
-use super::state::{CufilePools, StoragePlace};
+use super::state::{CufilePools, Slabs, StoragePlace};
 use crate::engine::{PoolId, Route};
 use crate::input::Result;
 use crate::path::builder::RouteBuilder;
 use crate::path::method::{Api, Buffer, Call};
-use crate::path::request::{Extent, PAGE};
+use crate::path::request::{Extent, PAGE, Request};
 use crate::path::transport::spec::CufileRule;
 use crate::path::vocabulary::{Detour, RouteKind, StageKind};
 use crate::topology::spec::RoutingPolicy;
@@ -15,10 +15,10 @@ use crate::topology::{DeviceId, ResourceKind};
 use crate::units::{Bytes, Op, Time};
 
 #[derive(Clone, Copy)]
-enum CufileMode {
+enum CufileMode<'a> {
     Direct,
-    /// Through a buffer of this pool on this GPU, which may be another than the application's.
-    Bounce(DeviceId, PoolId),
+    /// Through one of these buffers on this GPU, which may be another than the application's.
+    Bounce(DeviceId, &'a Slabs),
     Posix,
 }
 
@@ -90,7 +90,7 @@ impl<'a> RouteBuilder<'a, '_> {
         self.client.cufile.as_ref().expect("a job that calls cuFile has its pools")
     }
 
-    fn choose_mode(&self) -> Result<(CufileMode, Option<Detour>)> {
+    fn choose_mode(&self) -> Result<(CufileMode<'a>, Option<Detour>)> {
         if let Some(reason) = self.client.obstacle {
             return self.fall_back(reason);
         }
@@ -112,14 +112,14 @@ impl<'a> RouteBuilder<'a, '_> {
         }
         let (registered, shortfall) = self.client.registered;
         let unregistered = (request.thread % profile.threads >= registered).then_some(shortfall);
-        match (unaligned.or(unregistered), self.pools().gpu_buffers) {
+        match (unaligned.or(unregistered), &self.pools().gpu_buffers) {
             (None, _) => Ok((CufileMode::Direct, None)),
-            (reason, Some(pool)) => Ok((CufileMode::Bounce(self.client.gpu, pool), reason)),
-            (_, None) => self.fall_back(Detour::NoBounceBuffer),
+            (_, slabs) if slabs.is_empty() => self.fall_back(Detour::NoBounceBuffer),
+            (reason, slabs) => Ok((CufileMode::Bounce(self.client.gpu, slabs), reason)),
         }
     }
 
-    fn fall_back(&self, reason: Detour) -> Result<(CufileMode, Option<Detour>)> {
+    fn fall_back(&self, reason: Detour) -> Result<(CufileMode<'a>, Option<Detour>)> {
         if self.node.machine.cufile.allow_compat_mode || reason == Detour::Forced {
             return Ok((CufileMode::Posix, Some(reason)));
         }
@@ -139,23 +139,26 @@ impl<'a> RouteBuilder<'a, '_> {
             Some(CufileRule::GpfsWrites) => cufile.gds_write_support,
             _ => true,
         };
+        let batches_allowed = self.method.calls(Call::Batch)
+            && protocol.cufile_rule == Some(CufileRule::GpfsWrites)
+            && cufile.gds_async_support;
         let small =
             protocol.cufile_rule == Some(CufileRule::SmallIo) && size <= Bytes::kib(1) * cufile.posix_gds_min_kb;
         let rules = [
             (writes && !(writes_allowed && cufile.gds_rdma_write_support), Detour::WritesOff),
             (small || size < if writes { protocol.rdma_write_from } else { protocol.rdma_read_from }, Detour::SmallIo),
-            (!self.method.calls(Call::Sync) && !protocol.gds_async, Detour::NoAsync),
+            (!self.method.calls(Call::Sync) && !protocol.gds_async && !batches_allowed, Detour::NoAsync),
         ];
         rules.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
     }
 
     /// The first routing policy that applies, unless it is to go straight across. Batches are never staged.
-    fn dynamic_route(&self) -> Option<CufileMode> {
-        let beside = match self.pools().storage_place {
+    fn dynamic_route(&self) -> Option<CufileMode<'a>> {
+        let beside = match &self.pools().storage_place {
             StoragePlace::Near => return None,
             _ if self.method.calls(Call::Batch) => return None,
             StoragePlace::Far => None,
-            StoragePlace::Beside(gpu, buffers) => Some((gpu, buffers)),
+            StoragePlace::Beside(gpu, buffers) => Some((*gpu, buffers)),
         };
         let staged = beside.map(|(gpu, pool)| (CufileMode::Bounce(gpu, pool), self.peer_route(gpu, self.client.gpu)));
         self.node.machine.cufile.rdma_dynamic_routing_order.iter().find_map(|policy| match (policy, staged) {
@@ -187,19 +190,26 @@ impl<'a> RouteBuilder<'a, '_> {
     /// The chunks of one part of a request go one after another.
     fn chunks(&mut self, part: Extent, mode: CufileMode) {
         let (cufile, software, op) = (&self.node.machine.cufile, self.software, self.request.op);
+        let of_slabs = |slabs: &Slabs| slabs.last().map(|slab| slab.0);
+        let is_patched = matches!(self.routed.detour, Some(Detour::OffsetUnaligned | Detour::SizeUnaligned));
         let largest = match mode {
-            CufileMode::Direct => u64::MAX,
-            CufileMode::Bounce(..) => cufile.per_buffer_cache_size_kb.value,
-            CufileMode::Posix => cufile.posix_pool_slab_size_kb.last().copied().unwrap_or(u64::MAX),
+            CufileMode::Direct => None,
+            CufileMode::Bounce(_, slabs) => of_slabs(slabs),
+            // An unaligned write is read, patched and written in pieces, as an unaligned read is moved. Assumed.
+            CufileMode::Posix if is_patched => of_slabs(&self.pools().gpu_buffers),
+            CufileMode::Posix => cufile.posix_pool_slab_size_kb.last().map(|&size| Bytes::kib(1) * size),
         };
         let polled = cufile.use_poll_mode && self.request.size <= Bytes::kib(1) * cufile.poll_mode_max_size_kb;
-        for chunk in part.pieces(Bytes::kib(largest.min(cufile.max_direct_io_size_kb.value))) {
+        for chunk in part.pieces(largest.unwrap_or(Request::MAX_SIZE).min(self.node.machine.cufile_chunk())) {
             let call = |builder: &mut Self, gpu| builder.direct_call(op, chunk, gpu, software.cufile_call, polled);
             match mode {
                 CufileMode::Direct => call(self, self.client.gpu),
-                CufileMode::Bounce(gpu, pool) => self.holding(pool, StageKind::BounceBuffer, |builder| {
-                    builder.in_order(op, |builder| call(builder, gpu), |builder| builder.forward(gpu, chunk.size));
-                }),
+                CufileMode::Bounce(gpu, slabs) => {
+                    let pool = slabs.iter().find(|slab| slab.0 >= chunk.size).map(|slab| slab.1);
+                    self.holding(pool, StageKind::BounceBuffer, |builder| {
+                        builder.in_order(op, |builder| call(builder, gpu), |builder| builder.forward(gpu, chunk.size));
+                    });
+                }
                 CufileMode::Posix => self.compat_chunk(chunk),
             }
         }
@@ -207,8 +217,7 @@ impl<'a> RouteBuilder<'a, '_> {
 
     fn compat_chunk(&mut self, chunk: Extent) {
         let (end, op, library) = (&self.client.end, self.request.op, self.software.compat_call);
-        let sizes = &self.node.machine.cufile.posix_pool_slab_size_kb;
-        let slab = sizes.iter().position(|&size| Bytes::kib(1) * size >= chunk.size).unwrap_or(sizes.len() - 1);
+        let slab = self.node.machine.cufile.host_slab(chunk.size);
         self.holding(self.pools().host_buffers[slab], StageKind::BounceBuffer, |builder| {
             builder.through_host(end, op, chunk.size, |builder| {
                 builder.direct_call(op, chunk, end.socket, library, false)

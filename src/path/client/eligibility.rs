@@ -15,6 +15,8 @@ const CUDA_P2PDMA: f64 = 12.8;
 const CUDA_TURING_ONLY: f64 = 13.0;
 const CUDA_CUOBJECT: f64 = 13.1;
 
+const LINUX_RAID_P2PDMA: f64 = 7.1;
+
 /// Why cuFile cannot reach `gpu` from `storage`, if it cannot.
 pub fn gds_obstacle(
     node: NodeRef,
@@ -31,9 +33,20 @@ pub fn gds_obstacle(
     };
     let in_kernel = support == GdsSupport::NvidiaFs;
     let is_raid = storage.layout == Layout::Striped && drives > 1;
-    let p2pdma_fits = storage.remote.is_none() && !is_raid;
-    // The setting applies to the storage that P2PDMA supports, and leaves the rest to nvidia-fs.
-    let p2pdma = method.forces_p2pdma || (cufile.use_pci_p2pdma && p2pdma_fits && !older_than(CUDA_P2PDMA));
+    let (p2pdma_fits, p2pdma_on) = match &storage.remote {
+        Some(remote) => (remote.protocol.p2pdma, cufile.nvmeof_p2pdma),
+        None if is_raid => (card.coherent.is_some() || software.linux >= Some(LINUX_RAID_P2PDMA), cufile.raid_p2pdma),
+        None => (true, cufile.nvme_p2pdma),
+    };
+    // The settings apply to the storage that P2PDMA supports, and leave the rest to nvidia-fs.
+    let p2pdma =
+        method.forces_p2pdma || (cufile.use_pci_p2pdma && p2pdma_on && p2pdma_fits && !older_than(CUDA_P2PDMA));
+    let broken = storage.remote.as_ref().and_then(|remote| remote.protocol.broken_cuda.first_chunk::<2>());
+    let is_broken = broken.zip(software.cuda).is_some_and(|(&[from, until], cuda)| (from..until).contains(&cuda));
+    let denies = |entry: &String| {
+        entry.trim_end_matches('/').rsplit_once('/').is_some_and(|(_, last)| last == storage.name)
+            || storage.linux_names().any(|name| name.eq_ignore_ascii_case(entry))
+    };
     let oldest_gpu = if software.cuda.is_some_and(|cuda| cuda >= CUDA_TURING_ONLY) { 7.5 } else { 6.0 };
     let has_support = match storage.spec.filesystem {
         FileSystem::Ext4 | FileSystem::Xfs => true,
@@ -47,6 +60,8 @@ pub fn gds_obstacle(
         (support == GdsSupport::Cuobject && older_than(CUDA_CUOBJECT), Detour::OldCuda),
         (card.capability < oldest_gpu, Detour::OldGpu),
         (support == GdsSupport::None, Detour::Protocol),
+        (is_broken, Detour::BrokenCuda),
+        (cufile.denylist.iter().any(denies), Detour::Denied),
         (p2pdma && !p2pdma_fits, Detour::NoP2pdma),
         (in_kernel && !p2pdma && !software.nvidia_fs, Detour::NoDriver),
         (!in_kernel && !software.peermem, Detour::NoPeermem),

@@ -39,7 +39,7 @@ impl RouteBuilder<'_, '_> {
         let software = self.software;
         self.work(self.node, StageKind::PageCache, software.submit + software.page_rate.time_for(extent.size));
         self.storage_io(Op::Read, extent.widened(PAGE), self.client.end.socket);
-        self.route.wait(StageKind::Wake, software.wake, 0.0);
+        self.wake();
     }
 
     fn read_pages(&mut self, whole: Extent, background: &mut Route) {
@@ -63,18 +63,33 @@ impl RouteBuilder<'_, '_> {
         self.cpu_copy(node, socket, whole.size);
     }
 
-    /// A reader that enters a new window waits for it to arrive, and sets off the read of the next.
+    /// A reader that enters a new window waits for it to arrive, and sets off the read of the next. One that starts
+    /// anywhere else must first read up to there itself.
     fn read_ahead(&mut self, whole: Extent, reading: PoolId, background: &mut Route) {
-        let window = self.software.readahead;
-        let edge = Bytes(whole.offset.0.next_multiple_of(window.0));
-        if edge < whole.offset + whole.size {
+        let (window, object, end) = (self.software.readahead, self.object(), whole.offset + whole.size);
+        let known = self
+            .state
+            .read_ahead
+            .get(&reading)
+            .filter(|(file, asked)| *file == object && asked.contains(&whole.offset));
+        let mut asked_until = match (known, self.state.sampled) {
+            (Some((_, asked)), None) => asked.end,
+            (_, Some(_)) => Bytes(whole.offset.0.next_multiple_of(window.0)) + window,
+            (None, None) => {
+                let until = Bytes(end.0.next_multiple_of(window.0));
+                self.fill_pages(Extent { offset: whole.offset, size: until - whole.offset });
+                until
+            }
+        };
+        if end + window > asked_until {
             self.holding(reading, StageKind::PageCache, |_| {});
+            let next = Extent { offset: asked_until, size: window };
             self.in_background(background, |builder| {
-                builder.holding(reading, StageKind::PageCache, |builder| {
-                    builder.fill_pages(Extent { offset: edge + window, size: window })
-                });
+                builder.holding(reading, StageKind::PageCache, |builder| builder.fill_pages(next))
             });
+            asked_until += window;
         }
+        self.state.read_ahead.insert(reading, (object, whole.offset..asked_until));
     }
 
     /// Dirties pages. Write-back follows behind the application, unless it asked for a durable write.

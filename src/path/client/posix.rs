@@ -48,7 +48,16 @@ impl RouteBuilder<'_, '_> {
             self.spinning(node, StageKind::Software, call);
         } else {
             call(self);
-            self.route.wait(StageKind::Wake, software.wake, 0.0);
+            self.wake();
+        }
+    }
+
+    /// From a device's interrupt until the thread runs. One that has just copied from a socket is running already.
+    pub fn wake(&mut self) {
+        let is_running = self.route.keep(self.node.cores());
+        self.route.wait(StageKind::Wake, self.software.wake, 0.0);
+        if is_running {
+            self.route.give(self.node.cores(), 1);
         }
     }
 

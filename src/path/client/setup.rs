@@ -12,12 +12,15 @@ use crate::path::method::{Buffer, Memory, Staging};
 use crate::path::node::{BufferPlace, Nics, NodeRef};
 use crate::path::pools::Pools;
 use crate::path::profile::IoProfile;
+use crate::path::round_robin::{Choices, RoundRobin};
 use crate::path::storage::backend::{Remote, Storage};
 use crate::path::storage::spec::Layout;
 use crate::path::transport::mount::Mount;
 use crate::path::transport::spec::Transport;
 use crate::path::vocabulary::Detour;
+use crate::topology::spec::NicRole;
 use crate::topology::{DeviceId, Host, Port, Topology};
+use crate::units::Rate;
 
 /// The drives and NICs that a GPU uses.
 type Nearest<'t> = (Rc<[DeviceId]>, Nics<'t>);
@@ -42,6 +45,8 @@ impl<'t> ClientSetup<'_, 't> {
             end: BufferPlace { node, memory, socket, nics: Nics::default() },
             gpu,
             drives: Rc::default(),
+            drive_turns: RoundRobin::default(),
+            first_thread: None,
             peer: None,
             nvlinks: None,
             obstacle: None,
@@ -54,6 +59,7 @@ impl<'t> ClientSetup<'_, 't> {
             Some(storage) => self.join_storage(&mut client, storage)?,
             None => self.join_peer(&mut client, profile.peers[index % profile.peers.len()])?,
         }
+        client.end.nics = client.end.nics.shared(host, &mut self.pools.round_robins);
         Ok(client)
     }
 
@@ -75,7 +81,7 @@ impl<'t> ClientSetup<'_, 't> {
         }
     }
 
-    /// The NICs of `node` that are pinned, or else all, that are on one of `fabrics`: on that of the nearest.
+    /// The NICs of `node` that are pinned, or else those for its kind of traffic, that are on one of `fabrics`: on that of the nearest.
     fn nics(
         &self,
         node: NodeRef<'t>,
@@ -87,8 +93,13 @@ impl<'t> ClientSetup<'_, 't> {
         let fabric_of = |port: &Port| self.topology.cabling.fabric(port);
         let usable =
             |port: &&Port| fabrics.contains(&fabric_of(port)) && port.nic.is_none_or(|nic| allowed.contains(&nic));
-        let near = near.filter(|_| pinned.is_empty());
-        let all = Nics::ranked(node.machine, 0, node.group.ports.iter().filter(usable).collect(), near);
+        let (near, mut ports) =
+            (near.filter(|_| pinned.is_empty()), node.group.ports.iter().filter(usable).collect::<Vec<_>>());
+        if pinned.is_empty() {
+            let traffic = if self.profile.storage.is_some() { NicRole::Storage } else { NicRole::Compute };
+            ports = node.machine.ports_for(traffic, ports);
+        }
+        let all = Nics::ranked(node.machine, 0, ports, near);
         let Some(first) = all.ports.first() else {
             let origin = pinned.first().map_or(self.profile.origin, |name| &name.origin);
             let fault = format!(
@@ -139,6 +150,7 @@ impl<'t> ClientSetup<'_, 't> {
             self.ranked.insert((node.host.group, gpu), ranked);
         }
         (client.drives, client.end.nics) = self.ranked[&(node.host.group, gpu)].clone();
+        self.deal_threads(client, storage);
         let lacks_rdma = match &storage.remote {
             Some(remote) => self.mount(client, storage, remote)?,
             None => false,
@@ -161,13 +173,31 @@ impl<'t> ClientSetup<'_, 't> {
         Ok(())
     }
 
+    fn deal_threads(&mut self, client: &mut Client, storage: &Storage) {
+        let (profile, round_robins) = (self.profile, &mut self.pools.round_robins);
+        client.drive_turns = round_robins.over(Choices {
+            host: storage.remote.as_ref().map_or(client.end.node.host, |remote| remote.servers[0]),
+            among: (client.drives.first().copied(), client.targets(Some(storage))),
+            load: Some((profile.typical.op, profile.typical.size, profile.in_flight / profile.threads)),
+        });
+        client.first_thread = profile.steady_threads.then(|| round_robins.deal(client.drive_turns, profile.threads));
+    }
+
     /// Mounts remote storage, and says whether the mount had to give up RDMA.
     fn mount(&mut self, client: &mut Client<'t>, storage: &Storage, remote: &'t Remote) -> Result<bool> {
         let (topology, protocol, node) = (self.topology, &remote.protocol, client.end.node);
         let rpcs = (self.profile.largest.0.div_ceil(protocol.request.0.min(storage.stripe.0)) + 1)
             .min(protocol.window.value.into());
         let most_rpcs = node.machine.gpus.len() as u64 * u64::from(self.profile.in_flight) * rpcs;
-        client.mount = self.pools.mount(node, storage, remote, most_rpcs);
+        let unit = topology.group(remote.servers[0]).appliance.as_ref();
+        let (host, tcp) =
+            (unit.and_then(|unit| unit.per_client), topology.fabrics[client.end.nics.fabric].spec.node_tcp_rate);
+        let limits =
+            [host, unit.and_then(|unit| unit.per_client_gds).or(host), tcp.into_iter().chain(host).reduce(Rate::min)];
+        client.mount = Mount {
+            number: topology.client_number(node.host),
+            ..self.pools.mount(node, storage, remote, most_rpcs, limits)
+        };
         client.tcp |= protocol.transport == Transport::Tcp;
         if client.tcp {
             return Ok(false);

@@ -100,6 +100,20 @@ impl Storage {
         })
     }
 
+    /// How many of `count` targets one file is striped over.
+    pub fn stripe_width(&self, count: usize) -> usize {
+        let usual = || self.remote.as_ref()?.protocol.stripe_count.as_ref();
+        self.spec.stripe_count.as_ref().or_else(usual).map_or(count, |width| count.min(width.value as usize))
+    }
+
+    /// What Linux calls its driver and its file system.
+    pub fn linux_names(&self) -> impl Iterator<Item = &str> {
+        let remote = self.remote.iter().flat_map(|remote| &remote.protocol.linux_names).map(String::as_str);
+        remote
+            .chain(self.is_block().then_some(self.spec.filesystem.word()))
+            .chain(self.remote.is_none().then_some("nvme"))
+    }
+
     pub fn in_memory(&self) -> bool {
         self.spec.filesystem == FileSystem::Tmpfs
     }

@@ -32,9 +32,8 @@ impl RouteBuilder<'_, '_> {
                 (spec.write, Time::ZERO, spec.random_write)
             }
             Op::Write => {
-                let fresh = || {
-                    if self.state.drives_start_full { WriteState::full(spec, self.now) } else { WriteState::default() }
-                };
+                let (phase, is_full) = (self.state.hash(flash.0.into()), self.state.steadiness.drives_start_full);
+                let fresh = || WriteState::new(spec, self.now, is_full, phase);
                 let (rate, stall) =
                     self.state.write_states.entry(flash).or_insert_with(fresh).absorb(spec, size, self.now);
                 (rate, stall, spec.random_write)

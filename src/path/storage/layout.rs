@@ -2,19 +2,26 @@
 
 use rand::RngExt;
 
-use super::backend::Storage;
+use super::backend::{Backend, Storage};
 use super::spec::Layout;
 use crate::path::builder::RouteBuilder;
 use crate::path::request::Extent;
 use crate::topology::{DeviceId, ResourceKind};
 use crate::units::{Bytes, Op};
 
-/// Scatters consecutive numbers (the finaliser of SplitMix64).
-pub fn scatter(number: u64) -> u64 {
-    let mixed = (number ^ (number >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    mixed ^ (mixed >> 31)
+/// How a job uses its files, which decides how they lie on a storage that is not striped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileUse {
+    /// They are large, or read once: each request meets the drives as if by chance, or in turn.
+    Streamed,
+    /// Some of their blocks are hotter than others, and each stays where it is.
+    Blocks,
+    /// Some of them are hotter than others, and each lies on one drive.
+    Whole,
 }
+
+/// The least that a file system allocates in one place for a large file.
+const EXTENT: Bytes = Bytes::mib(1);
 
 impl<'t> RouteBuilder<'_, 't> {
     pub fn storage(&self) -> &'t Storage {
@@ -29,11 +36,11 @@ impl<'t> RouteBuilder<'_, 't> {
         }
         let count = self.client.drives.len();
         if storage.layout != Layout::Striped {
-            let drive = self.pick(count);
+            let drive = self.locate(extent, count);
             return self.local_io(drive, op, extent.size, memory);
         }
         // The block layer submits all of a request at once, so each drive's stripes make one transfer.
-        let (stripe, width) = (storage.stripe, self.stripe_width(count) as u64);
+        let (stripe, width) = (storage.stripe, self.storage().stripe_width(count) as u64);
         let (first, units) = (extent.offset.0 / stripe.0, extent.aligned_pieces(stripe).len() as u64);
         let (head, tail) =
             (extent.offset.0 % stripe.0, extent.widened(stripe).size.0 - extent.size.0 - extent.offset.0 % stripe.0);
@@ -92,42 +99,36 @@ impl<'t> RouteBuilder<'_, 't> {
         (0..count).find(|&other| alive(self, other)).unwrap_or(index)
     }
 
-    /// The one of `count` targets that a whole request goes to.
-    pub fn pick(&mut self, count: usize) -> usize {
-        let (profile, gpu) = (&self.job.profile, self.request.gpu as usize);
-        let threads = profile.threads as usize;
+    /// The one of `count` targets that holds `extent`, where the storage is not striped.
+    pub fn locate(&mut self, extent: Extent, count: usize) -> usize {
         if let Some(sampled) = &mut self.state.sampled {
             *sampled += 1;
             return *sampled % count;
         }
-        match self.storage().layout {
+        let (file, storage) = (self.state.hash(self.object()), self.storage());
+        // An appliance spreads every file over its units.
+        let spreads = storage.remote.as_ref().is_some_and(|remote| remote.targets[0].backend == Backend::Appliance);
+        let number = match (self.job.profile.file_use, storage.layout, self.client.first_thread) {
             _ if count == 1 => 0,
-            Layout::Random | Layout::Striped => self.state.rng.random_range(0..count),
-            // Each thread keeps its file on one drive, where there are threads enough to load them all.
-            Layout::Nearest if profile.steady_threads && threads >= count => {
-                (gpu * threads + self.request.thread as usize) % count
-            }
-            Layout::Nearest => (gpu * count / self.job.clients.len() + gpu + self.turn(2 * gpu)) % count,
-        }
-    }
-
-    fn stripe_width(&self, count: usize) -> usize {
-        self.storage().spec.stripe_count.as_ref().map_or(count, |width| count.min(width.value as usize))
+            (FileUse::Whole, ..) if !spreads => file,
+            (FileUse::Streamed, Layout::Nearest, Some(first)) => u64::from(first) + u64::from(self.request.thread),
+            (FileUse::Streamed, Layout::Nearest, None) => self.turn(self.client.drive_turns) as u64,
+            (FileUse::Streamed, ..) => return self.state.rng.random_range(0..count),
+            (_, Layout::Nearest, _) => (file >> 1) + extent.offset.0 / extent.size.max(EXTENT).0,
+            _ => self.state.hash(file.wrapping_add(extent.offset.0)),
+        };
+        (number % count as u64) as usize
     }
 
     /// The one of `count` targets that holds stripe number `unit` of the request's file.
     pub fn stripe_home(&self, unit: u64, count: usize) -> usize {
-        let (file, width, count) = (u64::from(self.request.file), self.stripe_width(count) as u64, count as u64);
-        let start = if width < count {
-            // Narrow files are dealt out in turn, as Lustre does.
-            file * width
-        } else if self.job.profile.in_step && self.storage().remote.is_none() {
-            // ext4 and XFS start a large file on the array's first drive. Free threads soon drift apart, but these cannot.
-            // Each GPU's batches do drift from the others'.
-            self.client.gpu.0 as u64
-        } else {
-            scatter(file) % count
-        };
-        ((start + unit % width) % count) as usize
+        let (object, width, count) = (self.object(), self.storage().stripe_width(count) as u64, count as u64);
+        if self.state.sampled.is_some() {
+            // A few sampled routes of one file stand for all of the job's files.
+            return (unit % count.min(width * u64::from(self.job.profile.files))) as usize;
+        }
+        // Narrow files are dealt out in turn, as Lustre does. Each begins on any one of its targets.
+        let first = if width < count { object % count * width } else { 0 };
+        ((first + (unit + (self.state.hash(object) >> 1)) % width) % count) as usize
     }
 }

@@ -9,15 +9,19 @@ use crate::path::transport::rpc::Rpc;
 use crate::path::vocabulary::StageKind;
 use crate::topology::ResourceKind;
 use crate::topology::spec::ApplianceSpec;
-use crate::units::{Bytes, Op, Rate, Time};
+use crate::units::{Bytes, Op, PerSecond, Rate, Time};
 
 impl<'t> RouteBuilder<'_, 't> {
     /// A black box: its quoted figures already hold all that happens inside, the protocol's work included.
     pub fn enter_appliance(&mut self, rpc: Rpc, unit: &ApplianceSpec) {
         let node = rpc.server.node;
+        let amplification = self.storage().protection.amplification();
         let (iops, weight) = match rpc.op {
             Op::Read => (unit.read_iops, 1.0 - self.job.profile.unit_cache_hit),
-            Op::Write => (unit.write_iops, unit.read.0 / unit.write.0 * self.storage().protection.amplification()),
+            // Each copy, and the parity, is a write of its own.
+            Op::Write => {
+                (PerSecond(unit.write_iops.0 / amplification.ceil()), unit.read.0 / unit.write.0 * amplification)
+            }
         };
         self.route.occupy(StageKind::Server, node.pool(None, ResourceKind::Commands), iops.period());
         self.route.wait(StageKind::Server, unit.latency - iops.period(), rpc.remote.protocol.jitter.spread());

@@ -40,7 +40,7 @@ settings! {
         layout: Option<Layout>;
         /// The stripe unit. Unset: the protocol's, or md's 512 KiB.
         stripe: Option<Located<Bytes>>;
-        /// How many drives or units one file is striped over. Unset, all.
+        /// How many drives or units one file is striped over. Unset: the protocol's, or all.
         stripe_count: Option<Located<u32>>;
         /// The file system on the drives. GDS needs ext4 or XFS.
         filesystem: FileSystem = "ext4";

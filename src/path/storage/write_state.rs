@@ -3,7 +3,6 @@
 use crate::topology::spec::NvmeSpec;
 use crate::units::{Bytes, Rate, Time};
 
-#[derive(Default)]
 pub struct WriteState {
     /// Bytes in the write buffer at `at`.
     buffered: f64,
@@ -15,9 +14,16 @@ pub struct WriteState {
 }
 
 impl WriteState {
-    /// A drive that has been written flat out until `now`.
-    pub fn full(spec: &NvmeSpec, now: Time) -> Self {
-        Self { buffered: spec.write_buffer.as_f64(), at: now, ..Self::default() }
+    /// A drive that is idle or, if `is_full`, has been written flat out until `now`. `phase` is a random number,
+    /// which says how near its next garbage collection is.
+    pub fn new(spec: &NvmeSpec, now: Time, is_full: bool, phase: u64) -> Self {
+        let since_collection = Bytes(spec.gc_every.map_or(0, |every| phase % every.0));
+        Self {
+            buffered: if is_full { spec.write_buffer.as_f64() } else { 0.0 },
+            at: now,
+            since_collection,
+            filling: None,
+        }
     }
 
     pub fn in_burst(&self) -> bool {

@@ -2,7 +2,6 @@
 
 use crate::path::builder::RouteBuilder;
 use crate::path::node::{Nics, NodeRef, plain_hop};
-use crate::path::storage::layout::scatter;
 use crate::path::vocabulary::StageKind;
 use crate::topology::{Attachment, DeviceId, Dma, Port, ResourceKind};
 use crate::units::{Bytes, Rate, Time};
@@ -55,7 +54,8 @@ impl<'t> RouteBuilder<'_, 't> {
             from.node.cross(self.route, memory, nic, Dma::Pull);
         }
         self.route.hops.push(plain_hop(from.node.link(from.port.nic, ResourceKind::PortOut), weight));
-        if let Some(spine) = start.crossing(end, || scatter(from.address() << 32 | to.address())) {
+        if let Some(spine) = start.crossing(end, || self.state.flow_hash(from.address() << 32 | to.address(), self.now))
+        {
             self.route.hops.extend(spine.map(|link| plain_hop(link, weight)));
         }
         self.route.hops.push(plain_hop(to.node.link(to.port.nic, ResourceKind::PortIn), weight));

@@ -34,7 +34,8 @@ impl<'t> RouteBuilder<'_, 't> {
             true if direct => RouteKind::Direct,
             true => RouteKind::HostBounce,
         };
-        let turn = (self.request.gpu + self.request.thread) as usize;
+        // Libraries spread requests evenly over their NICs, so the slowest sets the pace.
+        let turn = self.turn(own.nics.turns);
         let [sender, receiver] = [from, to]
             .map(|end| self.endpoint(end.node, &end.nics, turn, Some(if direct { end.memory } else { end.socket })));
         if direct {

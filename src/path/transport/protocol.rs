@@ -37,6 +37,8 @@ pub fn find(name: &Located<String>, own: &Named<Item>) -> Result<ProtocolSpec> {
     let counts = [
         Some(&spec.window),
         Some(&spec.in_flight),
+        spec.session_slots.as_ref(),
+        spec.stripe_count.as_ref(),
         Some(&spec.connections),
         spec.client_threads.as_ref(),
         spec.server_threads.as_ref(),

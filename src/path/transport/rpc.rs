@@ -47,7 +47,7 @@ impl<'t> RouteBuilder<'_, 't> {
                 },
             );
         } else {
-            let index = self.pick(count);
+            let index = self.locate(extent, count);
             self.fork_join(window, extent.pieces(protocol.request.value), |builder, piece| {
                 builder.rpc(remote, index, op, piece.size, memory)
             });
@@ -68,16 +68,15 @@ impl<'t> RouteBuilder<'_, 't> {
         let server = &self.job.servers[target.server as usize];
         let (machine, nics) = (server.node.machine, &server.nics[self.client.end.nics.fabric]);
         let turn = match remote.protocol.multipath {
-            true => self.turn(2 * self.job.clients.len() + target.server as usize),
-            false => self.node.host.index as usize,
+            true => self.turn(nics.turns),
+            false => self.client.mount.number as usize,
         };
         let end = self.endpoint(server.node, nics, turn, None);
         Endpoint { memory: target.backend.drive().or(end.port.nic).map(|device| machine.socket_of(device)), ..end }
     }
 
     fn client_end(&mut self, memory: DeviceId) -> Endpoint<'t> {
-        let gpu = self.request.gpu as usize;
-        let turn = gpu + self.turn(2 * gpu + 1);
+        let turn = self.turn(self.client.end.nics.turns);
         self.endpoint(self.node, &self.client.end.nics, turn, Some(memory))
     }
 
@@ -99,8 +98,10 @@ impl<'t> RouteBuilder<'_, 't> {
         };
         self.client_work(rpc);
         let exchange = |builder: &mut Self| {
-            builder.holding(builder.client.mount.slots(target.server), StageKind::Slot, |builder| {
-                builder.exchange_with_server(rpc)
+            let mount = builder.client.mount;
+            builder.holding(mount.session, StageKind::Slot, |builder| {
+                builder
+                    .holding(mount.slots(target.server), StageKind::Slot, |builder| builder.exchange_with_server(rpc))
             })
         };
         self.in_order(op, exchange, |builder| {
@@ -135,7 +136,12 @@ impl<'t> RouteBuilder<'_, 't> {
         self.route.wait(StageKind::NetworkLatency, flights + Self::dma_latency(from, to), 0.0);
         let server = rpc.remote.targets[rpc.index].server;
         let send = |builder: &mut Self, ceiling: Rate| {
-            builder.route.hops.extend(builder.client.mount.connections(server).map(|link| plain_hop(link, 1.0)));
+            let (mount, is_direct) = (&builder.client.mount, rpc.client.memory != Some(builder.client.end.socket));
+            let limit = mount.limits[if rpc.tcp { 2 } else { usize::from(is_direct) }];
+            builder
+                .route
+                .hops
+                .extend(mount.connections(server).into_iter().chain(limit).map(|link| plain_hop(link, 1.0)));
             builder.send(from, to, rpc.size, ceiling.min(protocol.connection_rate.unwrap_or(Rate::UNLIMITED)));
         };
         if let Some(unit) = &rpc.server.node.group.appliance {

@@ -58,6 +58,12 @@ settings! {
         gds: GdsSupport = "none";
         /// Batch and stream calls keep the GDS path.
         gds_async: bool = "true";
+        /// The kernel's P2PDMA can stand in for nvidia-fs.
+        p2pdma: bool;
+        /// GDS fails from the first of these CUDA versions until the second.
+        broken_cuda: Vec<f64>;
+        /// What Linux calls its driver and its file system, as cuFile's `denylist` names them.
+        linux_names: Vec<String>;
         /// A cuFile setting that can send its I/O by POSIX.
         cufile_rule: Option<CufileRule>;
         /// Without RDMA it goes on over TCP. Otherwise the mount is refused.
@@ -76,6 +82,8 @@ settings! {
         gds_window: Retired<u32>;
         /// RPCs in flight on each connection between a client and a server.
         in_flight: Located<u32> = "128";
+        /// RPCs in flight from a client to all servers together, as NFS 4.1's session slots limit them.
+        session_slots: Option<Located<u32>>;
         /// Connections between a client and a server.
         connections: Located<u32> = "1";
         /// The most that one connection carries.
@@ -84,6 +92,8 @@ settings! {
         multipath: bool = "true";
         /// The stripe unit, if it stripes files.
         stripe: Option<Located<Bytes>>;
+        /// How many drives or units one file is striped over. Unset, all.
+        stripe_count: Option<Located<u32>>;
         /// Writes up to this size ride in the command, which saves a round trip.
         inline: Bytes;
         /// Reads below this size do not use RDMA, and so go through host memory.

@@ -127,9 +127,17 @@ impl Runner<'_, '_> {
         if let Some(faults) = &mut self.faults {
             faults.watch(slot as usize, &self.route, now);
         }
+        if self.owed.is_none() && !io.routed.lost {
+            self.jobs[job].recorder.flows[io.request.op as usize].demand.offer(
+                &self.families,
+                io.request.size,
+                [&self.route, &self.background],
+            );
+        }
         if self.jobs.len() > 1 {
             [&self.route, &self.background].into_iter().for_each(|route| self.jobs[job].touch(route));
         }
+        self.stages += (self.route.stages.len() + self.background.stages.len()) as u64;
         self.engine.start(&mut self.route, Tag::InFlightIo(slot).pack(), io.weight > 0);
         if !self.background.stages.is_empty() {
             self.engine.start(&mut self.background, Tag::Detached.pack(), false);

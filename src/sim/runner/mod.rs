@@ -10,6 +10,7 @@ use self::tag::Tag;
 use super::Options;
 use super::background::Background;
 use super::breakdown::Breakdown;
+use super::demand::Families;
 use super::faults::Faults;
 use super::model::Model;
 use super::recorder::{InFlightIo, Recorder, Window};
@@ -44,6 +45,7 @@ pub struct RunningJob {
     cycle: Time,
     pub recorder: Recorder,
     pub breakdown: Breakdown,
+
     pub outcome: Outcome,
     /// Whether it has used each pool, and each link. Kept only where there are several jobs.
     pub touched: [Vec<bool>; 2],
@@ -71,13 +73,16 @@ pub struct Runner<'a, 's> {
     /// Each class's busy seconds at the end of each step.
     pub series: Vec<Vec<f64>>,
     pub totals: Snapshot,
+    pub families: Families,
+    pub stages: u64,
 }
 
 impl<'a, 's> Runner<'a, 's> {
     pub fn new(model: &'a mut Model<'s>, cycles: &[Time], window: Window, options: &'a Options) -> Result<Self> {
         let (scenario, resources) = (model.scenario, &model.router.inventory.resources);
-        let rng = |stream: u64| Xoshiro256PlusPlus::seed_from_u64(scenario.spec.seed ^ (stream + 1) << 40);
-        let mut engine = Engine::new(resources, scenario.spec.seed);
+        let rng = |stream: u64| Xoshiro256PlusPlus::seed_from_u64(model.seed ^ (stream + 1) << 40);
+        let mut engine = Engine::new(resources, model.seed);
+        engine.allow_overtaking();
         let sizes = || model.jobs.iter().map(|job| job.profile.typical.size);
         engine.set_chunk((sizes().min() < sizes().max() && sizes().min() <= Some(CHUNK)).then_some(CHUNK));
         let tracked = |count: usize| vec![false; if model.jobs.len() > 1 { count } else { 0 }];
@@ -87,6 +92,7 @@ impl<'a, 's> Runner<'a, 's> {
             cycle,
             recorder: Recorder::new(),
             breakdown: Breakdown::default(),
+
             outcome: Outcome::default(),
             touched: [tracked(resources.pools.len()), tracked(resources.links.len())],
             pending: 0,
@@ -102,6 +108,8 @@ impl<'a, 's> Runner<'a, 's> {
             jobs: cycles.iter().zip(1..).map(job).collect(),
             faults: (!scenario.changes.is_empty()).then(Faults::default),
             loads: Background::new(&scenario.topology, rng(0))?,
+            stages: 0,
+            families: Families::new(&model.router.inventory),
             unfinished: ends_with_jobs.then_some(0),
             model,
             options,
@@ -139,6 +147,7 @@ impl<'a, 's> Runner<'a, 's> {
             let Some(event) = self.engine.next(Time::NEVER) else { return Err(self.stuck()) };
             self.handle(event)?;
         }
+        self.hold_to_capacity();
         Ok(())
     }
 

@@ -37,7 +37,7 @@ settings! {
 }
 
 settings! {
-    /// Units of a storage product, as a black box. Every figure is for one unit.
+    /// Units of a storage product, as a black box. Every figure is for one unit, unless it says otherwise.
     pub struct ApplianceSpec checked by brief_delays {
         /// Makes NAME0, NAME1 and so on; 0 removes the group.
         count: Option<Located<u32>>;
@@ -67,6 +67,10 @@ settings! {
         latency: Time = "200 us", Assumed("a NetApp filer answered 4 KiB reads in 214 us") => fit("10 us", "5 ms");
         /// The most that a single request gets.
         request_rate: Rate = "3 GB/s", Assumed("1 MiB requests to network file systems take 0.7 to 1.2 ms") => fit("200 MB/s", "50 GB/s").rated();
+        /// The most that one client node gets from all units together, as clouds limit it.
+        per_client: Option<Rate>;
+        /// The same for I/O straight into GPU memory, if that is more.
+        per_client_gds: Option<Rate>;
         /// Memory that answers repeated reads, on top of `read`. It holds as much of a job's data as fits.
         cache: Bytes => fit("100 MiB", "1 TiB");
         /// Usable capacity, before the storage's `protection`.
@@ -123,6 +127,8 @@ settings! {
         latency: Time => within("50 ns", "10 us");
         /// What each packet adds on the wire: headers, checksums and gaps. Unset, as is usual for its `kind`.
         packet_overhead: Bytes;
+        /// The most that one node moves by TCP, where that takes another device than the RDMA NICs.
+        node_tcp_rate: Option<Rate>;
         /// Switches that do not pass RDMA: `leaf0`, `leaf1` and so on, `spine`, or `switch` where there is one.
         without_rdma: Names;
         /// The price of one switch port, with its share of a cable.

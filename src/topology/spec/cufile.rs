@@ -2,6 +2,7 @@
 
 use crate::input::settings::{settings, words};
 use crate::input::{Located, Result};
+use crate::units::Bytes;
 
 words! {
     /// How dynamic routing brings data to a GPU that is far from the storage.
@@ -18,12 +19,16 @@ settings! {
     pub struct CufileSpec {
         /// A real `cufile.json`. Keys written beside it win.
         file: Option<String>;
-        /// A request goes in chunks of this size, one after another. A multiple of 64, at most 16384.
-        max_direct_io_size_kb: Located<u64> = "16384";
+        /// A request goes in chunks of this size, one after another. A multiple of 64, at most 16384. Unset: 16384, or 1024 from CUDA 13.3 on.
+        max_direct_io_size_kb: Option<Located<u64>>;
         /// The GPU bounce pool.
         max_device_cache_size_kb: Located<u64> = "131072";
         /// One GPU bounce buffer.
         per_buffer_cache_size_kb: Located<u64> = "1024";
+        /// The sizes of GPU bounce buffers, in place of those two keys, as `gpu_bounce_buffer_slab_config` gives them.
+        gpu_bounce_buffer_slab_size_kb: Option<Located<Vec<u64>>>;
+        /// How many there are of each size.
+        gpu_bounce_buffer_slab_count: Vec<u32>;
         /// The cap on registered and bounce memory of one GPU.
         max_device_pinned_mem_size_kb: u64 = "33554432";
         /// The sizes of compatibility mode's host buffers.
@@ -42,6 +47,14 @@ settings! {
         io_batchsize: Located<u32> = "128";
         /// Use the kernel's P2PDMA instead of nvidia-fs.
         use_pci_p2pdma: bool;
+        /// `block.nvme.use_pci_p2pdma`, which single drives need as well.
+        nvme_p2pdma: bool = "true";
+        /// `block.nvmeof.use_pci_p2pdma`, which NVMe over Fabrics needs as well.
+        nvmeof_p2pdma: bool;
+        /// `block.raid.use_pci_p2pdma`, which RAID 0 needs as well.
+        raid_p2pdma: bool;
+        /// Drivers, file systems and mounts that get no GDS. A mount is known by the storage's name as its last part.
+        denylist: Vec<String>;
         /// With false, writes to network storage go by POSIX.
         gds_rdma_write_support: bool = "true";
         /// The client's RDMA addresses. An empty list turns GDS off for WEKA and GPFS; unset, it counts as filled in.
@@ -66,19 +79,50 @@ settings! {
         rdma_write_support: bool;
         /// GPFS writes use GDS.
         gds_write_support: bool;
+        /// GPFS batches use GDS.
+        gds_async_support: bool = "true";
     }
 }
 
 impl CufileSpec {
+    /// Which of compatibility mode's host buffers takes a chunk.
+    pub fn host_slab(&self, chunk: Bytes) -> usize {
+        let sizes = &self.posix_pool_slab_size_kb;
+        sizes.iter().position(|&size| Bytes::kib(1) * size >= chunk).unwrap_or(sizes.len() - 1)
+    }
+
+    /// The size and number of each kind of GPU bounce buffer, the smallest first.
+    pub fn gpu_buffers(&self) -> Vec<(Bytes, u64)> {
+        let Some(sizes) = &self.gpu_bounce_buffer_slab_size_kb else {
+            let size = self.per_buffer_cache_size_kb.value;
+            return vec![(Bytes::kib(size), self.max_device_cache_size_kb.value / size)];
+        };
+        sizes
+            .iter()
+            .zip(&self.gpu_bounce_buffer_slab_count)
+            .map(|(&size, &count)| (Bytes::kib(1) * size, count.into()))
+            .collect()
+    }
+
     /// Refuses what cuFile would refuse.
     pub fn check(&self) -> Result<()> {
-        let (chunk, buffer) = (&self.max_direct_io_size_kb, &self.per_buffer_cache_size_kb);
+        let (chunk, buffer) = (self.max_direct_io_size_kb.clone().unwrap_or(64.into()), &self.per_buffer_cache_size_kb);
+        let gpu_slabs = self.gpu_bounce_buffer_slab_size_kb.as_ref();
         let (slabs, counts) = (&self.posix_pool_slab_size_kb, &self.posix_pool_slab_count);
         let rules = [
             (
                 chunk.is_multiple_of(64) && (64..=16_384).contains(&chunk.value),
                 &chunk.origin,
                 "`max_direct_io_size_kb` is a multiple of 64, from 64 to 16384",
+            ),
+            (
+                gpu_slabs.is_none_or(|sizes| {
+                    sizes.is_sorted()
+                        && sizes.first() >= Some(&4)
+                        && sizes.len() == self.gpu_bounce_buffer_slab_count.len()
+                }),
+                gpu_slabs.map_or(&self.origin, |sizes| &sizes.origin),
+                "the GPU bounce buffers' slabs are rising sizes of 4 or more, with a count for each",
             ),
             (
                 buffer.is_multiple_of(4) && (4..=16_384).contains(&buffer.value),

@@ -1,6 +1,6 @@
 //! The devices of a machine.
 
-use crate::input::settings::settings;
+use crate::input::settings::{settings, words};
 use crate::input::{Fraction, Located, Names};
 use crate::units::{Bytes, Pcie, PerSecond, Rate, Time};
 
@@ -13,6 +13,8 @@ settings! {
         part: Option<Located<String>>;
         /// Physical cores.
         cores: u32 = "64", Assumed("a present-day server part");
+        /// The NUMA nodes that it shows as, which gdsio's `-n` counts.
+        numa_nodes: u32 = "1";
         /// Sustained memory bandwidth, reads and writes together.
         memory: Rate = "230 GB/s", Assumed("75% of eight DDR5-4800 channels") => fit("10 GB/s", "1 TB/s").rated();
         /// What one core copies.
@@ -31,6 +33,8 @@ settings! {
         p2p_write: Rate = "36 GB/s", Fitted("GPUDirect RDMA through a Xeon 8570") => fit("500 MB/s", "130 GB/s");
         /// Ceiling on peer reads through the root complex out of one root port: a GDS write.
         p2p_read: Rate = "18.5 GB/s", Fitted("GPUDirect RDMA through a Xeon 8570") => fit("300 MB/s", "130 GB/s");
+        /// The share of a root port's link that peer reads get when ACS or the IOMMU turns them round in that port.
+        redirected_reads: Fraction = "0.37", Fitted("two reports of RDMA with ACS on got 39% and 56% of line rate") => within("0.1", "1");
         /// Ceiling on all peer writes that arrive from other sockets.
         cross_p2p_write: Rate = "22 GB/s", Sourced("NCCL's cross-socket budget for Sapphire Rapids") => fit("500 MB/s", "130 GB/s");
         /// Ceiling on all peer reads that arrive from other sockets.
@@ -164,6 +168,13 @@ settings! {
     }
 }
 
+words! {
+    pub enum NicRole {
+        Storage = "storage",
+        Compute = "compute",
+    }
+}
+
 settings! {
     /// A network card.
     pub struct NicSpec checked by brief_delays {
@@ -185,6 +196,8 @@ settings! {
         ports: u32 = "1";
         /// The fabric that it is cabled to. Needed where there are several.
         fabric: Option<Located<String>>;
+        /// The traffic that it is for. A job that names no `nic` uses those of another role only if there is nothing else.
+        role: Option<NicRole>;
         /// The card and its driver offer RDMA.
         rdma: bool = "true";
         /// One way through the card.

@@ -45,6 +45,8 @@ settings! {
         peermem: bool = "true";
         /// The CUDA version. GDS needs 11.4, P2PDMA 12.8 and S3 over RDMA 13.1. Unset, it suits the GPU.
         cuda: Option<f64>;
+        /// The kernel's version. P2PDMA on RAID 0 needs 7.1, except on Grace.
+        linux: Option<f64>;
         /// The cores that the I/O threads may use, if not all.
         cores: Option<u32>;
         /// The POSIX paths spin for completions instead of sleeping.

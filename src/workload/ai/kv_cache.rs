@@ -127,9 +127,7 @@ impl KvCache {
         let (gpu, span) = (tag / *self.spec.readers, *self.spec.span);
         let (queue, next) = (&self.queues[(gpu / span) as usize], &mut self.next[gpu as usize]);
         let Some(inference) = queue.requests.get((next.request - queue.first) as usize) else { return };
-        if next.chunk == 0 && gpu.is_multiple_of(span) {
-            self.backlog.leave();
-        }
+
         let request = Request {
             gpu,
             thread: tag % *self.spec.readers,
@@ -154,7 +152,13 @@ impl KvCache {
 impl Generator for KvCache {
     fn profile(&self) -> LoadProfile {
         let op = if self.spec.offload.0 > 0.5 { Op::Write } else { Op::Read };
-        LoadProfile::finite(Request { op, ..self.template }, *self.spec.readers, Time::from_secs(self.gaps.mean()))
+        let (typical, gap) = (Request { op, ..self.template }, self.gaps.mean());
+        let each = self.template.size.as_f64() * f64::from(*self.spec.span) * self.chunks.mean();
+        LoadProfile {
+            offered: Some(Rate(each / gap)),
+            read_share: Some(1.0 - self.spec.offload.0).filter(|share| share.fract() > 0.0),
+            ..LoadProfile::finite(typical, *self.spec.readers, Time::from_secs(gap))
+        }
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {
@@ -167,6 +171,9 @@ impl Generator for KvCache {
         let number = self.readers[tag as usize].take().expect("a reader with an I/O has a request");
         let inference = &mut queue.requests[(number - queue.first) as usize];
         inference.unfinished -= 1;
+        if inference.unfinished == 0 {
+            self.backlog.finish();
+        }
         if inference.unfinished == 0 && inference.op == Op::Read {
             self.reload_times.push(context.now - inference.arrived);
             self.active.1 = context.now;
@@ -195,10 +202,8 @@ impl Generator for KvCache {
     }
 
     fn at_best(&self, limit: Rate) -> Outcome {
-        // The limit is that of the commoner operation, and says nothing of what comes from memory.
-        let share = self.spec.offload.0.max(1.0 - self.spec.offload.0);
-        let each = self.template.size.as_f64() * f64::from(*self.spec.span) * self.chunks.mean();
-        let overloaded = self.spec.in_memory == 0 && share * each / self.gaps.mean() > limit.0;
+        // The limit says nothing of what comes from memory.
+        let overloaded = self.spec.in_memory == 0 && self.profile().offered.is_some_and(|offered| offered > limit);
         Outcome { backlog_growing: Some(overloaded), ..Outcome::default() }
     }
 

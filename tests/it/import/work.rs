@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{file, import, text_of};
-use crate::support::{Sandbox, number};
+use crate::support::{Sandbox, assert_close, number};
 
 #[test]
 fn a_trace_is_summarised_and_replays_on_an_imported_machine() {
@@ -91,4 +91,58 @@ fn points_from_a_european_spreadsheet_come_out_clean() {
         clean.replace(',', ";").replace('.', ",").replace("first;", "first,").replace("gib_s", "GiB/s")
     );
     assert_eq!(Sandbox::new().write("p.csv", saved).stdout(&["import", "p.csv"]), clean);
+}
+
+/// The one job of the scenario that a job file becomes, as it runs.
+fn imported_job(name: &str, text: &str) -> serde_json::Value {
+    let sandbox = Sandbox::new();
+    sandbox.write(name, text).stdout(&["import", name, "-o", "out.toml"]);
+    let runs = sandbox.json(&["run", "out.toml"])["runs"].take();
+    assert!(runs[0]["variant"].is_null(), "{text}");
+    runs[0]["jobs"]["a"].clone()
+}
+
+#[test]
+fn fios_options_mean_what_they_mean_to_fio() {
+    let share_of_reads = |job: &serde_json::Value| number(job, "reads") / number(job, "ios");
+    let size = |job: &serde_json::Value| number(job, "read_bytes") / number(job, "reads");
+    let iops = |job: &serde_json::Value| number(job, "iops");
+    for (options, figure, wanted) in [
+        ("rw=randrw\nrate_iops=100", iops as fn(&serde_json::Value) -> f64, 200.0),
+        ("rw=randrw\nbs=64k\nrate=4m,2m", share_of_reads, 2.0 / 3.0),
+        ("rw=randrw\nrwmixread=70\nrwmixwrite=40", share_of_reads, 0.6),
+        ("rw=read\nbs=,64k", size, 4096.0),
+        ("rw=read\nbs=1MiB", size, 1e6),
+        ("rw=read\nrate_iops=10\nnumjobs=$ncpus/2\nstartdelay=1-2", iops, 320.0),
+    ] {
+        let job = imported_job("job.fio", &format!("[a]\ndirect=1\n{options}\n"));
+        assert_close(figure(&job), wanted, 0.04);
+    }
+    assert_eq!(imported_job("job.fio", "[a]\nrw=read\ndirect=1\nbuffered=1\n")["path"], "host-page-cache");
+}
+
+#[test]
+fn a_range_of_gdsios_sizes_is_one_run() {
+    let job = imported_job("job.gdsio", "[global]\nxfer_type=0\nbs=4K:4M:4K\nruntime=30\n[a]\nnum_threads=8\n");
+    assert_close(number(&job, "read_bytes") / number(&job, "ios"), 2050.0 * 1024.0, 0.05);
+}
+
+#[test]
+fn strace_shows_the_requests_of_libaio_and_warns_of_mapped_files() {
+    let block = |op, offset| {
+        format!(
+            "{{aio_data=0, aio_lio_opcode=IOCB_CMD_{op}, aio_fildes=6</d/f>, aio_buf=0x7f, aio_nbytes=4096, aio_offset={offset}}}"
+        )
+    };
+    let trace = format!(
+        "7 1700000000.1 io_submit(0x7f, 3, [{}, {}, {}]) = 2 <0.0002>\n\
+         7 1700000000.2 mmap(NULL, 1073741824, PROT_READ, MAP_PRIVATE, 6</d/f>, 0) = 0x7f00 <0.0001>\n",
+        block("PREAD", 0),
+        block("PWRITE", 4096),
+        block("PREAD", 8192)
+    );
+    let sandbox = Sandbox::new();
+    let found = sandbox.write("t.strace", trace).json(&["import", "t.strace"]);
+    assert_eq!(["read_bytes", "write_bytes"].map(|key| number(&found, key)), [4096.0; 2]);
+    assert!(sandbox.run(&["import", "t.strace"]).stderr.contains("mmap"));
 }

@@ -95,9 +95,11 @@ fn one_batch_submitter_is_slower_than_many_threads() {
 }
 
 #[test]
-fn a_sequential_batch_meets_on_one_drive_of_a_stripe() {
+fn a_sequential_batch_in_one_file_meets_on_one_drive_of_a_stripe() {
     let raid = ["paths=gds-batch", "topology.nvme.ssd.count=4", "storage.raid.layout=striped", "job.load.size=512KiB"];
-    let rate = |op| gib_s(&runs_of(ONE_DRIVE, &[&raid[..], &["job.load.threads=64", op]].concat())[0]);
+    let rate = |op| {
+        gib_s(&runs_of(ONE_DRIVE, &[&raid[..], &["job.load.threads=64", "job.load.one_file=true", op]].concat())[0])
+    };
     assert_close(rate("job.load.op=read"), from_gb_s(6.0), 0.06);
     assert!(rate("job.load.op=randread") > from_gb_s(14.0));
 }

@@ -3,9 +3,12 @@
 mod closed_forms;
 mod errors;
 mod files;
+mod laws;
 mod local;
 mod network;
 mod properties;
+mod random_system;
+mod real_software;
 
 use serde_json::Value;
 

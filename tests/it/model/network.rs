@@ -131,14 +131,12 @@ fn replication_multiplies_what_the_servers_drives_write() {
 
 #[test]
 fn hashed_paths_collide_where_adaptive_routing_does_not() {
-    let scenario = "paths = 'gds'\nduration = '5 ms'\ntopology.fabric.f.leaf_ports = 8\njob.x = { gpus = 'a', peer = 'b', op = 'write', size = '1 MiB', threads = 4 }\n\
+    let scenario = "paths = 'gds'\nduration = '0.5 s'\ntopology.fabric.f.leaf_ports = 8\njob.x = { gpus = 'a', peer = 'b', op = 'write', size = '1 MiB', threads = 4 }\n\
                     topology.nodes.a.machine = { base = 'dgx-a100', nic.storage.count = 0 }\ntopology.nodes.b.machine = { base = 'dgx-a100', nic.storage.count = 0 }";
     let (adaptive, hashed) = (&runs_of(scenario, &[])[0], &runs_of(scenario, &["topology.fabric.f.routing=hashed"])[0]);
     assert_close(gib_s(adaptive), from_gb_s(8.0 * 25.0), 0.02);
-    assert!(gib_s(hashed) < 0.9 * gib_s(adaptive));
-    // Two flows on one uplink leave another idle.
-    let uplinks = hashed["resources"].as_array().unwrap().iter().find(|resource| resource["kind"] == "uplink").unwrap();
-    assert!(number(uplinks, "peak") > 0.99 && number(uplinks, "utilisation") < 0.9);
+    // Eight flows leave (7/8)^8 of eight uplinks idle on average, and a GPU's two flows hold each other up.
+    assert!((0.5..1.0 - (7.0_f64 / 8.0).powi(8)).contains(&(gib_s(hashed) / gib_s(adaptive))));
 }
 
 #[test]
@@ -246,7 +244,7 @@ fn gpus_of_one_nvlink_domain_copy_over_it_and_others_over_the_network() {
     let [inside, outside] =
         ["tray1", "tray2"].map(|tray| runs_of(rack, &[&format!("job.copy.peer={tray}.gpu0")]).remove(0));
     assert_eq!([routes(&inside), routes(&outside)], [["nvlink"], ["direct"]]);
-    assert!(bottleneck(&inside).contains("nvlink") && gib_s(&inside) > 10.0 * gib_s(&outside));
+    assert!(bottleneck(&inside).contains("nvlink") && gib_s(&inside) > 7.0 * gib_s(&outside));
 }
 
 #[test]

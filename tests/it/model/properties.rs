@@ -4,34 +4,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
+use super::random_system::{PATHS, PROTOCOLS};
 use super::*;
 
-const PATHS: [&str; 11] = [
-    "gds",
-    "bounce",
-    "compat",
-    "page-cache",
-    "host",
-    "pageable",
-    "pipelined",
-    "gds-batch",
-    "gds-stream",
-    "p2pdma",
-    "tcp",
-];
-const PROTOCOLS: [&str; 11] = [
-    "nvmeof-rdma",
-    "nvmeof-tcp",
-    "nfs-rdma",
-    "nfs-tcp",
-    "lustre",
-    "gpfs",
-    "weka",
-    "beegfs",
-    "smb-direct",
-    "s3-rdma",
-    "s3-tcp",
-];
 const REQUESTS: u64 = 6;
 
 prop_compose! {
@@ -111,7 +86,7 @@ proptest! {
         prop_assert_eq!(read + written, ios * size);
         prop_assert_eq!(job(run)["routes"].as_object().unwrap().values().map(|ios| ios.as_u64().unwrap()).sum::<u64>(), ios);
         prop_assert!(failing.is_some() || failed == 0);
-        if path != "host" {
+        if !path.starts_with("host") {
             let into_gpus = traffic(run, |name| name.starts_with("client.gpu") && name.ends_with("link down"));
             prop_assert!(into_gpus * number(run, "simulated_s") * f64::from(1 << 30) >= read as f64 * 0.999);
         }

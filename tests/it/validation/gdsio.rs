@@ -62,9 +62,9 @@ fn a_path_that_names_a_storage_uses_it() {
 fn every_transfer_type_and_flag_runs() {
     let sandbox = on(MACHINE);
     let types = (0..8).map(|xfer| format!("-x {xfer} -I {}", xfer % 4));
-    for flags in types
-        .chain(["-b", "-p", "-U -I 2", "-i 32K:1M:4K", "-x 6 -M 70", "-m 2", "-n 0 -o 1M -k 7 -R"].map(str::to_owned))
-    {
+    for flags in types.chain(
+        ["-b", "-p", "-U -I 2", "-i 32K:1M:4K", "-x 6 -M 70", "-m 2", "-n 0 -o 1M -I 2 -k 7 -R"].map(str::to_owned),
+    ) {
         assert!(field(&gdsio(&sandbox, &format!("-D d -w 2 -s 32M {flags}")), "Throughput:") > 0.1, "{flags}");
     }
     let verified = gdsio(&sandbox, "-D d -s 32M -I 1 -V");
@@ -84,7 +84,12 @@ fn impossible_runs_are_refused() {
         ("-d 3", "no GPU 3"),
         ("-n 2", "socket"),
         ("-x 6 -w 500", "batch"),
-        ("-i 8G", "limit"),
+        ("-i 8G -s 16G", "limit"),
+        ("-M 70", "-x 6"),
+        ("-k 7", "random"),
+        ("-x 1 -U", "unaligned"),
+        ("-f f -w 32 -s 16M", "does not fit"),
+        ("-o 1G", "beyond"),
         ("-q", "-q"),
         ("-s 1M -i 4M", "raise -s"),
     ] {

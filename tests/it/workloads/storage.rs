@@ -9,7 +9,7 @@ const UNITS: &str = r#"
 paths = ["gds"]
 topology.nodes.client.machine = { gpu.gpu.count = 4, nic.nic = {} }
 topology.appliance.unit = { count = 2, read = "1 GB/s", write = "1 GB/s", capacity = "1 TB" }
-storage.pool = { servers = "unit", protocol = "lustre", timeout = "1 ms" }
+storage.pool = { servers = "unit", protocol = "lustre", stripe = "1 MiB", stripe_count = 2, timeout = "1 ms" }
 "#;
 /// It wants 8 GB/s.
 const TRAINING: &str = "job.a.training={sample='2 MB',batch=10,step='10 ms'}";

@@ -1,14 +1,14 @@
 //! gdsio's flags.
 
-use crate::formats::gdsio_job::{Job, OPERATIONS, XFER_TYPES};
-use crate::import::GDSIO_PATHS;
+use crate::formats::gdsio_job::{Job, OPERATIONS, Sizes, XFER_TYPES};
+use crate::import::gdsio_path;
 use crate::input::{Error, Result, suggest};
 use crate::path::Path;
 use crate::units::{Bytes, Time, parse_number};
 use crate::workload::spec::Pattern;
 
 /// The flags that take a value.
-const WITH_VALUE: &str = "fDdnwsoiIxTkamMOP";
+const WITH_VALUE: &str = "fDdnwsoiIxTkamMOPrtuS";
 /// The flags that stand alone. `-B` may have a number, which gdsio ignores in favour of `-w`.
 const ALONE: &str = "bpUVRFJBv";
 
@@ -22,6 +22,7 @@ pub struct Xfer(pub usize);
 impl Xfer {
     /// The one whose host buffer is managed memory.
     pub const MANAGED: Self = Self(3);
+    const BATCH: Self = Self(6);
 
     /// By its number or its printed name.
     pub fn named(word: &str) -> Result<Self> {
@@ -40,7 +41,7 @@ impl Xfer {
     }
 
     pub fn path(self) -> Path {
-        GDSIO_PATHS[self.0]
+        gdsio_path(self.0, false)
     }
 }
 
@@ -74,9 +75,7 @@ pub struct Invocation {
     pub offsets: Vec<Bytes>,
     pub xfer: Xfer,
     pub pattern: Pattern,
-    pub size: Bytes,
-    /// The largest size and the step, for `-i min:max:step`.
-    pub size_range: Option<(Bytes, Bytes)>,
+    pub sizes: Sizes,
     pub runtime: Option<Time>,
     pub seed: Option<u32>,
     pub alignment: Option<Bytes>,
@@ -91,6 +90,10 @@ pub struct Invocation {
     pub buffered: bool,
     pub per_job: bool,
     pub force_compat: bool,
+    /// It only prints its version (`-v`).
+    pub version: bool,
+    /// The undocumented flags that were given, whose effects are not known.
+    pub ignored: Vec<char>,
 }
 
 impl Default for Invocation {
@@ -104,8 +107,7 @@ impl Default for Invocation {
             offsets: vec![],
             xfer: Xfer::default(),
             pattern: Pattern::Read,
-            size: Bytes::mib(1),
-            size_range: None,
+            sizes: Sizes::default(),
             runtime: None,
             seed: None,
             alignment: None,
@@ -118,6 +120,8 @@ impl Default for Invocation {
             buffered: false,
             per_job: false,
             force_compat: false,
+            version: false,
+            ignored: vec![],
         }
     }
 }
@@ -194,12 +198,7 @@ impl Invocation {
             offsets: jobs.iter().map(|job| job.offset).collect(),
             xfer: Xfer::named(&first.xfer_type.to_string())?,
             pattern: pattern_named(first.op)?,
-            size: first.sizes[0],
-            size_range: first
-                .sizes
-                .last()
-                .zip(first.sizes.get(1))
-                .map(|(&most, &second)| (most, second - first.sizes[0])),
+            sizes: first.sizes,
             runtime: first.runtime,
             alignment: first.alignment,
             read_percent: first.read_percent,
@@ -207,6 +206,7 @@ impl Invocation {
             peer_access: first.nvlinks,
             unaligned: first.unaligned,
             host_buffer: first.mem_type >= 2,
+            buffered: first.buffered,
             ..Self::default()
         })
     }
@@ -218,6 +218,7 @@ impl Invocation {
             'U' => self.unaligned = true,
             'V' => self.verify = true,
             'J' => self.per_job = true,
+            'v' => self.version = true,
             // How the buffer is filled makes no difference to the transfers.
             _ => {}
         }
@@ -236,29 +237,72 @@ impl Invocation {
             'd' => self.gpus.push(whole(0, 65_535)?),
             'n' => self.numa.push(whole(0, 65_535)?),
             'w' => self.threads.push(whole(1, 65_535)?),
-            's' => self.file_sizes.push(size_of(flag, value, 1)?),
+            // The last one holds for all jobs.
+            's' => self.file_sizes = vec![size_of(flag, value, 1)?],
             'o' => self.offsets.push(size_of(flag, value, 0)?),
             'a' => self.alignment = Some(size_of(flag, value, 1)?),
-            'i' => self.set_sizes(value)?,
+            'i' => self.sizes = Sizes::read(value)?,
             'I' => self.pattern = pattern_named(value)?,
             'x' => self.xfer = Xfer::named(value)?,
             'T' => self.runtime = Some(Time::secs(whole(0, 86_400 * 30)?.into())).filter(|time| *time > Time::ZERO),
             'k' => self.seed = Some(whole(0, u32::MAX)?),
             'm' => self.host_buffer = whole(0, 4)? >= 2,
             'M' => self.read_percent = Some(whole(0, 100)?),
-            _ => self.buffered = whole(0, 1)? == 1,
+            'O' => self.buffered = whole(0, 1)? == 1,
+            _ => self.ignored.push(flag),
         }
         Ok(())
     }
 
-    fn set_sizes(&mut self, value: &str) -> Result<()> {
-        let sizes: Vec<Bytes> = value.split(':').map(|size| size_of('i', size, 1)).collect::<Result<_>>()?;
-        (self.size, self.size_range) = match sizes[..] {
-            [size] => (size, None),
-            [least, most, step] if least <= most => (least, Some((most, step))),
-            _ => return Err(Error::new(format!("-i takes a size or min:max:step, not `{value}`"))),
+    pub fn is_random(&self) -> bool {
+        matches!(self.pattern, Pattern::RandomRead | Pattern::RandomWrite)
+    }
+
+    /// The size of a job's file, and what of that lies past its offset.
+    pub fn file_of(&self, job: usize) -> (Bytes, Bytes) {
+        let whole = entry(&self.file_sizes, job).copied().unwrap_or(USUAL_FILE);
+        (whole, whole - entry(&self.offsets, job).copied().unwrap_or_default())
+    }
+
+    /// Refuses what gdsio would refuse.
+    pub fn check(&self) -> Result<()> {
+        let edges = [self.sizes.least, self.sizes.most()].into_iter().chain(self.offsets.iter().copied());
+        let is_ragged = self.unaligned || edges.into_iter().any(|edge| !edge.is_multiple_of(Bytes::kib(4)));
+        let sharers = |job| {
+            entry(&self.targets, job)
+                .filter(|it| it.shared)
+                .and(entry(&self.threads, job))
+                .map_or(1, |threads| u64::from(*threads))
         };
-        Ok(())
+        let jobs = 0..self.jobs()?;
+        let rules = [
+            (
+                self.read_percent.is_some() && self.xfer != Xfer::BATCH,
+                "gdsio mixes reads and writes (-M) only in batches",
+                "add -x 6",
+            ),
+            (
+                self.seed.is_some() && !self.is_random(),
+                "gdsio takes a seed (-k) only for random I/O",
+                "use -I 2 or -I 3",
+            ),
+            (
+                is_ragged && self.xfer.path() == Path::Host,
+                "with -x 1, gdsio takes no unaligned offsets or sizes",
+                "leave out -U, and use multiples of 4K",
+            ),
+            (
+                jobs.clone().any(|job| self.file_of(job).1 == Bytes::ZERO),
+                "the offset lies beyond the file",
+                "lower -o, or raise -s",
+            ),
+            (
+                jobs.into_iter().any(|job| self.file_of(job).0 < self.sizes.most() * sharers(job)),
+                "a request for each thread does not fit in the file",
+                "raise -s, or lower -i or -w",
+            ),
+        ];
+        rules.into_iter().find(|rule| rule.0).map_or(Ok(()), |(_, fault, fix)| Err(Error::new(fault).help(fix)))
     }
 
     /// How many jobs the lists describe.
@@ -305,10 +349,10 @@ mod tests {
     fn flags_are_read_as_getopt_reads_them() {
         let read = command("-D /a -d0 -w 8 -f /b -d 3 -w2 -i 4k -s 1.5G -bU -x 6 -B 16 -I 2").unwrap();
         assert_eq!((read.jobs().unwrap(), &read.gpus[..], &read.threads[..]), (2, &[0, 3][..], &[8, 2][..]));
-        assert_eq!((read.size, read.file_sizes[0]), (Bytes::kib(4), Bytes::mib(1536)));
+        assert_eq!((read.sizes.least, read.file_sizes[0]), (Bytes::kib(4), Bytes::mib(1536)));
         assert!(read.unregistered && read.unaligned && read.targets[1].shared);
         assert_eq!((read.xfer.name(), read.pattern), ("GPU_BATCH", Pattern::RandomRead));
-        assert_eq!(command("-i 1024").unwrap().size, Bytes(1024));
+        assert_eq!(command("-i 1024").unwrap().sizes.least, Bytes(1024));
     }
 
     #[test]
@@ -316,8 +360,8 @@ mod tests {
         for (flags, cause) in [
             ("-w 0", "from 1"),
             ("-x 9", "transfer types"),
-            ("-i 0", "zero"),
-            ("-i 8K:4K:1K", "min:max:step"),
+            ("-i 0", "request size"),
+            ("-i 8K:4K:1K", "request size"),
             ("-z", "not one of"),
             ("-é", "not one of"),
             ("-d", "needs a value"),

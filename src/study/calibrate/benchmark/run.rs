@@ -2,7 +2,7 @@
 
 use crate::input::{Error, Located, Result};
 use crate::path::spec::Layout;
-use crate::path::{Path, RouteKind};
+use crate::path::{Api, Path, RouteKind};
 use crate::scenario::{Document, Scenario};
 use crate::sim::results::JobResult;
 use crate::sim::{self, JobEstimate};
@@ -106,7 +106,7 @@ impl BenchmarkRun {
         let cycles = (self.cycles(scenario) * cycle).min(time_for(MOST_BYTES)).max(FEWEST_CYCLES * cycle);
         let window = (ENOUGH_REQUESTS / own.iops).min(time_for(ENOUGH_BYTES)).max(cycles);
         // Buffered writes are steady only once the page cache holds all the dirty pages that it may.
-        let buffers_writes = self.path == Path::PageCache
+        let buffers_writes = self.path.method().api == Api::Buffered
             && scenario.spec.job.values().any(|job| job.synthetic().is_some_and(|load| load.reads() < 1.0));
         let dirty = scenario.topology.groups.iter().map(|group| group.machine.software.dirty_limit).max();
         let filling = dirty.filter(|_| buffers_writes).map_or(0.0, |dirty| time_for(dirty * 2));

@@ -1,8 +1,8 @@
 //! What gdsio prints for a run: `gdssim gdsio`.
 
-use super::flags::{USUAL_FILE, entry};
+use super::flags::entry;
 use super::{Invocation, Prediction, Testbed};
-use crate::input::{Error, Result};
+use crate::input::Result;
 use crate::path::Path;
 use crate::units::{Bytes, Time};
 use crate::workload::spec::Pattern;
@@ -24,14 +24,15 @@ impl Invocation {
         entry(&self.threads, job).copied().unwrap_or(1).into()
     }
 
-    /// The bytes that a job is asked to move.
-    fn data_set(&self, job: usize) -> Bytes {
-        let is_shared = entry(&self.targets, job).is_some_and(|target| target.shared);
-        entry(&self.file_sizes, job).copied().unwrap_or(USUAL_FILE) * if is_shared { 1 } else { self.threads_of(job) }
+    /// The bytes of a job's files, and those of them that it moves.
+    fn data_set(&self, job: usize) -> (Bytes, Bytes) {
+        let files =
+            if entry(&self.targets, job).is_some_and(|target| target.shared) { 1 } else { self.threads_of(job) };
+        (self.file_of(job).0 * files, self.file_of(job).1 * files)
     }
 
     fn mean_size(&self) -> f64 {
-        self.size_range.map_or(self.size.as_f64(), |(most, _)| self.size.as_f64().midpoint(most.as_f64()))
+        self.sizes.mean().as_f64()
     }
 
     fn writes(&self) -> bool {
@@ -45,23 +46,29 @@ impl Invocation {
     }
 
     fn job_line(&self, job: usize, (gib_s, latency_us): (f64, f64)) -> String {
-        let (threads, kib) = (self.threads_of(job), self.ops(self.data_set(job), gib_s) * self.mean_size() / 1024.0);
+        let (threads, kib) = (self.threads_of(job), self.ops(self.data_set(job).1, gib_s) * self.mean_size() / 1024.0);
+        // The threads of a job are alike here.
+        let each = gib_s / if self.xfer.path() == Path::GdsBatch { 1.0 } else { threads as f64 };
         format!(
-            "- Job ID: {job} Threads: {threads} DataSetSize :{kib:.0} (KiB) Throughput: {gib_s:.6} GiB/sec, Avg_Latency: {latency_us:.6}\n"
+            "- Job ID: {job} Threads: {threads} DataSetSize :{kib:.0} (KiB) Throughput: {gib_s:.6} GiB/sec, Avg_Latency: {latency_us:.6}\n\
+             -- Per Thread Throughput(Min/Max): {each:.6}/{each:.6} GiB/sec, Per Thread Latency(Min/Max): {latency_us:.6}/{latency_us:.6}\n\
+             -- Per Thread Submission Latency (Batch mode only): 0.000000 Per Thread Completion Latency (Batch mode only): 0.000000\n"
         )
     }
 
     fn result_line(&self, prediction: &Prediction) -> String {
         let Prediction { gib_s, latency_us, jobs, .. } = prediction;
-        let asked = (0..jobs.len()).fold(Bytes::ZERO, |sum, job| sum + self.data_set(job));
-        let ops = self.ops(asked, *gib_s);
+        let sets = (0..jobs.len()).map(|job| self.data_set(job));
+        let (asked, wanted) = sets.fold((Bytes::ZERO, Bytes::ZERO), |sum, set| (sum.0 + set.0, sum.1 + set.1));
+        let ops = self.ops(wanted, *gib_s);
         let moved = ops * self.mean_size();
         let threads: u64 = (0..jobs.len()).map(|job| self.threads_of(job)).sum();
         let threads = match self.xfer.path() {
             Path::GdsBatch => format!("{} IoDepth: {threads}", jobs.len()),
             _ => threads.to_string(),
         };
-        let sizes = [Some(self.size), self.size_range.map(|range| range.0), self.size_range.map(|range| range.1)];
+        let sizes =
+            [Some(self.sizes.least), self.sizes.range.map(|range| range.0), self.sizes.range.map(|range| range.1)];
         let sizes: Vec<String> = sizes.iter().flatten().map(|size| (size.0 / 1024).to_string()).collect();
         format!(
             "IoType: {} XferType: {} Threads: {threads} DataSetSize: {:.0}/{}(KiB) IOSize: {}(KiB) \
@@ -79,12 +86,12 @@ impl Invocation {
 impl Testbed {
     /// A write with `-V` is followed by a read, as in gdsio.
     pub fn session(&self, run: &Invocation) -> Result<Session> {
-        let largest = run.size_range.map_or(run.size, |(most, _)| most);
-        if let Some(file) = run.file_sizes.iter().find(|&&file| file < largest) {
-            return Err(Error::new(format!("a request of {largest} does not fit in a file of {file}"))
-                .help("raise -s, or lower -i"));
+        if run.version {
+            return Ok(Session { output: "gdsio version :1.12\n".to_owned(), notes: Vec::new() });
         }
-        let mut session = Session::default();
+        run.check()?;
+        let ignored = run.ignored.iter().map(|flag| format!("gdsio does not document -{flag}, and it is ignored here"));
+        let mut session = Session { notes: ignored.collect(), ..Session::default() };
         self.add_pass(run, &mut session)?;
         if run.verify && run.writes() {
             let pattern = if run.pattern == Pattern::Write { Pattern::Read } else { Pattern::RandomRead };
@@ -112,7 +119,7 @@ impl Testbed {
         scenario.spec.seed = run.seed.map_or(scenario.spec.seed, u64::from);
         let (warm_up, steady) = trial.steady_window(&scenario)?;
         let estimate = trial.estimate_of(&scenario)?;
-        let asked: f64 = (0..run.jobs()?).map(|job| run.data_set(job).as_f64()).sum();
+        let asked: f64 = (0..run.jobs()?).map(|job| run.data_set(job).1.as_f64()).sum();
         let whole = run.runtime.map_or(asked / run.mean_size() / estimate.iops, Time::as_secs);
         let slows = |machine: &crate::topology::Machine| {
             machine.drives.iter().any(|&id| machine.drive(id).sustained_write.is_some())

@@ -2,10 +2,11 @@
 
 use serde_json::{Value as Json, json};
 
-use super::flags::{Target, USUAL_FILE, entry, pattern_named};
+use super::flags::{Target, entry, pattern_named};
 use super::run::Latency;
 use super::{BenchmarkRun, Conventions, Files, Invocation, Job, Testbed, Threads, Xfer, bytes, object};
 use crate::formats::points::Point;
+use crate::import::gdsio_path;
 use crate::input::{Error, Result};
 use crate::path::Path;
 use crate::units::Bytes;
@@ -21,7 +22,7 @@ impl Testbed {
         let mut run = Invocation::from_remarks(&point.flags)?;
         (run.xfer, run.pattern) = (Xfer::named(&point.xfer)?, pattern_named(&point.op)?);
         let size = point.size.or(self.placement.synthetic().and_then(|load| load.size.as_deref().copied()));
-        run.size = size.ok_or_else(|| Error::new("the row has no request size").help("fill in `io_kib`"))?;
+        run.sizes.least = size.ok_or_else(|| Error::new("the row has no request size").help("fill in `io_kib`"))?;
         run.file_sizes.extend(point.file_size);
 
         let gpus = self.gpus_of_row(point, &run)?;
@@ -99,13 +100,9 @@ impl Testbed {
     fn storage_job(&self, run: &Invocation, index: usize, gpus: Vec<String>, storage: &str) -> Result<Job> {
         let threads = entry(&run.threads, index).copied().unwrap_or(1);
         let sharers = if entry(&run.targets, index).is_some_and(|target| target.shared) { threads } else { 1 };
-        let file_size = entry(&run.file_sizes, index).map_or(USUAL_FILE, |size| Bytes(size.0 / u64::from(sharers)));
-        let sockets = self.client()?.machine.sockets.len() as u32;
-        let numa = entry(&run.numa, index).copied();
-        if numa.is_some_and(|node| node >= sockets) {
-            return Err(Error::new(format!("-n names a socket that the machine lacks: it has {sockets}"))
-                .help("where a socket has several NUMA nodes, give the socket's number"));
-        }
+        let file_size = Bytes(run.file_of(index).1.0 / if run.file_sizes.is_empty() { 1 } else { u64::from(sharers) });
+        let numa = entry(&run.numa, index).map(|&node| self.socket_of_numa_node(node)).transpose()?;
+        let is_local = self.scenario.storages.get(storage).is_none_or(|storage| storage.remote.is_none());
         let buffer = match run.xfer {
             Xfer::MANAGED => Some("managed"),
             _ => run.unregistered.then_some("unregistered"),
@@ -115,32 +112,43 @@ impl Testbed {
             "storage": storage,
             "op": pattern_of(run).word(),
             "read_share": run.read_percent.map(|percent| f64::from(percent) / 100.0),
-            "size": bytes(run.size),
+            "size": bytes(run.sizes.mean()),
             "threads": threads,
-            "file_size": bytes(file_size.max(run.size)),
+            "file_size": bytes(file_size.max(run.sizes.most())),
             "offset": entry(&run.offsets, index).copied().map(bytes),
             "alignment": run.alignment.or(run.unaligned.then_some(Bytes(1))).map(bytes),
             "numa": numa,
             "buffer": buffer,
             "peer_access": run.peer_access,
             "verify": run.verify.then_some(true),
+            // Large files on an md array start on the same drive, and the entries of a batch cannot drift apart.
+            "one_file": (run.xfer.path() == Path::GdsBatch && is_local).then_some(true),
         }));
-        if let Some((most, step)) = run.size_range.filter(|(most, _)| *most > run.size) {
-            let spread = (most - run.size).as_f64() / 12_f64.sqrt();
-            job.extend(object(json!({
-                "size": bytes(Bytes(run.size.0.midpoint(most.0))),
-                "size_distribution": "uniform",
-                "size_spread": bytes(Bytes(spread as u64)),
-                "alignment": bytes(step),
-            })));
+        if let Some((spread, grain)) = run.sizes.spread() {
+            job.extend(object(
+                json!({"size_distribution": "uniform", "size_spread": bytes(spread), "alignment": bytes(grain)}),
+            ));
         }
         Ok(job)
     }
 
+    fn socket_of_numa_node(&self, node: u32) -> Result<usize> {
+        let machine = &self.client()?.machine;
+        let mut nodes = 0_u32;
+        let holds = |&socket: &_| {
+            nodes = nodes.saturating_add(machine.socket(socket).numa_nodes);
+            node < nodes
+        };
+        machine.sockets.iter().position(holds).ok_or_else(|| {
+            Error::new(format!("-n names a NUMA node that the machine lacks: it has {nodes}"))
+                .help("where a socket has several, set its `numa_nodes`")
+        })
+    }
+
     fn finish(&self, run: &Invocation, jobs: Vec<Job>) -> Result<BenchmarkRun> {
-        let path = match run.xfer.path() {
+        let path = match gdsio_path(run.xfer.0, run.buffered) {
             Path::Gds if run.host_buffer => Path::Host,
-            Path::Bounce if run.buffered => Path::PageCache,
+
             Path::GdsStream if self.client()?.machine.software.cuda.is_some_and(|cuda| cuda < CUDA_STREAMS) => {
                 Path::GdsCallback
             }
@@ -164,7 +172,7 @@ impl Testbed {
 
 /// `-U` makes offsets random, and `-M` mixes reads and writes.
 fn pattern_of(run: &Invocation) -> Pattern {
-    let random = run.unaligned || matches!(run.pattern, Pattern::RandomRead | Pattern::RandomWrite);
+    let random = run.unaligned || run.is_random();
     match (run.read_percent, matches!(run.pattern, Pattern::Read | Pattern::RandomRead), random) {
         (Some(_), _, false) => Pattern::Mixed,
         (Some(_), _, true) => Pattern::RandomMixed,

@@ -1,0 +1,173 @@
+//! What a run can be expected to do before it starts, and so how long it must last.
+
+use super::Options;
+use super::estimate::Bound;
+use super::model::{Job, Model};
+use super::recorder::Window;
+use crate::input::Result;
+use crate::path::Api;
+use crate::path::spec::Layout;
+use crate::scenario::Scenario;
+use crate::topology::Topology;
+use crate::topology::spec::FabricRouting;
+use crate::units::Time;
+use crate::workload::Pacing;
+
+/// The steps of a run's time series.
+const STEPS: u64 = 100;
+/// The first try of a run without a duration lasts this many latencies, and long enough for this many I/Os of each job.
+const FIRST_CYCLES: f64 = 20.0;
+const FIRST_IOS: f64 = 4000.0;
+/// It also covers this many of its slow cycles, so that each batch of its interval holds one.
+const SLOW_CYCLES: f64 = 12.0;
+/// No first try is made longer than this many I/Os for a rare job's sake, or than the second for slow cycles.
+const ENOUGH_IOS: f64 = 500_000.0;
+const FOR_SLOW_CYCLES: f64 = 3e6;
+/// The warm-up covers this many latencies and slow cycles, if the run is long enough.
+const WARM_CYCLES: f64 = 3.0;
+/// Runs of more I/Os than these are announced, and refused.
+const LONG_IOS: f64 = 2e8;
+const MOST_IOS: f64 = 1e11;
+
+/// What each job can be expected to do, in closed form.
+pub struct RateEstimate {
+    bounds: Vec<Bound>,
+    /// I/Os a second.
+    rates: Vec<f64>,
+    /// The longest latency or period of any job.
+    slowest: Time,
+    /// How long buffered writers take to reach the limit of dirty pages.
+    filling: Time,
+    /// The longest slow cycle of any endless job.
+    slow_cycle: Time,
+}
+
+impl RateEstimate {
+    pub fn of(model: &mut Model) -> Result<Self> {
+        let jobs = 0..model.jobs.len();
+        let bound = |job| model.spread_sample(job, 4, 2).map(|samples| model.bound(job, &samples));
+        let bounds = jobs.map(bound).collect::<Result<Vec<_>>>()?;
+        model.router.restart(model.seed);
+        let (mut rates, mut slowest) = (Vec::new(), Time::nanos(100));
+        for (job, bound) in model.jobs.iter().zip(&bounds) {
+            let offered = job.offered();
+            rates.push(if job.profile.pacing != Pacing::Own {
+                bound.per_second.min(offered)
+            } else {
+                bound.per_second
+            });
+            slowest = slowest
+                .max(if job.profile.is_closed_loop() || offered >= bound.per_second { bound.cycle } else { Time::ZERO })
+                .max(job.profile.period);
+        }
+        let to_fill = |(job, rate): (&Job, &f64)| {
+            Time::from_secs(job.write_behind(&model.scenario.topology) / (rate * job.profile.typical.size.as_f64()))
+        };
+        let filling = model.jobs.iter().zip(&rates).map(to_fill).max().unwrap_or_default();
+        let endless = model.jobs.iter().zip(&rates).filter(|(job, _)| job.profile.endless);
+        let cycles = endless.map(|(job, rate)| Time::from_secs(job.ios_in_slow_cycle(&model.scenario.topology) / rate));
+        Ok(Self { slow_cycle: cycles.max().unwrap_or_default(), bounds, rates, slowest, filling })
+    }
+
+    /// How often an endless run of length `to` draws its hashed routes anew.
+    pub fn rehash_every(&self, to: Time) -> Time {
+        (self.slowest * FIRST_CYCLES).min(to * (1.0 / SLOW_CYCLES)).max(Time(1))
+    }
+
+    pub fn cycles(&self) -> Vec<Time> {
+        self.bounds.iter().map(|bound| bound.cycle.min(Time::LIMIT)).collect()
+    }
+
+    pub fn first_try(&self, model: &Model) -> Time {
+        let spec = &model.scenario.spec;
+        // A rare job beside a busy one must not make the run endless.
+        let for_ios = (FIRST_IOS / self.rates.iter().copied().fold(f64::INFINITY, f64::min))
+            .min(ENOUGH_IOS as f64 / self.rates.iter().sum::<f64>());
+        let is_hashed =
+            model.scenario.topology.fabrics.iter().any(|it| it.leaves > 1 && it.spec.routing == FabricRouting::Hashed);
+        let slow_cycle = self.slow_cycle.max(if is_hashed { self.rehash_every(Time::LIMIT) } else { Time::ZERO });
+        let for_cycles = (slow_cycle.as_secs() * SLOW_CYCLES).min(FOR_SLOW_CYCLES / self.rates.iter().sum::<f64>());
+        let settled =
+            for_ios.max(for_cycles).max(self.slowest.as_secs() * FIRST_CYCLES).max(4.0 * self.filling.as_secs());
+        let starts = spec.job.values().map(|job| job.start).chain(spec.warm_up.as_ref().map(|warm_up| warm_up.value));
+        let last_start =
+            starts.chain(model.scenario.changes.iter().map(|change| change.at)).max().unwrap_or_default().as_secs();
+        let seconds = (last_start + settled).max(2.0 * last_start);
+        let round = 10_f64.powf(seconds.log10().floor());
+        Time::from_secs((seconds / round).ceil() * round).clamp(Time::micros(1), Time::LIMIT)
+    }
+
+    pub fn window(&self, scenario: &Scenario, to: Time, self_ending: bool) -> Window {
+        let idle = scenario.spec.job.values().map(|job| job.start).min().unwrap_or_default();
+        let settling = (self.slowest.max(self.slow_cycle) * WARM_CYCLES).max(self.filling * 2.0);
+        let busy = (to - idle).0;
+        let usual = idle + if self_ending { Time::ZERO } else { Time(busy / 10).max(settling.min(Time(busy / 2))) };
+        let from = scenario.spec.warm_up.as_ref().map_or(usual, |warm_up| warm_up.value);
+        // A job that ends by itself may do so at any time, so its steps start short and grow.
+        Window { from, to, step: if self_ending { Time::nanos(250) } else { Time(to.0 / STEPS) } }
+    }
+
+    pub fn check_length(&self, model: &Model, to: Time, options: &Options) -> Result<()> {
+        let of_job = |(job, rate): (&Job, &f64)| {
+            let in_all = job.profile.ios.map(|ios| ios * job.placement.gpus.len() as f64);
+            // An arrival costs an event even if it is turned away.
+            let rate = if job.profile.pacing == Pacing::Open { rate.max(job.offered()) } else { *rate };
+            let in_time = (to != Time::NEVER && (job.profile.endless || in_all.is_some())).then(|| rate * to.as_secs());
+            in_all.into_iter().chain(in_time).reduce(f64::min).unwrap_or(0.0)
+        };
+        let ios: f64 = model.jobs.iter().zip(&self.rates).map(of_job).sum();
+        let (spec, help) =
+            (&model.scenario.spec, "steady throughput shows within a second: shorten `duration`, or leave it out");
+        if ios > MOST_IOS {
+            let origin = spec.duration.as_ref().map_or(&spec.job[0].origin, |duration| &duration.origin);
+            return Err(origin
+                .error(format!("this run would take up to {ios:.1e} I/Os, and the limit is {MOST_IOS:e}"))
+                .help(help));
+        }
+        if let Some(warn) = options.warn.filter(|_| ios > LONG_IOS) {
+            warn(&format!(
+                "this run simulates up to {:.0} million I/Os, at about a million a second; {help}",
+                ios / 1e6
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Job<'_> {
+    /// The I/Os in which its slowest pattern comes round: each thread's stay on one stripe or in one window of read-ahead, or garbage collection on
+    /// each drive.
+    pub fn ios_in_slow_cycle(&self, topology: &Topology) -> f64 {
+        let (typical, Some(storage)) = (self.profile.typical, self.placement.storage) else { return 0.0 };
+        let (size, (host, _)) = (typical.size.as_f64(), self.placement.gpus[0]);
+        let drives: Vec<_> = match &storage.remote {
+            Some(remote) => {
+                remote.targets.iter().map(|it| (remote.servers[it.server as usize], it.backend.drive())).collect()
+            }
+            None => topology
+                .machine(host)
+                .select(&storage.spec.drives, "nvme")
+                .into_iter()
+                .flatten()
+                .map(|drive| (host, Some(drive)))
+                .collect(),
+        };
+        let dwells = storage.layout == Layout::Striped
+            && self.profile.pacing != Pacing::Batches
+            && typical.sequential
+            && storage.stripe_width(drives.len()) > 1
+            && typical.size < storage.stripe;
+        let on_stripe = if dwells { f64::from(self.files()) * (storage.stripe.as_f64() / size).floor() } else { 0.0 };
+        let reads_ahead = self.path.method().api == Api::Buffered && typical.sequential && self.profile.reads() > 0.0;
+        let in_window = if reads_ahead {
+            f64::from(self.files()) * (topology.machine(host).software.readahead.as_f64() / size).floor()
+        } else {
+            0.0
+        };
+        let writes = 1.0 - self.profile.reads();
+        let collects = drives.iter().filter_map(|&(host, drive)| topology.machine(host).drive(drive?).gc_every);
+        let nodes = if storage.remote.is_some() { 1 } else { self.placement.gpus.chunk_by(|a, b| a.0 == b.0).count() };
+        let between = collects.map(|every| every.as_f64()).sum::<f64>() * nodes as f64;
+        on_stripe.max(in_window).max(if writes > 0.0 { between / size / writes } else { 0.0 })
+    }
+}
