@@ -51,6 +51,12 @@ impl Jitter {
         round_up(picoseconds(mean) * factor)
     }
 
+    /// A number from 0 up to `count`.
+    #[inline]
+    pub fn below(&mut self, count: usize) -> usize {
+        (((self.random.next_u64() >> 32) * count as u64) >> 32) as usize
+    }
+
     pub fn coin(&mut self) -> bool {
         self.random.next_u64() >> 63 == 1
     }

@@ -5,6 +5,7 @@
 mod agenda;
 mod estimate;
 mod jitter;
+mod lanes;
 mod link;
 mod pool;
 mod prefetch;
@@ -18,8 +19,8 @@ mod tests;
 mod transfer;
 mod wheel;
 
-pub use estimate::{CustomerClass, Demand, demands, estimate, unloaded_latency};
-pub use route::{Hop, Label, LinkId, PoolId, Route, Stage, Step};
+pub use estimate::{ClassEstimate, CustomerClass, Demand, demands, estimate, unloaded_latency};
+pub use route::{Hop, Label, LinkId, Pieces, Placing, PoolId, Route, Stage, Step};
 pub use run::Engine;
 
 use crate::units::{Rate, Time};

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use super::agenda::{Agenda, Alarm};
+use super::lanes::Lanes;
 use crate::units::Time;
 
 /// The first cache line holds all that a pool without waiters needs.
@@ -26,6 +27,8 @@ pub struct Pool {
     waiters: VecDeque<(u32, u32)>,
     pub armed: Time,
     id: u32,
+    /// A pool that is used by `Step::Spread` is used by nothing else.
+    lanes: Option<Box<Lanes>>,
 }
 
 impl Pool {
@@ -41,6 +44,7 @@ impl Pool {
             returns,
             armed: Time::NEVER,
             id,
+            lanes: None,
         }
     }
 
@@ -96,6 +100,11 @@ impl Pool {
         self.held += i64::from(tokens);
         self.balance -= i128::from(at.0) * i128::from(tokens);
         at
+    }
+
+    #[inline]
+    pub fn lanes(&mut self) -> &mut Lanes {
+        self.lanes.get_or_insert_with(|| Box::new(Lanes::new(self.free)))
     }
 
     /// Lets the newest waiter pass the one before it.
@@ -180,6 +189,9 @@ impl Pool {
 
     /// Token-seconds of use up to now.
     pub fn busy(&self, now: Time) -> f64 {
+        if let Some(lanes) = &self.lanes {
+            return lanes.busy(now);
+        }
         let latest = Some(self.latest).filter(|&at| at != Time::NEVER);
         let to_come: i128 = self.returns.iter().map(|at| at.0).chain(latest).map(|at| i128::from((at - now).0)).sum();
         (self.balance + i128::from(self.held) * i128::from(now.0) - to_come) as f64 / 1e12

@@ -27,6 +27,28 @@ pub struct Hop {
     pub weight: f32,
 }
 
+/// Which tokens the pieces of a `Step::Spread` go to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placing {
+    /// Each to one at random.
+    Scattered,
+    /// To neighbours, from one at random on.
+    Together,
+    /// To neighbours, from where the last such work ended.
+    InTurn,
+}
+
+/// So many pieces of work, each of `time` on average.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pieces {
+    pub count: u16,
+    pub time: Time,
+    pub spread: f32,
+    pub placing: Placing,
+    /// The route goes on this long before the last piece ends, as behind a buffer.
+    pub lead: Time,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
     /// Waits for `time` on average. `spread` is the coefficient of variation of a log-normal wait.
@@ -39,6 +61,11 @@ pub enum Step {
         pool: PoolId,
         time: Time,
         spread: f32,
+    },
+    /// Queues work on some of a pool's tokens, each of which has a queue of its own.
+    Spread {
+        pool: PoolId,
+        pieces: Pieces,
     },
     /// Waits its turn for `tokens`. A later `Give`, in this route or another, returns them.
     Take {
@@ -118,8 +145,18 @@ impl Route {
         }
     }
 
+    pub fn spread(&mut self, label: impl Into<Label>, pool: PoolId, pieces: Pieces) {
+        self.push(label, Step::Spread { pool, pieces });
+    }
+
     pub fn take(&mut self, label: impl Into<Label>, pool: PoolId, tokens: u32) {
         self.push(label, Step::Take { pool, tokens });
+    }
+
+    #[inline]
+    pub fn has_just_given(&self, pool: PoolId) -> bool {
+        let last = self.stages[self.sealed..].last().map(|stage| &stage.step);
+        matches!(last, Some(&Step::Give { pool: given, tokens: 1 } | &Step::Use { pool: given, .. }) if given == pool)
     }
 
     /// If the last stage gave a token of `pool` back, keeps that token instead, and says so.

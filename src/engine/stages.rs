@@ -92,6 +92,10 @@ impl World {
                     at += service;
                     self.pools[pool.0 as usize].give_at(at, &mut self.agenda);
                 }
+                Step::Spread { pool, ref pieces } => {
+                    let end = self.pools[pool.0 as usize].lanes().queue(now, pieces, &mut self.jitter);
+                    (at, service) = (now.max(end - pieces.lead), pieces.time - pieces.lead);
+                }
                 Step::Move { bytes, ref hops, at_least } => {
                     let hops = route.hops_of(hops);
                     self.send_next_chunk(id, next, state, bytes, hops, at_least)?;

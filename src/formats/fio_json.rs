@@ -183,6 +183,8 @@ fn point(group: &[Job]) -> Result<Result<Point, &'static str>> {
         p50_us: mean(&|job| job.percentile(direction, "50.000000"))?,
         p99_us: mean(&|job| job.percentile(direction, "99.000000"))?,
         note: job.name().to_owned(),
+        p999_us: mean(&|job| job.percentile(direction, "99.900000"))?,
         origin: job.item.origin.clone(),
+        ..Point::default()
     }))
 }

@@ -21,8 +21,12 @@ const COLUMNS: [&str; 13] = [
     "cpu_pct",
     "note",
 ];
-/// Written only where some point has them.
-const PERCENTILE_COLUMNS: [&str; 2] = ["p50_us", "p99_us"];
+/// Written only where some point has one of them: percentiles, the rest of what fio shows, and a cluster's job.
+const MORE_COLUMNS: [&[&str]; 3] = [
+    &["p50_us", "p99_us"],
+    &["p999_us", "depth", "read_pct"],
+    &["workload", "accelerator", "clients", "gpus_per_client", "dataset_gib", "au_pct", "seconds"],
+];
 
 /// One row. An empty cell is `None`, or empty text.
 #[derive(Clone, Debug, Default)]
@@ -43,13 +47,51 @@ pub struct Point {
     pub cpu_pct: Option<f64>,
     pub p50_us: Option<f64>,
     pub p99_us: Option<f64>,
+    pub p999_us: Option<f64>,
+    /// Each thread's requests in flight.
+    pub depth: Option<u32>,
+    pub read_pct: Option<f64>,
+    /// In lower case. Only a cluster's row has one.
+    pub workload: String,
+    pub accelerator: String,
+    pub clients: Option<u32>,
+    pub gpus_per_client: Option<u32>,
+    /// A data set, or one checkpoint.
+    pub dataset: Option<Bytes>,
+    pub au_pct: Option<f64>,
+    pub seconds: Option<f64>,
     pub note: String,
     pub origin: Origin,
 }
 
+fn all_columns() -> impl Iterator<Item = &'static str> {
+    COLUMNS.into_iter().chain(MORE_COLUMNS.into_iter().flatten().copied())
+}
+
+impl Point {
+    /// Whether its run both read and wrote. Its figures are then those of its own `op`.
+    pub fn is_mixed(&self) -> bool {
+        self.read_pct.is_some_and(|percent| percent > 0.0 && percent < 100.0)
+    }
+
+    pub fn percentiles(&self) -> [Option<f64>; 3] {
+        [self.p50_us, self.p99_us, self.p999_us]
+    }
+
+    /// The words of its flags.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.flags.split([' ', '\t', ';']).filter(|word| !word.is_empty())
+    }
+
+    /// The value of a flag that is written `name=value`.
+    pub fn flag(&self, name: &str) -> Option<&str> {
+        self.words().find_map(|word| word.trim_start_matches('-').strip_prefix(name)?.strip_prefix('='))
+    }
+}
+
 fn is_header(names: &[String]) -> bool {
     let has = |wanted: &str| names.iter().any(|name| name == wanted);
-    (has("io_kib") || has("xfer")) && COLUMNS.iter().filter(|column| has(column)).count() >= 3
+    (has("io_kib") || has("xfer") || has("workload")) && COLUMNS.iter().filter(|column| has(column)).count() >= 3
 }
 
 pub fn detect(text: &str) -> bool {
@@ -75,7 +117,8 @@ pub fn read(source: &Arc<Source>) -> Result<Vec<Point>> {
 /// Other columns are welcome, unless one looks like a misspelling of a missing one.
 fn check_columns(table: &Table) -> Result<()> {
     for missing in COLUMNS.iter().filter(|column| !table.columns.iter().any(|name| name == *column)) {
-        let near = |name: &&String| !COLUMNS.contains(&name.as_str()) && strsim::jaro_winkler(name, missing) > 0.9;
+        let near =
+            |name: &&String| !all_columns().any(|known| known == *name) && strsim::jaro_winkler(name, missing) > 0.9;
         if let Some(name) = table.columns.iter().find(near).filter(|_| *missing != "note") {
             return Err(table.header.error(format!("unknown column `{name}`")).help(suggest(name, [missing])));
         }
@@ -87,7 +130,10 @@ struct Row<'a>(&'a Table, &'a Cells);
 
 impl Row<'_> {
     fn point(&self, origin: &Origin) -> Result<Point> {
-        if [self.text("tool")?, self.text("op")?, self.text("xfer")?].iter().all(String::is_empty) {
+        if [self.text("tool")?, self.text("op")?, self.text("xfer")?, self.text("workload")?]
+            .iter()
+            .all(String::is_empty)
+        {
             return Err(Error::new("the row has no `tool`, `op` or `xfer`")
                 .help("fill them in, or remove a row of totals or units"));
         }
@@ -107,6 +153,16 @@ impl Row<'_> {
             cpu_pct: self.number("cpu_pct", 0.0, 1e6)?,
             p50_us: self.number("p50_us", 1e-3, 1e10)?,
             p99_us: self.number("p99_us", 1e-3, 1e10)?,
+            p999_us: self.number("p999_us", 1e-3, 1e10)?,
+            depth: self.count("depth", 1.0)?,
+            read_pct: self.number("read_pct", 0.0, 100.0)?,
+            workload: self.text("workload")?.to_lowercase(),
+            accelerator: self.text("accelerator")?.to_lowercase(),
+            clients: self.count("clients", 1.0)?,
+            gpus_per_client: self.count("gpus_per_client", 0.0)?,
+            dataset: self.number("dataset_gib", 1e-9, 1e9)?.map(bytes(Bytes::gib(1))),
+            au_pct: self.number("au_pct", 0.0, 100.0)?,
+            seconds: self.number("seconds", 1e-6, 1e8)?,
             note: self.text("note")?,
             origin: origin.clone(),
         })
@@ -123,7 +179,7 @@ impl Row<'_> {
         if ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"].contains(&cell.to_lowercase().as_str()) {
             return Ok(None);
         }
-        let digits = cell.strip_suffix('%').filter(|_| column == "cpu_pct").unwrap_or(&cell);
+        let digits = cell.strip_suffix('%').filter(|_| column.ends_with("_pct")).unwrap_or(&cell);
         match self.0.dialect.number(digits)? {
             number if (least..=most).contains(&number) => Ok(Some(number)),
             _ => Err(Error::new(format!("`{column}` cannot be {cell}"))
@@ -143,17 +199,19 @@ impl Row<'_> {
 
 /// The CSV that [`read`] reads.
 pub fn write(points: &[Point]) -> String {
-    let percentiles = points.iter().any(|point| point.p50_us.is_some() || point.p99_us.is_some());
-    let width = COLUMNS.len() + if percentiles { PERCENTILE_COLUMNS.len() } else { 0 };
+    let filled = points.iter().filter_map(|point| cells(point).iter().rposition(|cell| !cell.is_empty())).max();
+    let width = MORE_COLUMNS
+        .iter()
+        .fold(COLUMNS.len(), |width, more| width + if filled >= Some(width) { more.len() } else { 0 });
     let mut csv = csv::Writer::from_writer(Vec::new());
-    csv.write_record(COLUMNS.iter().chain(&PERCENTILE_COLUMNS).take(width)).expect("memory takes any write");
+    csv.write_record(all_columns().take(width)).expect("memory takes any write");
     for point in points {
         csv.write_record(&cells(point)[..width]).expect("memory takes any write");
     }
     String::from_utf8_lossy(&csv.into_inner().expect("memory takes any write")).into_owned()
 }
 
-fn cells(point: &Point) -> [String; 15] {
+fn cells(point: &Point) -> [String; 25] {
     let number = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
     let text = |text: &str| {
         let is_option = text.starts_with('-') && !text.contains(['(', '|', '!']);
@@ -175,5 +233,15 @@ fn cells(point: &Point) -> [String; 15] {
         text(&point.note),
         number(point.p50_us),
         number(point.p99_us),
+        number(point.p999_us),
+        number(point.depth.map(f64::from)),
+        number(point.read_pct),
+        text(&point.workload),
+        text(&point.accelerator),
+        number(point.clients.map(f64::from)),
+        number(point.gpus_per_client.map(f64::from)),
+        number(point.dataset.map(|size| size.as_f64() / Bytes::gib(1).as_f64())),
+        number(point.au_pct),
+        number(point.seconds),
     ]
 }

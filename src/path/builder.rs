@@ -1,7 +1,7 @@
 //! The writing of one I/O's route, and the steps that every layer shares.
 //!
 //! Tokens are always taken in this order, so that no two I/Os can wait for each other: the submitter, cuFile's threads,
-//! bounce buffers, dirty pages, a protocol's client threads, cores, copy engines, request slots, server threads, a server's cores.
+//! bounce buffers, dirty pages, a protocol's client threads, a thread's own core, cores, copy engines, request slots, server threads, a server's cores.
 
 use super::client::state::Client;
 use super::job::Job;
@@ -44,6 +44,8 @@ pub struct RouteBuilder<'a, 't> {
     pub falls_back: bool,
     /// The thread is spinning on a core of its node, so its work needs no other.
     holds_core: bool,
+    /// The token that keeps the application's thread to one core. Other threads' work goes without it.
+    thread: Option<PoolId>,
 }
 
 impl<'a, 't> RouteBuilder<'a, 't> {
@@ -75,6 +77,9 @@ impl<'a, 't> RouteBuilder<'a, 't> {
             routed,
             falls_back: false,
             holds_core: false,
+            thread: job.thread_cores.map(|first| {
+                PoolId(first.0 + request.gpu * job.profile.threads + request.thread % job.profile.threads)
+            }),
         }
     }
 
@@ -103,18 +108,55 @@ impl<'a, 't> RouteBuilder<'a, 't> {
         self.holds_core && node.host == self.node.host
     }
 
-    /// Work for a core of `node`. A thread keeps its core until it blocks: if it queued anew for each piece of work,
-    /// all threads would finish together and leave the cores idle.
-    pub fn work(&mut self, node: NodeRef, kind: StageKind, time: Time) {
-        let spread = node.machine.software.jitter.spread();
-        if self.spins_on(node) {
-            self.route.wait(kind, time, spread);
-        } else if self.route.keep(node.cores()) {
-            self.route.wait(kind, time, spread);
-            self.route.give(node.cores(), 1);
-        } else {
-            self.route.occupy_about(kind, node.cores(), time, spread);
+    /// What work on `node` needs, in order. A thread that polls has its core all the time.
+    #[inline]
+    fn core_of(&self, node: NodeRef) -> [Option<PoolId>; 2] {
+        match self.thread.filter(|_| node.host == self.node.host) {
+            _ if self.spins_on(node) => [None, None],
+            Some(thread) if self.job.profile.polls => [None, Some(thread)],
+            thread => [thread, Some(node.cores())],
         }
+    }
+
+    /// Takes a token, unless the last stage has only just given it back. A thread keeps its core until it blocks: if
+    /// it queued anew for each piece of work, all threads would finish together and leave the cores idle.
+    fn take_core(&mut self, core: [Option<PoolId>; 2], kind: StageKind) {
+        let kept = core.into_iter().flatten().take_while(|&pool| self.route.keep(pool)).count();
+        core.into_iter().flatten().skip(kept).for_each(|pool| self.route.take(kind, pool, 1));
+    }
+
+    fn give_core(&mut self, core: [Option<PoolId>; 2]) {
+        core.into_iter().rev().flatten().for_each(|pool| self.route.give(pool, 1));
+    }
+
+    /// Work for a core of `node`.
+    #[inline]
+    pub fn work(&mut self, node: NodeRef, kind: StageKind, time: Time) {
+        let (spread, core) = (node.machine.software.jitter.spread(), self.core_of(node));
+        match core {
+            _ if time == Time::ZERO => {}
+            [None, Some(pool)] if !self.route.has_just_given(pool) => self.route.occupy_about(kind, pool, time, spread),
+            _ => {
+                self.take_core(core, kind);
+                self.route.wait(kind, time, spread);
+                self.give_core(core);
+            }
+        }
+    }
+
+    /// From a device's interrupt until the thread runs. One that has just copied from a socket is running already.
+    pub fn wake(&mut self) {
+        let core = self.core_of(self.node);
+        if !core.into_iter().flatten().next().is_some_and(|pool| self.route.has_just_given(pool)) {
+            self.route.wait(StageKind::Wake, self.software.wake, 0.0);
+        }
+    }
+
+    /// Writes stages that a kernel thread runs, and not the application's.
+    pub fn in_kernel_thread(&mut self, inside: impl FnOnce(&mut Self)) {
+        let thread = self.thread.take();
+        inside(self);
+        self.thread = thread;
     }
 
     /// Holds a token of `pool`, if there is such a pool, through the stages that `inside` writes.
@@ -127,13 +169,11 @@ impl<'a, 't> RouteBuilder<'a, 't> {
 
     /// Keeps a core of `node` busy through the stages that `inside` writes.
     pub fn spinning(&mut self, node: NodeRef, kind: StageKind, inside: impl FnOnce(&mut Self)) {
-        let (core, before) = ((!self.spins_on(node)).then(|| node.cores()), self.holds_core);
+        let (core, before) = (self.core_of(node), self.holds_core);
         self.holds_core |= node.host == self.node.host;
-        if let Some(core) = core.filter(|&core| !self.route.keep(core)) {
-            self.route.take(kind, core, 1);
-        }
+        self.take_core(core, kind);
         inside(self);
-        core.into_iter().for_each(|core| self.route.give(core, 1));
+        self.give_core(core);
         self.holds_core = before;
     }
 
@@ -175,7 +215,7 @@ impl<'a, 't> RouteBuilder<'a, 't> {
         }
         let held = std::mem::take(&mut self.holds_core);
         std::mem::swap(self.route, background);
-        inside(self);
+        self.in_kernel_thread(inside);
         std::mem::swap(self.route, background);
         self.holds_core = held;
     }

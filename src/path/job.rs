@@ -21,12 +21,16 @@ pub struct Job<'t> {
     pub servers: Vec<Server<'t>>,
     /// What its file 0 is called among the files of all jobs.
     pub first_object: u64,
+    /// Its storage is read as well as written, by it or by other jobs.
+    pub mixes: bool,
     /// One for each client: the thread that submits its batches or posts its messages.
     pub submitters: Option<PoolId>,
     /// One for each client: its queue pairs' outstanding reads.
     pub reads: Option<PoolId>,
     /// One for each thread of each client: held while the kernel reads ahead.
     pub read_ahead: Option<PoolId>,
+    /// One for each thread of each client, where a thread could otherwise work on several cores at once.
+    pub thread_cores: Option<PoolId>,
     /// Each client's node's dirty pages.
     pub dirty: Vec<PoolId>,
 }
@@ -69,8 +73,12 @@ impl<'t> Job<'t> {
             }),
             read_ahead: buffered
                 .then(|| pools.of_job(profile.name, ResourceKind::ReadAhead, count * profile.threads, 1)),
+            thread_cores: (profile.polls
+                || (profile.in_flight > profile.threads && !is_peer && !profile.method.calls(Call::Batch)))
+            .then(|| pools.of_job(profile.name, ResourceKind::Thread, count * profile.threads, 1)),
             servers: servers_of(topology, &profile, pools),
             first_object: 0,
+            mixes: false,
             dirty,
             profile,
             clients,

@@ -53,6 +53,18 @@ words! {
     }
 }
 
+words! {
+    /// How a thread hands O_DIRECT requests to the drive.
+    pub enum IoEngine {
+        /// read and write.
+        Sync = "sync",
+        Libaio = "libaio",
+        IoUring = "io_uring",
+        /// A driver in the application, which always polls.
+        Spdk = "spdk",
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
     Cufile(Call),

@@ -19,10 +19,10 @@ mod transport;
 mod vocabulary;
 
 pub use builder::Routed;
-pub use method::{Api, Buffer, Memory, Path};
+pub use method::{Api, Buffer, IoEngine, Memory, Path};
 pub use profile::{IoProfile, Peers};
 pub use request::Request;
-pub use router::Router;
+pub use router::{Router, Spinner};
 pub use storage::backend::Storage;
 pub use storage::layout::FileUse;
 pub use transport::protocol;

@@ -1,6 +1,6 @@
 //! What a job tells the router about itself.
 
-use super::method::{Buffer, IoMethod, Memory};
+use super::method::{Buffer, IoEngine, IoMethod, Memory};
 use super::request::Request;
 use super::storage::backend::Storage;
 use super::storage::layout::FileUse;
@@ -26,6 +26,9 @@ pub struct IoProfile<'t> {
     pub nic: &'t [Located<String>],
     pub peer_nic: &'t [Located<String>],
     pub numa: Option<&'t Located<u32>>,
+    pub engine: IoEngine,
+    /// Its threads spin for completions, each on a core.
+    pub polls: bool,
     pub buffer: Buffer,
     pub buffer_size: Bytes,
     pub buffer_offset: Bytes,
@@ -44,5 +47,7 @@ pub struct IoProfile<'t> {
     /// How many files its GPUs hold open together.
     pub files: u32,
     pub typical: Request,
+    /// Some of its requests are reads.
+    pub reads: bool,
     pub largest: Bytes,
 }

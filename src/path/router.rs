@@ -14,13 +14,22 @@ use super::request::{Extent, Request};
 use super::state::{State, Steadiness};
 use super::storage::write_state::WriteState;
 use super::vocabulary::StageKind;
-use crate::engine::{LinkId, Route};
+use crate::engine::{LinkId, PoolId, Route};
 use crate::input::Result;
 use crate::topology::{DeviceId, Inventory, Topology};
 use crate::units::{Bytes, Op, Time};
 
 /// Keeps the files of two jobs apart. It is a multiple of most numbers of drives, so that it does not disturb dealing.
 const JOB_OBJECTS: u64 = (3 * 3 * 3 * 5 * 5 * 7 * 11 * 13) << 20;
+
+/// A thread that polls: it wants a core all the time, and can work only while it has one.
+#[derive(Clone, Copy)]
+pub struct Spinner {
+    pub job: usize,
+    pub thread: PoolId,
+    pub cores: PoolId,
+    pub slice: Time,
+}
 
 pub struct Router<'t> {
     topology: &'t Topology,
@@ -55,10 +64,12 @@ impl<'t> Router<'t> {
             }
         }
         notes.extend(jobs.iter().filter_map(Job::outgrows_host_buffers));
+        let read: Vec<_> = jobs.iter().filter(|job| job.profile.reads).filter_map(|job| job.profile.storage).collect();
         let mut files = 0;
         for (job, index) in jobs.iter_mut().zip(0..) {
             // Files are numbered on from job to job, so that they are dealt out as one job's would be.
             (job.first_object, files) = (index * JOB_OBJECTS + files, files + u64::from(job.profile.files));
+            job.mixes = job.profile.storage.is_some_and(|storage| read.iter().any(|other| other.name == storage.name));
             for client in &mut job.clients {
                 let (threads, drives) =
                     (pools.round_robins.dealt(client.drive_turns), client.targets(job.profile.storage));
@@ -123,6 +134,25 @@ impl<'t> Router<'t> {
             let failures = &mut self.state.down[link.0 as usize];
             *failures = if failed { *failures + 1 } else { failures.saturating_sub(1) };
         }
+    }
+
+    pub fn spinners(&self) -> impl Iterator<Item = Spinner> {
+        let polling = self
+            .jobs
+            .iter()
+            .enumerate()
+            .filter_map(|(index, job)| Some((index, job, job.thread_cores.filter(|_| job.profile.polls)?)));
+        polling.flat_map(|(index, job, first)| {
+            (0..job.clients.len() as u32 * job.profile.threads).map(move |thread| {
+                let node = job.clients[(thread / job.profile.threads) as usize].end.node;
+                Spinner {
+                    job: index,
+                    thread: PoolId(first.0 + thread),
+                    cores: node.cores(),
+                    slice: node.machine.platform.time_slice,
+                }
+            })
+        })
     }
 
     /// The NICs that a job's GPUs take turns over, named for their groups of nodes.

@@ -1,4 +1,4 @@
-//! Other work on a machine, which competes with I/O for cores and memory bandwidth.
+//! Other work on a machine, which competes with I/O for cores and memory bandwidth; and threads that poll.
 
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -6,6 +6,7 @@ use rand_distr::Exp1;
 
 use crate::engine::{Hop, Label, LinkId, PoolId, Route};
 use crate::input::Result;
+use crate::path::Spinner;
 use crate::topology::{ResourceKind, Topology};
 use crate::units::{Bytes, Rate, Time};
 
@@ -22,6 +23,8 @@ enum Load {
         slice: Time,
         duty: f64,
     },
+    /// It has taken its own token, which it holds whenever it is off a core.
+    Spinner(Spinner, bool),
     Memory {
         link: LinkId,
         burst: Bytes,
@@ -80,8 +83,18 @@ fn loads(topology: &Topology) -> Result<Vec<(Load, bool)>> {
 }
 
 impl Background {
-    pub fn new(topology: &Topology, rng: Xoshiro256PlusPlus) -> Result<Self> {
-        Ok(Self { loads: loads(topology)?, rng, core_seconds: [0.0; 2], bytes: [0.0; 2] })
+    pub fn new(topology: &Topology, spinners: impl Iterator<Item = Spinner>, rng: Xoshiro256PlusPlus) -> Result<Self> {
+        let spinners = spinners.map(|spinner| (Load::Spinner(spinner, false), true));
+        Ok(Self {
+            loads: loads(topology)?.into_iter().chain(spinners).collect(),
+            rng,
+            core_seconds: [0.0; 2],
+            bytes: [0.0; 2],
+        })
+    }
+
+    pub fn holds_token(&self, index: u32) -> bool {
+        matches!(self.loads[index as usize].0, Load::Spinner(_, true))
     }
 
     pub fn count(&self) -> u32 {
@@ -90,7 +103,13 @@ impl Background {
 
     /// Writes a load's next piece of work into `route`. Gives the delay until the one after, or `None` to follow on
     /// its end.
-    pub fn next(&mut self, index: u32, route: &mut Route, measured: bool) -> Option<Time> {
+    pub fn next(
+        &mut self,
+        index: u32,
+        route: &mut Route,
+        measured: bool,
+        is_running: impl Fn(usize) -> bool,
+    ) -> Option<Time> {
         let (draw, (load, with_gpus)): (f64, _) = (self.rng.sample(Exp1), self.loads[index as usize]);
         let counted = f64::from(measured);
         match load {
@@ -100,6 +119,25 @@ impl Background {
                 self.core_seconds[usize::from(with_gpus)] += counted * time.as_secs();
                 route.occupy(Label::default(), cores, time);
                 route.wait(Label::default(), time * (1.0 / duty - 1.0), 0.0);
+                None
+            }
+            Load::Spinner(spinner @ Spinner { job, thread, cores, slice }, has_token) => {
+                let label = Label::default();
+                self.loads[index as usize].0 = Load::Spinner(spinner, is_running(job));
+                match (has_token, is_running(job)) {
+                    (false, true) => route.take(label, thread, 1),
+                    (true, false) => route.give(thread, 1),
+                    _ => {}
+                }
+                if is_running(job) {
+                    route.take(label, cores, 1);
+                    route.give(thread, 1);
+                }
+                route.wait(label, slice * (0.5 + (-draw).exp()), 0.0);
+                if is_running(job) {
+                    route.take(label, thread, 1);
+                    route.give(cores, 1);
+                }
                 None
             }
             Load::Memory { link, burst, gap } => {

@@ -38,6 +38,10 @@ impl Families {
                 Step::Use { pool, time, spread: 0.0 } => {
                     *work.entry(self.of_resource[0][pool.0 as usize]).or_default() += time.as_secs();
                 }
+                Step::Spread { pool, pieces } if pieces.spread == 0.0 => {
+                    *work.entry(self.of_resource[0][pool.0 as usize]).or_default() +=
+                        pieces.time.as_secs() * f64::from(pieces.count);
+                }
                 Step::Move { bytes, ref hops, .. } => {
                     for hop in route.hops_of(hops) {
                         let family = self.of_resource[1][hop.link.0 as usize];

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::model::{Model, placements};
-use crate::engine::{self, CustomerClass, Demand, Route};
+use crate::engine::{self, ClassEstimate, CustomerClass, Demand, Resources, Route};
 use crate::input::Result;
 use crate::path::{Path, StageKind};
 use crate::scenario::Scenario;
@@ -16,11 +16,14 @@ use crate::workload::Pacing;
 /// The most GPUs of a job whose routes are sampled, and the most routes of each.
 const MOST_GPUS: usize = 32;
 const MOST_ROUTES: usize = 48;
+/// The most times that the pauses of a job with a `rate_limit` are corrected.
+const LIMIT_ROUNDS: usize = 6;
 
 /// One job's typical request, as if the job were a closed loop. Events are left out.
 #[derive(Clone, Debug)]
 pub struct JobEstimate {
     pub gib_s: f64,
+    pub per_second: f64,
     pub latency_us: f64,
     /// What the job could not exceed even if it ran alone.
     pub bound_gib_s: f64,
@@ -48,7 +51,7 @@ fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstima
     let samples = (0..model.jobs.len())
         .map(|job| model.spread_sample(job, MOST_GPUS, MOST_ROUTES))
         .collect::<Result<Vec<_>>>()?;
-    let mut classes = Vec::new();
+    let (mut classes, mut limits) = (Vec::new(), Vec::new());
     for (job, of_gpus) in model.jobs.iter().zip(&samples) {
         let batch = if job.profile.pacing == Pacing::Batches { job.profile.in_flight.max(1) } else { 1 };
         let population = f64::from(job.profile.in_flight.max(1) / batch);
@@ -58,8 +61,12 @@ fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstima
         let software = &scenario.topology.machine(job.placement.gpus[0].0).software;
         let think = if pays { software.batch_call } else { Time::ZERO };
         classes.extend(of_gpus.iter().map(|routes| CustomerClass { routes, population, think, batch }));
+        limits.resize(
+            classes.len(),
+            job.spec.synthetic().and_then(|load| load.rate_limit).map_or(f64::INFINITY, |rate| rate.0),
+        );
     }
-    let mut solved = engine::estimate(&model.router.inventory.resources, &classes).into_iter();
+    let mut solved = solve_within(&model.router.inventory.resources, &mut classes, &limits).into_iter();
     let of_job = |(index, of_gpus): (usize, &Vec<Vec<Route>>)| {
         let job = &model.jobs[index];
         let bound = match bounded || of_gpus.len() < job.placement.gpus.len() {
@@ -67,6 +74,7 @@ fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstima
             false => Bound { per_second: f64::INFINITY, cycle: Time::ZERO },
         };
         let (gpus, size) = (job.placement.gpus.len() as f64, job.profile.typical.size.as_f64());
+
         let sampled: f64 = solved.by_ref().take(of_gpus.len()).map(|class| class.per_second).sum();
         // The GPUs that were not sampled load the shared resources too, which only the bound knows.
         let per_second = if of_gpus.len() as f64 == gpus {
@@ -75,12 +83,29 @@ fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstima
             (sampled * gpus / of_gpus.len() as f64).min(bound.per_second)
         };
         JobEstimate {
+            per_second,
             gib_s: Rate(per_second * size).gib_s(),
             latency_us: gpus * f64::from(job.profile.in_flight.max(1)) / per_second * 1e6,
             bound_gib_s: Rate(bound.per_second * size).gib_s(),
         }
     };
     Ok(samples.iter().enumerate().map(of_job).collect())
+}
+
+/// A class that would pass its limit of routes a second pauses for as long as holds it there.
+fn solve_within(resources: &Resources, classes: &mut [CustomerClass], limits: &[f64]) -> Vec<ClassEstimate> {
+    let mut solved = engine::estimate(resources, classes);
+    for _ in 0..LIMIT_ROUNDS {
+        if solved.iter().zip(limits).all(|(found, limit)| found.per_second <= *limit) {
+            break;
+        }
+        for ((class, found), limit) in classes.iter_mut().zip(&solved).zip(limits) {
+            class.think = class.think.max(Time::from_secs(class.population / limit) - found.latency);
+        }
+        solved = engine::estimate(resources, classes);
+    }
+    solved.iter_mut().zip(limits).for_each(|(found, limit)| found.per_second = found.per_second.min(*limit));
+    solved
 }
 
 impl Model<'_> {

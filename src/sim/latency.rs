@@ -4,7 +4,7 @@ use hdrhistogram::Histogram;
 
 use super::results::{Intervals, Latency};
 use super::statistics::interval;
-use crate::units::Time;
+use crate::units::{Op, Time};
 
 /// When this many batches are full, neighbours merge, so that memory stays constant.
 const MOST_BATCHES: usize = 16;
@@ -48,23 +48,37 @@ pub struct Latencies {
     full: Vec<Batch>,
     filling: Batch,
     batch_size: u64,
+    /// The writes among them, and the longest read and write.
+    writes: Batch,
+    longest: [Time; 2],
     least: Time,
-    most: Time,
 }
 
 impl Latencies {
     pub fn new() -> Self {
-        Self { full: Vec::new(), filling: Batch::new(), batch_size: FIRST_BATCH, least: Time::NEVER, most: Time::ZERO }
+        Self {
+            full: Vec::new(),
+            filling: Batch::new(),
+            batch_size: FIRST_BATCH,
+            writes: Batch::new(),
+            longest: [Time::ZERO; 2],
+            least: Time::NEVER,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
         self.least == Time::NEVER
     }
 
-    pub fn record(&mut self, latency: Time) {
+    pub fn record(&mut self, op: Op, latency: Time) {
+        if op == Op::Write {
+            self.writes.counts += latency.0 / 1_000;
+            self.writes.total_us += latency.as_micros();
+        }
+        self.longest[op as usize] = self.longest[op as usize].max(latency);
         self.filling.counts += latency.0 / 1_000;
         self.filling.total_us += latency.as_micros();
-        (self.least, self.most) = (self.least.min(latency), self.most.max(latency));
+        self.least = self.least.min(latency);
         if self.filling.counts.len() == self.batch_size {
             self.full.push(std::mem::replace(&mut self.filling, Batch::new()));
             if self.full.len() == MOST_BATCHES {
@@ -74,21 +88,32 @@ impl Latencies {
         }
     }
 
+    fn all(&self) -> Batch {
+        Batch::merged(&[Batch::merged(&self.full), self.filling.clone()])
+    }
+
+    fn figures(&self, of: &Batch, most: Time) -> Latency {
+        let at = |share| of.quantile(share).clamp(self.least.as_micros(), most.as_micros());
+        Latency { mean: of.mean(), p50: at(0.5), p90: at(0.9), p99: at(0.99), p999: at(0.999), max: most.as_micros() }
+    }
+
+    /// The figures of its reads and of its writes, where it has any.
+    pub fn by_op(&self) -> [Option<Latency>; 2] {
+        let mut reads = self.all();
+        reads.counts -= &self.writes.counts;
+        reads.total_us -= self.writes.total_us;
+        [(&reads, Op::Read), (&self.writes, Op::Write)]
+            .map(|(of, op)| (!of.counts.is_empty()).then(|| self.figures(of, self.longest[op as usize])))
+    }
+
     /// The figures, the intervals of latency, and the distribution.
     pub fn summary(&self) -> (Latency, Intervals, Vec<(f64, f64)>) {
         if self.is_empty() {
             return Default::default();
         }
-        let all = Batch::merged(&[Batch::merged(&self.full), self.filling.clone()]);
-        let at = |share| all.quantile(share).clamp(self.least.as_micros(), self.most.as_micros());
-        let latency = Latency {
-            mean: all.mean(),
-            p50: at(0.5),
-            p90: at(0.9),
-            p99: at(0.99),
-            p999: at(0.999),
-            max: self.most.as_micros(),
-        };
+        let (all, most) = (self.all(), self.longest[0].max(self.longest[1]));
+        let at = |share| all.quantile(share).clamp(self.least.as_micros(), most.as_micros());
+        let latency = self.figures(&all, most);
         let spread =
             |centre, of: &dyn Fn(&Batch) -> f64| interval(centre, &self.full.iter().map(of).collect::<Vec<_>>());
         // A batch's own percentile is biased. The share of it that lies within the whole run's is not.

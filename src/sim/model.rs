@@ -2,7 +2,7 @@
 
 use crate::engine::Route;
 use crate::input::Result;
-use crate::path::{Api, FileUse, IoProfile, Path, Request, Router};
+use crate::path::{Api, FileUse, IoEngine, IoProfile, Path, Request, Router};
 use crate::scenario::{Placement, Scenario};
 use crate::topology::Topology;
 use crate::units::{Bytes, Op, Rate, Time};
@@ -117,6 +117,12 @@ impl<'s> Job<'s> {
             nic: &spec.nic,
             peer_nic: &spec.peer_nic,
             numa: spec.numa.as_ref(),
+            engine: spec.engine,
+            polls: (self.path.method().api == Api::Direct || spec.engine == IoEngine::Spdk)
+                && self.placement.storage.is_some()
+                && spec.polling.unwrap_or(
+                    spec.engine == IoEngine::Spdk || topology.machine(self.placement.gpus[0].0).software.polling,
+                ),
             buffer: spec.buffer,
             buffer_size: spec.buffer_size.unwrap_or_default(),
             buffer_offset: spec.buffer_offset,
@@ -134,6 +140,7 @@ impl<'s> Job<'s> {
             },
             files: self.files(),
             typical: self.profile.typical,
+            reads: self.profile.reads() > 0.0,
             largest: self.profile.largest,
         }
     }

@@ -149,7 +149,7 @@ impl Recorder {
         }
         let (op, in_run) = (io.request.op as usize, now <= window.to);
         if !io.partial && now >= window.from && (in_run || self.latencies.is_empty()) {
-            self.latencies.record(now - io.arrived);
+            self.latencies.record(io.request.op, now - io.arrived);
         }
         if !in_run {
             return;
@@ -199,6 +199,7 @@ impl Recorder {
             intervals.gib_s = within(gib_s, batch_rates(|work| Rate(work.bytes).gib_s()));
             intervals.iops = within(iops, batch_rates(|work| work.ios));
         }
+        let [read_latency_us, write_latency_us] = self.latencies.by_op();
         let routes = RouteKind::WORDS.iter().zip(self.routes).filter(|(_, ios)| *ios > 0);
         JobResult {
             ios: self.ios[0] + self.ios[1],
@@ -211,6 +212,8 @@ impl Recorder {
             gib_s,
             iops,
             latency_us,
+            read_latency_us,
+            write_latency_us,
             intervals,
             routes: routes.map(|(&(_, route), ios)| (route, ios)).collect(),
             detours: self.detours(),

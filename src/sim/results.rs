@@ -112,6 +112,11 @@ results! {
         pub gib_s: f64,
         pub iops: f64,
         pub latency_us: Latency,
+        /// The same for its reads and for its writes alone.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub read_latency_us: Option<Latency>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub write_latency_us: Option<Latency>,
         /// Where another seed would put the figures, 19 times in 20. They leave out the model's own error.
         pub intervals: Intervals,
         /// I/Os by the route that they took.

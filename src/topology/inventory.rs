@@ -45,6 +45,7 @@ kinds! {
     ClientLimit = "client limit", "the limit for one client on {}";
     Cores = "cores", "the CPU cores of {}";
     Commands = "iops", "the IOPS limit of {}";
+    Dies = "dies", "the flash dies of {}";
     Opens = "opens", "the open rate of {}";
     Messages = "messages", "the message rate of {}";
     CopyIn = "copy engine in", "the queue of copies into {}";
@@ -53,6 +54,7 @@ kinds! {
     IoThreads = "cufile threads", "cuFile's thread pool for {}";
     GpuBuffers = "bounce buffers", "cuFile's bounce buffers on {}";
     HostBuffers = "host buffers", "cuFile's host buffers for {}";
+    Thread = "thread", "the one core of a thread of {}";
     Submitter = "submitter", "the one submitting thread of {}";
     Slots = "requests in flight", "the limit on requests in flight of {}";
     SessionSlots = "session slots", "the session slots of {}";
@@ -70,7 +72,7 @@ impl ResourceKind {
             Self::IoThreads | Self::DirtyPages | Self::ReadAhead => 0,
             Self::GpuBuffers | Self::HostBuffers | Self::Submitter => 1,
             Self::Slots | Self::SessionSlots => 2,
-            Self::ClientThreads | Self::ServerThreads => 3,
+            Self::ClientThreads | Self::ServerThreads | Self::Thread => 3,
             Self::Cores => 4,
             Self::CopyPeer => 5,
             Self::CopyIn | Self::CopyOut => 6,

@@ -18,8 +18,9 @@ const MAX_MESH: usize = 32;
 /// The most switches between a device and its socket, which keeps a transfer within the engine's limit of hops.
 const MAX_DEPTH: usize = 8;
 
-/// The oldest CUDA version that is taken to have chunks of 1 MiB.
-const CUDA_SMALL_CHUNKS: f64 = 13.3;
+/// cuFile 1.17 came with this CUDA version. Its release notes say only that the default has fallen; a measured system
+/// and a report of gdscheck show 1 MiB there.
+const CUDA_SMALL_CHUNKS: f64 = 13.2;
 
 /// One transfer inside a machine. Its link ids count from the node's first.
 #[derive(Clone, Debug, Default)]
@@ -241,7 +242,7 @@ impl Machine {
         self.ancestry(id).filter(|&id| !self.is_socket(id)).last().unwrap_or(id)
     }
 
-    /// The most that cuFile hands to the driver at once. The release notes say that its default has fallen, but not since when.
+    /// The most that cuFile hands to the driver at once.
     pub fn cufile_chunk(&self) -> Bytes {
         let usual = if self.software.cuda.is_some_and(|cuda| cuda >= CUDA_SMALL_CHUNKS) { 1024 } else { 16_384 };
         Bytes::kib(self.cufile.max_direct_io_size_kb.as_deref().copied().unwrap_or(usual))

@@ -110,6 +110,7 @@ impl Wiring {
             Kind::Nvme(drive) => {
                 self.link_of(ResourceKind::Flash, device, drive.read, &[name]);
                 self.pool_of(ResourceKind::Commands, device, 1);
+                self.pool_of(ResourceKind::Dies, device, drive.die_count());
             }
             Kind::Nic(nic) => {
                 self.ports_of(device, nic.rate * f64::from(nic.ports));

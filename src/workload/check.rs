@@ -109,6 +109,9 @@ fn check_combination(job: &Job, spec: &SyntheticSpec) -> Result<()> {
     if spec.rate.is_some_and(|rate| rate.0 * *job.speed > MAX_RATE) {
         return refuse("this `rate` is over the limit of 100 M/s for each GPU", "check its unit");
     }
+    if spec.rate_limit.is_some() && (spec.rate.is_some() || spec.compute.is_some()) {
+        return refuse("a job with a `rate_limit` cannot have `rate` or `compute`", "remove one of them");
+    }
     if spec.rate.is_some() && spec.compute.is_some() {
         return refuse("a job with a `rate` cannot have `compute`", "remove one of them");
     }

@@ -21,6 +21,8 @@ pub struct ClosedLoop {
     buffers_per_thread: u32,
     /// Buffers that still have work.
     active: u32,
+    /// The least time between the requests of a GPU, and when each may next issue one.
+    limit: Option<(Time, Vec<Time>)>,
 }
 
 impl ClosedLoop {
@@ -35,6 +37,7 @@ impl ClosedLoop {
             threads,
             thread_bits: threads.next_power_of_two().ilog2(),
             buffers_per_thread,
+            limit: spec.rate_limit.map(|rate| (job.paced(rate.period()), vec![Time::ZERO; run.gpus as usize])),
             active: run.gpus * threads * buffers_per_thread,
         })
     }
@@ -59,7 +62,12 @@ pub fn stagger(context: &mut Context, cycle: Time, count: u32, tag_of: impl Fn(u
 
 impl Generator for ClosedLoop {
     fn profile(&self) -> LoadProfile {
-        let period = self.compute.as_ref().map_or(Time::ZERO, |compute| compute.each);
+        let period = self
+            .compute
+            .as_ref()
+            .map(|compute| compute.each)
+            .or(self.limit.as_ref().map(|limit| limit.0))
+            .unwrap_or_default();
         self.requests.profile(Pacing::Closed, self.threads * self.buffers_per_thread, period)
     }
 
@@ -69,6 +77,8 @@ impl Generator for ClosedLoop {
         }
         self.requests.spread_out(0..self.gpus, &mut context.rng);
         let tag_of = |worker| ((worker % self.gpus) << self.thread_bits) | (worker / self.gpus % self.threads);
+        let cycle =
+            cycle.max(self.limit.as_ref().map_or(Time::ZERO, |limit| limit.0 * f64::from(self.active / self.gpus)));
         stagger(context, cycle, self.active, tag_of);
         Ok(())
     }
@@ -76,7 +86,14 @@ impl Generator for ClosedLoop {
     fn finished(&mut self, context: &mut Context, tag: u32) -> Result<()> {
         match &mut self.compute {
             Some(compute) => context.wake_at(compute.queue(context, tag >> self.thread_bits, 1), tag),
-            None => self.issue(context, tag),
+            None => match &mut self.limit {
+                Some((gap, next)) => {
+                    let next = &mut next[(tag >> self.thread_bits) as usize];
+                    *next = context.now.max(*next + *gap);
+                    context.wake_at(*next, tag);
+                }
+                None => self.issue(context, tag),
+            },
         }
         Ok(())
     }

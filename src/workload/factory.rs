@@ -22,7 +22,9 @@ pub fn generator(job: &Job, run: &RunInfo) -> Result<Box<dyn Generator>> {
         Workload::Replay(spec) => Box::new(TraceReplay::new(job, spec, run)?),
         Workload::Synthetic(load) => match load.rate {
             Some(rate) => Box::new(OpenLoop::new(job, load, run, rate)?),
-            None if run.path == Path::GdsBatch && !load.refill => Box::new(Batches::new(job, load, run)?),
+            None if run.path == Path::GdsBatch && !load.refill && load.rate_limit.is_none() => {
+                Box::new(Batches::new(job, load, run)?)
+            }
             None => Box::new(ClosedLoop::new(job, load, run)?),
         },
     })

@@ -6,7 +6,7 @@ use super::draw::Shape;
 use crate::formats::trace::TraceOptions;
 use crate::input::settings::{settings, words};
 use crate::input::{Fraction, FromItem, Item, Located, Named, Names, Result};
-use crate::path::{Buffer, Memory, Path};
+use crate::path::{Buffer, IoEngine, Memory, Path};
 use crate::units::{Bytes, PerSecond, Time};
 
 words! {
@@ -77,6 +77,10 @@ settings! {
         peer_nic: Names;
         /// The socket that holds the host buffers. Unset: each GPU's own.
         numa: Option<Located<u32>>;
+        /// How requests with O_DIRECT are handed to the drive. With `spdk`, a GDS path does without cuFile's own cost.
+        engine: IoEngine = "sync";
+        /// On the POSIX paths with O_DIRECT, each thread spins for completions instead of sleeping. Unset: with `spdk`, or `software.polling`.
+        polling: Option<bool>;
         /// How the GPU buffers are allocated and registered.
         buffer: Buffer = "registered";
         /// What each thread registers, if more than one request.
@@ -119,7 +123,7 @@ settings! {
         size_spread: Option<Located<Bytes>>;
         /// Threads for each GPU. With a `peer`, queue pairs; on `gds-batch`, the batch size. Unset: 1, or 256 with a `rate`.
         threads: Option<Located<u32>>;
-        /// Requests that each thread keeps in flight.
+        /// Requests that each thread keeps in flight. It still has only one core.
         depth: Located<u32> = "1";
         /// On `gds-batch`, entries are resubmitted as they complete, and not batch by batch.
         refill: bool;
@@ -135,6 +139,8 @@ settings! {
         total: Option<Located<Bytes>>;
         /// Makes the job open-loop: requests a second for each GPU.
         rate: Option<PerSecond>;
+        /// The most requests a second for each GPU. Unlike with `rate`, a request that is held back is not late.
+        rate_limit: Option<PerSecond>;
         /// GPU time spent on each request's data.
         compute: Option<Time>;
         /// With `compute`: requests read ahead of the one being computed on.

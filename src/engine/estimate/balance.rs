@@ -120,6 +120,13 @@ fn delay_met(visit: &Visit, flow: Flow, load: Load, pool_limited_group: f64) -> 
     if visit.is_link {
         return Seconds { mean: 1.0 + others, marginal: (1.0 + others) * (1.0 + others) };
     }
+    if visit.has_lanes {
+        // The piece that is being served is half done.
+        let (ahead, busy) = (others / visit.servers, (load.in_use / visit.servers).min(1.0));
+        let wait =
+            if ahead > 0.0 { (ahead - busy.min(ahead) / 2.0) * load.in_use / load.taken_per_second } else { 0.0 };
+        return Seconds { mean: wait, marginal: wait * (2.0 + ahead) };
+    }
     let tokens = visit.tokens / visit.count;
     let servers = (visit.servers / tokens).max(1.0);
     let ahead = turns_to_wait(others / tokens, servers, load.population);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::seconds::Seconds;
+use crate::engine::route::{Pieces, Placing};
 use crate::engine::{Hop, LinkId, PoolId, Resources, Route, Step};
 use crate::units::{Bytes, Time};
 
@@ -21,6 +22,8 @@ pub struct Visit {
     pub station: usize,
     pub is_link: bool,
     pub servers: f64,
+    /// Each of the servers has a queue of its own.
+    pub has_lanes: bool,
     /// Visits to a station from under the same held pool form a crowd, which the pool limits to `group_limit`.
     pub pool_limited_group: usize,
     pub group_limit: f64,
@@ -50,6 +53,12 @@ pub enum Phase {
     Give {
         visit: usize,
         tokens: f64,
+    },
+    /// Token-seconds of work behind a buffer, which holds the route up once the queue is longer than `lead`.
+    Behind {
+        visit: usize,
+        work: f64,
+        lead: f64,
     },
     Fork {
         branches: Branches,
@@ -141,6 +150,7 @@ impl Builder<'_> {
                         Phase::Give { visit, tokens },
                     ]);
                 }
+                Step::Spread { pool, pieces } => self.spread(pool, pieces, &mut nodes),
                 Step::Take { pool, tokens } => {
                     let visit = self.visit(Resource::Pool(pool), tokens);
                     self.held.push((pool, visit, tokens));
@@ -162,6 +172,30 @@ impl Builder<'_> {
             }
         }
         nodes
+    }
+
+    fn spread(&mut self, pool: PoolId, pieces: Pieces, nodes: &mut Vec<Phase>) {
+        let (lanes, count) = (self.resources.pools[pool.0 as usize].max(1), f64::from(pieces.count));
+        let used = lanes.min(pieces.count.into());
+        let (visit, tokens, each) = (self.visit(Resource::Pool(pool), used), f64::from(used), count / f64::from(used));
+        self.network.visits[visit].has_lanes = true;
+        let time = pieces.time.as_secs();
+        if pieces.lead > Time::ZERO {
+            return nodes.push(Phase::Behind { visit, work: time * count, lead: pieces.lead.as_secs() });
+        }
+        // The fullest lane gets more than its share of scattered pieces.
+        let mean = (count - 1.0) / f64::from(lanes);
+        let excess = if pieces.placing == Placing::Scattered {
+            (2.0 * mean * tokens.ln()).sqrt().min(count * mean / 2.0)
+        } else {
+            0.0
+        };
+        nodes.extend([
+            Phase::Take { visit, tokens },
+            Phase::Wait(time * each),
+            Phase::Give { visit, tokens },
+            Phase::Wait(time * excess),
+        ]);
     }
 
     fn give(&mut self, pool: PoolId, mut tokens: u32, nodes: &mut Vec<Phase>) {

@@ -1,11 +1,11 @@
 //! The kernel's calls: opening a file, and reading and writing with O_DIRECT.
 
 use crate::path::builder::RouteBuilder;
-use crate::path::method::{Buffer, Staging};
+use crate::path::method::{Buffer, IoEngine, Staging};
 use crate::path::request::{Extent, PAGE};
 use crate::path::vocabulary::{RouteKind, StageKind};
 use crate::topology::DeviceId;
-use crate::units::{Bytes, Op, Time};
+use crate::units::{Bytes, Op, Rate, Time};
 
 /// Double buffering: one piece is copied while the next is read.
 pub(super) const TWO_BUFFERS: u32 = 2;
@@ -34,11 +34,18 @@ impl RouteBuilder<'_, '_> {
         }
         let call = |builder: &mut Self| {
             let first = extent.size.min(software.first_bio);
-            let kernel = software.call + software.submit + software.map_rate.time_for(first);
+            let (submit, map_rate) = match builder.job.profile.engine {
+                IoEngine::IoUring => (software.uring_submit, software.map_rate),
+                IoEngine::Spdk => (software.spdk_submit, Rate::UNLIMITED),
+                // libaio takes one call to submit, and one to reap.
+                IoEngine::Libaio => (software.call + software.call + software.submit, software.map_rate),
+                _ => (software.call + software.submit, software.map_rate),
+            };
+            let library = if builder.job.profile.engine == IoEngine::Spdk { Time::ZERO } else { library };
+            let kernel = submit + map_rate.time_for(first);
             builder.work(node, StageKind::Software, kernel + library);
             let rest = extent.size - first;
-            let map_rest =
-                |builder: &mut Self| builder.work(node, StageKind::Software, software.map_rate.time_for(rest));
+            let map_rest = |builder: &mut Self| builder.work(node, StageKind::Software, map_rate.time_for(rest));
             builder.in_parallel(
                 |builder| builder.storage_io(op, extent, memory),
                 (rest > Bytes::ZERO).then_some(map_rest),
@@ -48,16 +55,9 @@ impl RouteBuilder<'_, '_> {
             self.spinning(node, StageKind::Software, call);
         } else {
             call(self);
-            self.wake();
-        }
-    }
-
-    /// From a device's interrupt until the thread runs. One that has just copied from a socket is running already.
-    pub fn wake(&mut self) {
-        let is_running = self.route.keep(self.node.cores());
-        self.route.wait(StageKind::Wake, self.software.wake, 0.0);
-        if is_running {
-            self.route.give(self.node.cores(), 1);
+            if !self.job.profile.polls {
+                self.wake();
+            }
         }
     }
 
@@ -71,7 +71,7 @@ impl RouteBuilder<'_, '_> {
 
     /// O_DIRECT into a pinned host buffer and, unless the data stays there, a copy.
     pub fn unbuffered(&mut self, whole: Extent) {
-        let (end, op, polled) = (&self.client.end, self.request.op, self.software.polling);
+        let (end, op) = (&self.client.end, self.request.op);
         let piece =
             if self.method.staging == Staging::Pipelined { self.software.copy_piece } else { whole.size.max(PAGE) };
         self.open(Time::ZERO);
@@ -86,7 +86,7 @@ impl RouteBuilder<'_, '_> {
         }
         self.fork_join(TWO_BUFFERS, whole.pieces(piece), |builder, piece| {
             builder.through_host(end, op, piece.size, |builder| {
-                builder.direct_call(op, piece, end.socket, Time::ZERO, polled)
+                builder.direct_call(op, piece, end.socket, Time::ZERO, false)
             });
         });
     }

@@ -1,52 +1,94 @@
-//! One command to an NVMe drive: its IOPS limit, its latency, its flash, and what writing does to it.
+//! One command to an NVMe drive: its turn at the controller, its dies, and its transfer.
 
 use super::write_state::WriteState;
+use crate::engine::{Pieces, Placing};
 use crate::path::builder::RouteBuilder;
 use crate::path::node::{NodeRef, plain_hop};
+use crate::path::request::PAGE;
 use crate::path::vocabulary::StageKind;
-use crate::topology::spec::NvmeSpec;
+use crate::topology::spec::{NvmeSpec, Written};
 use crate::topology::{DeviceId, Dma, ResourceKind};
-use crate::units::{Bytes, Op, Rate, Time};
+use crate::units::{Bytes, Op, PerSecond, Rate, Time};
 
 /// A command's turn at the controller is left out when its transfer takes this many times longer.
 const NEGLIGIBLE: f64 = 16.0;
+/// A large command is cut into at most this many pieces for the dies, which are then larger.
+const MOST_PIECES: f64 = 256.0;
+
+fn turn(size: Bytes, iops: PerSecond, rate: Rate) -> Time {
+    if size.as_f64() * iops.0 < NEGLIGIBLE * rate.0 { iops.period() } else { Time::ZERO }
+}
+
+/// A drive that stalls holds up commands of any size.
+fn stalls(spec: &NvmeSpec) -> bool {
+    spec.gc_every.is_some() || spec.drain_pause.is_some()
+}
 
 impl RouteBuilder<'_, '_> {
-    /// A drive that reads ahead hides the same share of the channel's time as of its latency.
-    fn time_to_first_byte(&self, spec: &NvmeSpec, size: Bytes) -> Time {
-        let channel = spec.channel_rate.time_for(size.min(spec.channel_span));
-        match spec.sequential_latency.filter(|_| self.request.sequential) {
-            Some(latency) if latency < spec.read_latency => {
-                latency + channel * (latency.as_secs() / spec.read_latency.as_secs())
-            }
-            latency => latency.unwrap_or(spec.read_latency) + channel,
+    /// The drive's own engine moves `size` bytes to or from `memory`.
+    pub fn drive_io(&mut self, node: NodeRef, drive: DeviceId, op: Op, size: Bytes, memory: DeviceId) {
+        match op {
+            Op::Read => self.read_drive(node, drive, size, memory),
+            Op::Write => self.write_drive(node, drive, size, memory),
         }
     }
 
-    /// The drive's own engine moves `size` bytes to or from `memory`.
-    pub fn drive_io(&mut self, node: NodeRef, drive: DeviceId, op: Op, size: Bytes, memory: DeviceId) {
+    fn slower_at_random(&self, rate: Rate, at_random: Option<Rate>) -> Rate {
+        at_random.filter(|_| !self.request.sequential).map_or(rate, |slower| slower.min(rate))
+    }
+
+    fn read_drive(&mut self, node: NodeRef, drive: DeviceId, size: Bytes, memory: DeviceId) {
+        let spec = node.machine.drive(drive);
+        let rate = self.slower_at_random(spec.read, spec.random_read);
+        let turn = if stalls(spec) { spec.read_iops.period() } else { turn(size, spec.read_iops, rate) };
+        self.route.occupy(StageKind::DriveCommand, node.pool(drive, ResourceKind::Commands), turn);
+        let rest = self.first_byte(node, drive, spec, size);
+        let leg = node.machine.leg(drive, memory, Dma::Push);
+        self.route.wait(StageKind::DriveLatency, (rest - turn) + leg.latency, spec.jitter.spread());
+        self.route.hops.push(plain_hop(node.link(drive, ResourceKind::Flash), (spec.read.0 / rate.0) as f32));
+        node.cross(self.route, drive, memory, Dma::Push);
+        self.route.transfer(StageKind::DriveDma, size, spec.request_rate.unwrap_or(Rate::UNLIMITED));
+    }
+
+    /// Queues a read on its dies, and gives the rest of its time to the first byte.
+    fn first_byte(&mut self, node: NodeRef, drive: DeviceId, spec: &NvmeSpec, size: Bytes) -> Time {
+        let (span, placing) = match spec.written {
+            Written::Sequentially => (spec.channel_span.max(PAGE), Placing::Together),
+            Written::Randomly => (PAGE, Placing::Scattered),
+        };
+        let channel = spec.channel_rate.time_for(size.min(span));
+        let latency = spec.sequential_latency.filter(|_| self.request.sequential).unwrap_or(spec.read_latency);
+        if latency < spec.read_latency {
+            // The drive has read ahead, which hides the same share of the channel's time as of its latency.
+            return latency + channel * (latency.as_secs() / spec.read_latency.as_secs());
+        }
+        let (busy, all) = (spec.die_time(), size.0.div_ceil(span.0) as f64);
+        // Only a scattered read needs all its pieces from the dies; the others' later pieces hide behind the transfer.
+        let most = if placing == Placing::Scattered { MOST_PIECES } else { f64::from(spec.die_count().min(8)) };
+        let time = if placing == Placing::Scattered { busy * (all / most).max(1.0) } else { busy };
+        let pieces =
+            Pieces { count: all.min(most) as u16, time, spread: spec.jitter.spread(), placing, lead: Time::ZERO };
+        self.route.spread(StageKind::DriveLatency, node.pool(drive, ResourceKind::Dies), pieces);
+        latency - busy + channel
+    }
+
+    fn write_drive(&mut self, node: NodeRef, drive: DeviceId, size: Bytes, memory: DeviceId) {
         let (spec, flash) = (node.machine.drive(drive), node.link(drive, ResourceKind::Flash));
-        let (rate, stall, at_random) = match op {
-            Op::Read => (spec.read, Time::ZERO, spec.random_read),
-            Op::Write if spec.sustained_write.is_none() && spec.gc_every.is_none() => {
-                (spec.write, Time::ZERO, spec.random_write)
-            }
-            Op::Write => {
-                let (phase, is_full) = (self.state.hash(flash.0.into()), self.state.steadiness.drives_start_full);
-                let fresh = || WriteState::new(spec, self.now, is_full, phase);
-                let (rate, stall) =
-                    self.state.write_states.entry(flash).or_insert_with(fresh).absorb(spec, size, self.now);
-                (rate, stall, spec.random_write)
-            }
-        };
-        let rate = at_random.filter(|_| !self.request.sequential).map_or(rate, |slower| slower.min(rate));
-        let (iops, latency, from, to, dma) = match op {
-            Op::Read => (spec.read_iops, self.time_to_first_byte(spec, size), drive, memory, Dma::Push),
-            Op::Write => (spec.write_iops, spec.write_latency, memory, drive, Dma::Pull),
-        };
-        // Garbage collection holds the controller, so that reads behind it wait too, and takes its time from the flash.
-        let collects = spec.gc_every.is_some();
-        let turn = if collects || size.as_f64() * iops.0 < NEGLIGIBLE * rate.0 { iops.period() } else { Time::ZERO };
+        let (mut rate, mut stall, mut pace) = (self.slower_at_random(spec.write, spec.random_write), Time::ZERO, 1.0);
+        if spec.sustained_write.is_some() || spec.gc_every.is_some() || spec.drain_pause.is_some() {
+            let (phase, is_full) = (self.state.hash(flash.0.into()), self.state.steadiness.drives_start_full);
+            let state =
+                self.state.write_states.entry(flash).or_insert_with(|| WriteState::new(spec, self.now, is_full, phase));
+            rate = rate.min(state.absorb(spec, size, self.now));
+            stall = state.collect(spec, size);
+            let (pause, between) =
+                state.drain(spec, rate.time_for(size).max(spec.write_time(self.job.mixes)), self.now);
+            (stall, pace) = (stall + pause, between);
+        }
+        // The dies limit the rate of writes. The controller takes them into its cache as fast as any command.
+        let iops = PerSecond(spec.write_iops.0.max(spec.read_iops.0));
+        let turn = if stalls(spec) { iops.period() } else { turn(size, iops, rate) };
+        // A stall holds the controller, so that reads behind it wait too, and takes its time from the flash.
         let collect = |builder: &mut Self| {
             builder.route.hops.push(plain_hop(flash, 1.0));
             builder.route.transfer(
@@ -61,21 +103,26 @@ impl RouteBuilder<'_, '_> {
             },
             (stall > Time::ZERO).then_some(collect),
         );
-        self.route.wait(
-            StageKind::DriveLatency,
-            (latency - turn) + node.machine.leg(from, to, dma).latency,
-            spec.jitter.spread(),
-        );
+        self.program(node, drive, rate, size, (pace, stall));
+        let leg = node.machine.leg(memory, drive, Dma::Pull);
+        self.route.wait(StageKind::DriveLatency, (spec.write_latency - turn) + leg.latency, spec.jitter.spread());
+        node.cross(self.route, memory, drive, Dma::Pull);
         // Reads and writes share the flash's time, and a byte written takes more of it.
-        let flash = plain_hop(flash, (spec.read.0 / rate.0) as f32);
-        self.in_order(op, |builder| builder.route.hops.push(flash), |builder| node.cross(builder.route, from, to, dma));
-        self.route.transfer(
-            StageKind::DriveDma,
-            size,
-            spec.request_rate.filter(|_| op == Op::Read).unwrap_or(Rate::UNLIMITED),
-        );
-        if op == Op::Write && self.request.durable {
+        self.route.hops.push(plain_hop(flash, (pace * spec.read.0 / rate.0) as f32));
+        self.route.transfer(StageKind::DriveDma, size, Rate::UNLIMITED);
+        if self.request.durable {
             self.route.wait(StageKind::Flush, spec.flush_latency, spec.jitter.spread());
         }
+    }
+
+    /// Gives the dies a write's work, which reads then wait behind. The write itself waits only for room in the cache.
+    fn program(&mut self, node: NodeRef, drive: DeviceId, rate: Rate, size: Bytes, (pace, stall): (f64, Time)) {
+        let (spec, own) = (node.machine.drive(drive), rate.time_for(size));
+        let work = (own.max(spec.write_time(self.job.mixes)) * pace + stall) * f64::from(spec.die_count());
+        let count = (work.as_secs() / spec.program.as_secs().max(1e-6)).ceil().clamp(1.0, f64::from(spec.die_count()));
+        let time = work * (1.0 / count);
+        let lead = rate.time_for(spec.write_cache) + time.max(own) * 2.0;
+        let pieces = Pieces { count: count as u16, time, spread: 0.0, placing: Placing::InTurn, lead };
+        self.route.spread(StageKind::DriveLatency, node.pool(drive, ResourceKind::Dies), pieces);
     }
 }

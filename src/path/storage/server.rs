@@ -64,7 +64,14 @@ impl<'t> RouteBuilder<'_, 't> {
         match (target.backend, rpc.server.memory.filter(|_| node.host == rpc.server.node.host)) {
             (Backend::Drive(drive), _) => self.drive_io(node, drive, rpc.op, size, node.machine.socket_of(drive)),
             // A RAM disk is copied to or from the network's buffer.
-            (_, socket) => self.cpu_copy(node, socket.unwrap_or(node.machine.sockets[0]), size),
+            (_, socket) => {
+                self.work(
+                    node,
+                    StageKind::Server,
+                    rpc.remote.protocol.ram_disk_rate.map_or(Time::ZERO, |rate| rate.time_for(size)),
+                );
+                self.cpu_copy(node, socket.unwrap_or(node.machine.sockets[0]), size);
+            }
         }
     }
 }

@@ -11,6 +11,8 @@ pub struct WriteState {
     since_collection: Bytes,
     /// The buffer is filling, and has never been full.
     filling: Option<bool>,
+    /// The work that has come since the cache last paused, and when that was.
+    draining: (Time, Time),
 }
 
 impl WriteState {
@@ -23,6 +25,7 @@ impl WriteState {
             at: now,
             since_collection,
             filling: None,
+            draining: (Time::ZERO, now),
         }
     }
 
@@ -30,8 +33,8 @@ impl WriteState {
         self.filling == Some(true)
     }
 
-    /// Takes in a write, and gives the rate that it gets and the stall that it sets off.
-    pub fn absorb(&mut self, spec: &NvmeSpec, size: Bytes, now: Time) -> (Rate, Time) {
+    /// Takes in a write, and gives the rate that it gets.
+    pub fn absorb(&mut self, spec: &NvmeSpec, size: Bytes, now: Time) -> Rate {
         let mut rate = spec.write;
         if let Some(sustained) = spec.sustained_write {
             let left = (self.buffered - sustained.0 * (now - self.at).as_secs()).max(0.0);
@@ -43,9 +46,25 @@ impl WriteState {
                 self.filling.get_or_insert(true);
             }
         }
-        let Some(every) = spec.gc_every else { return (rate, Time::ZERO) };
+        rate
+    }
+
+    /// The stall for garbage collection that a write sets off.
+    pub fn collect(&mut self, spec: &NvmeSpec, size: Bytes) -> Time {
+        let Some(every) = spec.gc_every else { return Time::ZERO };
         let written = self.since_collection + size;
         self.since_collection = Bytes(written.0 % every.0);
-        (rate, spec.gc_stall * (written.0 / every.0) as f64)
+        spec.gc_stall * (written.0 / every.0) as f64
+    }
+
+    /// The pause that a write of so much `work` sets off, and the share of their mean time that writes take between
+    /// pauses. A cache that is fed at half its pace or less never fills.
+    pub fn drain(&mut self, spec: &NvmeSpec, work: Time, now: Time) -> (Time, f64) {
+        let Some(pause) = spec.drain_pause else { return (Time::ZERO, 1.0) };
+        let (share, (done, since)) = (spec.drain_share.0.clamp(0.001, 0.9), self.draining);
+        let is_due = done + work >= pause * (1.0 / share);
+        self.draining = if is_due { (Time::ZERO, now) } else { (done + work, since) };
+        let is_full = is_due && now - since < (done + work) * 2.0;
+        (if is_full { (done + work) * share } else { Time::ZERO }, 1.0 - share)
     }
 }

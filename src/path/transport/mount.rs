@@ -66,7 +66,13 @@ impl Pools {
         let slots =
             (most_rpcs > tokens.into()).then(|| pools(ResourceKind::Slots, per_client, tokens.saturating_mul(pooled)));
         let session = protocol.session_slots.as_ref().map(|slots| pools(ResourceKind::SessionSlots, 1, slots.value));
-        let threads = protocol.client_threads.as_ref().map(|count| count.value.min(client.machine.cores()));
+        let of_connections = protocol.thread_per_connection.then(|| protocol.connections.value.saturating_mul(servers));
+        let threads = protocol
+            .client_threads
+            .as_deref()
+            .copied()
+            .or(of_connections)
+            .map(|count| count.min(client.machine.cores()));
         let threads = threads.map(|count| (pools(ResourceKind::ClientThreads, count, 1), count));
         let connections = protocol.connection_rate.map(|rate| {
             let (kind, capacity) =

@@ -118,7 +118,7 @@ impl<'t> RouteBuilder<'_, 't> {
             builder.tcp_stack(sender, piece.size);
             builder.route.wait(
                 StageKind::NetworkLatency,
-                builder.one_way(sender, receiver) + Self::dma_latency(sender, receiver),
+                builder.one_way(sender, receiver) + Self::dma_latency(sender, receiver) + builder.software.tcp_wake,
                 0.0,
             );
             builder.send(sender, receiver, piece.size, Rate::UNLIMITED);

@@ -122,7 +122,11 @@ impl<'t> RouteBuilder<'_, 't> {
             |&(_, count): &(PoolId, u32)| !self.spins_on(self.node) && (count == 1 || self.state.sampled.is_none());
         let threads = self.client.mount.threads.filter(waits);
         let thread = threads.map(|(first, count)| PoolId(first.0 + self.state.rng.random_range(0..count)));
-        self.holding(thread, StageKind::Software, |builder| builder.work(builder.node, StageKind::Software, time));
+        let work = |builder: &mut Self| builder.work(builder.node, StageKind::Software, time);
+        match thread {
+            Some(thread) => self.holding(thread, StageKind::Software, |builder| builder.in_kernel_thread(work)),
+            None => work(self),
+        }
     }
 
     fn exchange_with_server(&mut self, rpc: Rpc<'t>) {
@@ -133,15 +137,19 @@ impl<'t> RouteBuilder<'_, 't> {
         };
         // The request and the reply, and one more round trip if the receiver must ask for the data.
         let flights = self.one_way(from, to) * if pulled { 4.0 } else { 2.0 };
-        self.route.wait(StageKind::NetworkLatency, flights + Self::dma_latency(from, to), 0.0);
+        // The kernel's TCP hands each message from an interrupt to a thread, at both ends, unless the queues are polled.
+        let hand_overs = if rpc.tcp && !self.job.profile.polls { self.software.tcp_wake * 2.0 } else { Time::ZERO };
+        self.route.wait(StageKind::NetworkLatency, flights + Self::dma_latency(from, to) + hand_overs, 0.0);
+        if rpc.op == Op::Write {
+            self.route.wait(StageKind::Server, protocol.write_latency, protocol.jitter.spread());
+        }
         let server = rpc.remote.targets[rpc.index].server;
         let send = |builder: &mut Self, ceiling: Rate| {
             let (mount, is_direct) = (&builder.client.mount, rpc.client.memory != Some(builder.client.end.socket));
             let limit = mount.limits[if rpc.tcp { 2 } else { usize::from(is_direct) }];
-            builder
-                .route
-                .hops
-                .extend(mount.connections(server).into_iter().chain(limit).map(|link| plain_hop(link, 1.0)));
+            let weight = if pulled { protocol.pull_cost as f32 } else { 1.0 };
+            builder.route.hops.extend(mount.connections(server).map(|link| plain_hop(link, weight)));
+            builder.route.hops.extend(limit.map(|link| plain_hop(link, 1.0)));
             builder.send(from, to, rpc.size, ceiling.min(protocol.connection_rate.unwrap_or(Rate::UNLIMITED)));
         };
         if let Some(unit) = &rpc.server.node.group.appliance {

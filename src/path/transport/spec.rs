@@ -88,6 +88,8 @@ settings! {
         connections: Located<u32> = "1";
         /// The most that one connection carries.
         connection_rate: Option<Rate> => fit("100 MB/s", "100 GB/s");
+        /// How many times dearer a byte is on a connection when the receiver fetches it.
+        pull_cost: f64 = "1" => fit("1", "4");
         /// A client uses all its NICs and all of a server's. Otherwise one of each.
         multipath: bool = "true";
         /// The stripe unit, if it stripes files.
@@ -106,19 +108,25 @@ settings! {
         client_rate: Option<Rate> => fit("500 MB/s", "100 GB/s");
         /// The client's kernel threads, where each RPC waits for one that is picked at random. Unset, the caller does the work.
         client_threads: Option<Located<u32>>;
-        /// The server's CPU time for each RPC.
+        /// Without `client_threads`, there is one such thread for each connection.
+ thread_per_connection: bool;
+ /// The server's CPU time for each RPC.
         server_cost: Time = "10 us", Assumed("") => fit("0.5 us", "500 us");
         /// What one server core passes through the protocol and its file system.
         server_rate: Option<Rate> => fit("200 MB/s", "100 GB/s");
-        /// The server's threads, if fewer than its cores.
+        /// What one server core finds of a RAM disk's pages, besides copying them.
+ ram_disk_rate: Option<Rate>;
+ /// The server's threads, if fewer than its cores.
         server_threads: Option<Located<u32>>;
         /// The server's NIC drives the SSDs, so that its CPU does nothing.
         offload: bool;
         /// Delay of each RPC beyond CPU, network and drive: queues and thread hand-overs.
         latency: Time => fit("1 us", "3 ms");
+        /// What a write adds to that, until the server has made it safe.
+        write_latency: Time => fit("2 us", "3 ms");
         /// Delay of each I/O, however many RPCs it makes: an HTTP exchange, for one.
         call_latency: Time => fit("5 us", "3 ms");
-        /// The coefficient of variation of those two delays, and of an appliance's latency.
+        /// The coefficient of variation of those delays, and of an appliance's latency.
         jitter: Fraction = "0.2", Assumed("") => within("0.02", "1");
         /// The server's time for an open or a lookup.
         open: Time = "50 us", Assumed("") => within("5 us", "20 ms");

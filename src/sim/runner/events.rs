@@ -33,7 +33,7 @@ impl Runner<'_, '_> {
                 let change = &self.model.scenario.changes[index as usize];
                 self.faults.get_or_insert_default().apply(change, &mut self.engine, &mut self.model.router);
             }
-            Tag::Load(index) if !self.winding_down() => self.continue_load(index),
+            Tag::Load(index) if !self.winding_down() || self.loads.holds_token(index) => self.continue_load(index),
             Tag::Load(_) | Tag::Detached => {}
         }
         Ok(())
@@ -41,7 +41,9 @@ impl Runner<'_, '_> {
 
     pub(super) fn continue_load(&mut self, index: u32) {
         let now = self.engine.now();
-        let next = self.loads.next(index, &mut self.route, now >= self.window.from && self.owed.is_none());
+        let goes_on = !self.winding_down();
+        let is_running = |job: usize| goes_on && self.jobs[job].pending > 0 && now >= self.model.jobs[job].spec.start;
+        let next = self.loads.next(index, &mut self.route, now >= self.window.from && self.owed.is_none(), is_running);
         self.engine.start(&mut self.route, next.map_or(Tag::Load(index), |_| Tag::Detached).pack(), false);
         if let Some(gap) = next {
             self.engine.set_timer(now + gap, Tag::Load(index).pack());
@@ -173,7 +175,7 @@ impl RunningJob {
     fn touch(&mut self, route: &Route) {
         route.hops.iter().for_each(|hop| self.touched[1][hop.link.0 as usize] = true);
         for stage in &route.stages {
-            if let Step::Use { pool, .. } | Step::Take { pool, .. } = stage.step {
+            if let Step::Use { pool, .. } | Step::Take { pool, .. } | Step::Spread { pool, .. } = stage.step {
                 self.touched[0][pool.0 as usize] = true;
             }
         }

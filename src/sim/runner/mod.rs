@@ -107,7 +107,7 @@ impl<'a, 's> Runner<'a, 's> {
         Ok(Self {
             jobs: cycles.iter().zip(1..).map(job).collect(),
             faults: (!scenario.changes.is_empty()).then(Faults::default),
-            loads: Background::new(&scenario.topology, rng(0))?,
+            loads: Background::new(&scenario.topology, model.router.spinners(), rng(0))?,
             stages: 0,
             families: Families::new(&model.router.inventory),
             unfinished: ends_with_jobs.then_some(0),
@@ -130,11 +130,11 @@ impl<'a, 's> Runner<'a, 's> {
         for (change, index) in self.model.scenario.changes.iter().zip(0..) {
             self.engine.set_timer(change.at, Tag::Change(index).pack());
         }
-        (0..self.loads.count()).for_each(|index| self.continue_load(index));
         for job in 0..self.jobs.len() {
             self.expect(job);
             self.engine.set_timer(self.model.jobs[job].spec.start, Tag::Start(job as u32).pack());
         }
+        (0..self.loads.count()).for_each(|index| self.continue_load(index));
         let warm = self.measure()?;
         self.window.to = self.engine.now().max(Time(1));
         self.totals = Snapshot::take(&mut self.engine, &self.model.router.inventory).since(&warm);

@@ -56,6 +56,8 @@ type Predict = fn(&BenchmarkRun, &Scenario) -> Result<Prediction>;
 
 /// Rows, the runs behind them, and the parameters that move those.
 pub struct Problem {
+    /// What holds before any parameter moves.
+    pub chosen: Values,
     pub parameters: Vec<Unknown>,
     ranges: Vec<Range>,
     setups: Vec<Setup>,
@@ -68,13 +70,14 @@ pub struct Problem {
 
 pub struct Fit {
     pub position: Vec<f64>,
+    loss: f64,
     /// The parameters that it moved, each with the factor by which it could be off.
     pub moved: Vec<(usize, f64)>,
 }
 
 impl Problem {
-    pub fn new(subject: &MeasuredSystem, points: &[&Point]) -> Result<Self> {
-        let testbeds = subject.testbeds(&subject.chosen)?;
+    pub fn new(subject: &MeasuredSystem, chosen: Values, points: &[&Point]) -> Result<Self> {
+        let testbeds = subject.testbeds(&chosen)?;
         let mut parameters = parameters::of(&testbeds.base.scenario);
         for place in &subject.apart {
             let keys = parameters.iter().map(|known| &known.place.key);
@@ -84,7 +87,7 @@ impl Problem {
             own.place = place.clone();
             parameters.push(own);
         }
-        parameters.retain(|parameter| subject.chosen.0.iter().all(|(place, _)| *place != parameter.place));
+        parameters.retain(|parameter| chosen.0.iter().all(|(place, _)| *place != parameter.place));
 
         // Without sequential runs, a drive's bandwidth at random cannot be told from its bandwidth.
         let is_alone = |op: &str| points.iter().all(|point| point.op != op);
@@ -118,7 +121,8 @@ impl Problem {
             rows.push((run, point.gib_s.or(point.latency_us).expect("a measured row").ln()));
         }
         let (setups, runs) = (setups.into_values().collect(), runs.into_values().collect());
-        let mut problem = Self { ranges: Vec::new(), parameters, setups, runs, rows, first_corrections: Vec::new() };
+        let mut problem =
+            Self { chosen, ranges: Vec::new(), parameters, setups, runs, rows, first_corrections: Vec::new() };
         problem.drop_insensitive();
         problem.first_corrections = problem.corrections(&problem.start(), |_| true);
         Ok(problem)
@@ -186,7 +190,16 @@ impl Problem {
     }
 
     /// Fits at most `most` parameters to the rows that `sees` picks. Nothing else of the other rows is used.
-    pub fn fit(&self, sees: impl Fn(usize) -> bool, most: usize) -> Fit {
+    pub fn fit(&self, sees: &dyn Fn(usize) -> bool, most: usize) -> Fit {
+        self.fit_in_rounds(sees, most, &ROUNDS)
+    }
+
+    /// The loss of a quick fit to those rows.
+    pub fn first_loss(&self, sees: &dyn Fn(usize) -> bool) -> f64 {
+        self.fit_in_rounds(sees, usize::MAX - SPARE, &ROUNDS[..1]).loss
+    }
+
+    fn fit_in_rounds(&self, sees: &dyn Fn(usize) -> bool, most: usize, rounds: &[usize]) -> Fit {
         let rows: Vec<_> = (0..self.rows.len()).filter(|&row| sees(row)).map(|row| self.rows[row]).collect();
         let mut seen = vec![false; self.runs.len()];
         rows.iter().for_each(|row| seen[row.0] = true);
@@ -194,7 +207,7 @@ impl Problem {
         let mut free: Vec<usize> = (0..self.parameters.len()).filter(is_sensitive).collect();
         let mut model = Corrected { problem: self, rows, seen, corrections: self.first_corrections.clone() };
         let mut position = self.start();
-        for (round, searches) in ROUNDS.into_iter().enumerate() {
+        for (round, searches) in rounds.iter().copied().enumerate() {
             if round > 0 {
                 model.corrections = self.corrections(&position, |run| model.seen[run]);
             }
@@ -206,8 +219,8 @@ impl Problem {
                 _ => {}
             }
         }
-        let uncertainties = Solver::new(&model, &self.ranges, free.clone(), position.clone()).uncertainties();
-        Fit { position, moved: free.into_iter().zip(uncertainties).collect() }
+        let solver = Solver::new(&model, &self.ranges, free.clone(), position.clone());
+        Fit { position, loss: solver.loss(), moved: free.into_iter().zip(solver.uncertainties()).collect() }
     }
 
     /// Puts parameters back at their starts: all but the `keep` most useful, and any worth under `least` of the loss.
@@ -222,13 +235,13 @@ impl Problem {
         free.sort_unstable();
     }
 
-    /// The values that `fit` moved.
+    /// The values that were chosen, and those that `fit` moved.
     pub fn values(&self, fit: &Fit) -> Values {
         let value = |&(index, _): &(usize, f64)| {
             let parameter: &Unknown = &self.parameters[index];
             (parameter.place.clone(), parameter.rounded(fit.position[index]).into())
         };
-        Values(fit.moved.iter().map(value).collect())
+        Values(self.chosen.0.iter().cloned().chain(fit.moved.iter().map(value)).collect())
     }
 
     /// Each of `values`, with what `fit` knows about it.

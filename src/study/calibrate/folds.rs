@@ -19,7 +19,13 @@ pub fn stable_hash(text: &str) -> u64 {
 /// Rows that share this are repeats, or differ only in flags. They stay in one fold, or a fit would see the answer.
 fn run_of(point: &Point) -> String {
     let numbers = [point.gpus.map(u64::from), point.threads.map(u64::from), point.size.map(|size| size.0)];
-    format!("{} {} {} {} {:?}", point.variant, point.tool, point.op, point.xfer, numbers.map(Option::unwrap_or_default))
+    // A mixed run has a row for its reads and one for its writes.
+    let op = if point.is_mixed() { format!("{:?}", point.read_pct) } else { point.op.clone() };
+    let more =
+        [point.depth, point.clients, point.gpus_per_client].into_iter().flatten().map(|number| format!(" {number}"));
+    let run =
+        format!("{} {} {op} {} {:?}", point.variant, point.tool, point.xfer, numbers.map(Option::unwrap_or_default));
+    [run, point.workload.clone(), point.accelerator.clone()].into_iter().chain(more).collect()
 }
 
 pub fn distinct_runs(points: &[&Point]) -> usize {

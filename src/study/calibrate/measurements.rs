@@ -42,9 +42,12 @@ pub fn describe(point: &Point) -> String {
     let variant = Some(&point.variant).filter(|name| !["", "base", "default"].contains(&name.as_str()));
     let gpus = point.gpus.filter(|gpus| *gpus > 1).map(|gpus| format!("{gpus} GPUs"));
     let load = point.threads.zip(point.size).map(|(threads, size)| format!("{threads} x {size}"));
+    let load = load.into_iter().chain(point.depth.filter(|depth| *depth > 1).map(|depth| format!("depth {depth}")));
+    let load = load.chain(point.read_pct.filter(|_| point.is_mixed()).map(|percent| format!("{percent}% reads")));
     let telling = ["-p", "-b", "-U", "bidirectional", "latency"];
     let flags = point.flags.split_whitespace().filter(|word| telling.contains(word)).map(str::to_owned);
-    let parts = [Some(format!("{} {}", point.xfer, point.op).trim().to_owned()), gpus, load].into_iter().flatten();
+    let parts =
+        [Some(format!("{} {}", point.xfer, point.op).trim().to_owned()), gpus].into_iter().flatten().chain(load);
     let text = parts.chain(flags).collect::<Vec<_>>().join(", ");
     variant.map_or(text.clone(), |variant| format!("{variant}: {text}"))
 }

@@ -1,6 +1,7 @@
 //! Fits a few physical parameters of a machine to measurements, and says how well that predicts rows left out.
 
 pub mod benchmark;
+mod choices;
 pub mod errors;
 mod fit;
 pub mod folds;
@@ -20,8 +21,8 @@ pub use values::{Fitted, ParameterKey, Values};
 use serde::Serialize;
 
 use self::benchmark::Prediction;
+use self::choices::Choices;
 use self::errors::{Errors, relative};
-use self::fit::{Fit, Problem};
 use crate::formats::points::Point;
 use crate::input::{Error, Result};
 
@@ -60,7 +61,7 @@ pub struct Calibration {
     pub undetermined: Vec<String>,
     pub uncalibrated: Errors,
     pub cross_validated: Errors,
-    /// The error of p99 on the rows that give it. The fit saw them.
+    /// The error of p99 on the rows that give it. No fit saw its own.
     pub p99: Option<Errors>,
     /// Every cuFile run fell back, so the calibration says nothing of true GDS.
     pub compatibility_mode_only: bool,
@@ -77,17 +78,21 @@ pub struct Calibration {
 pub fn calibrate(subject: &MeasuredSystem, points: &[&Point], progress: &dyn Fn(f64)) -> Result<Calibration> {
     check_amount(points)?;
     let (fold_of, fold_count) = folds::deal(points);
-    let tailed = tail::rows(points);
-    let reserved = subject.chosen.0.len() + usize::from(!tailed.is_empty());
-    let most = MAX_PARAMETERS.saturating_sub(reserved);
+    let most =
+        MAX_PARAMETERS - if points.iter().any(|point| tail::has_percentiles(point)) { tail::MOST_VALUES } else { 0 };
     let uncalibrated =
         subject.testbeds(&Values::default())?.simulate(points).into_iter().collect::<Result<Vec<_>>>()?;
-    let problem = Problem::new(subject, points)?;
-    let values_of = |fit: &Fit| Values([subject.chosen.0.clone(), problem.values(fit).0].concat());
+    let mut choices = Choices::new(subject, points)?;
+    let mut fit_to = |sees: &dyn Fn(usize) -> bool| -> Result<_> {
+        let problem = choices.best(sees)?;
+        let fit = problem.fit(sees, most.saturating_sub(problem.chosen.0.len()));
+        let seen: Vec<&Point> = (0..points.len()).filter(|&row| sees(row)).map(|row| points[row]).collect();
+        Ok((tail::fit(subject, &problem, problem.values(&fit), &seen)?, problem, fit))
+    };
 
     let mut folds = Vec::new();
     for fold in 0..fold_count {
-        folds.push(values_of(&problem.fit(|row| fold_of[row] != fold, most)));
+        folds.push(fit_to(&|row| fold_of[row] != fold)?.0);
         progress((fold + 1) as f64 / (fold_count + 1) as f64);
     }
     let held_out = subject.held_out(points, &folds)?;
@@ -98,13 +103,9 @@ pub fn calibrate(subject: &MeasuredSystem, points: &[&Point], progress: &dyn Fn(
     };
     let rows: Vec<Checked> = points.iter().zip(uncalibrated).zip(held_out).map(checked).collect();
 
-    let fit = problem.fit(|_| true, most);
-    let (mut values, mut p99) = (values_of(&fit), None);
-    if let Some(place) = problem.drive_key("jitter").filter(|_| !tailed.is_empty())
-        && let Some((with_jitter, errors)) = tail::fit(subject, &values, place, &tailed)?
-    {
-        (values, p99) = (with_jitter, Some(errors));
-    }
+    let (values, problem, fit) = fit_to(&|_| true)?;
+    let p99 =
+        Errors::of(rows.iter().filter_map(|row| Some(relative(row.held_out.percentiles_us[1], row.point.p99_us?))));
     let fitted = problem.details(&fit, &values);
     let pinned = |key: &String| fitted.iter().any(|value| value.key == *key && value.is_pinned());
     let summary = |error: fn(&Checked) -> f64| Errors::of(rows.iter().map(error)).expect("there are rows");

@@ -19,8 +19,10 @@ const BASE: &str = "base";
 pub struct MeasuredSystem {
     pub document: Document,
     pub conventions: Conventions,
-    /// Values that somebody chose by looking at the measurements. They count as fitted.
+    /// Values that the logs state. They count as fitted.
     pub chosen: Values,
+    /// Keys that have no slope, each with the values that a fit may try.
+    pub choices: Vec<(ParameterKey, Vec<serde_json::Value>)>,
     /// Parameters that some variants fit apart from the others.
     pub apart: Vec<ParameterKey>,
 }
@@ -38,7 +40,13 @@ impl MeasuredSystem {
             let fault = "a fit starts from the description, not from an earlier fit";
             return Err(earlier.origin.error(fault).help("leave `calibration` out"));
         }
-        Ok(Self { document, conventions: Conventions::default(), chosen: Values::default(), apart: Vec::new() })
+        Ok(Self {
+            document,
+            conventions: Conventions::default(),
+            chosen: Values::default(),
+            choices: Vec::new(),
+            apart: Vec::new(),
+        })
     }
 
     /// The script for the standard gdsio runs that `measured` lacks, if it lacks any.

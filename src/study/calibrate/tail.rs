@@ -1,42 +1,61 @@
-//! Fitting the spread of the drives' latency to measured percentiles, which only a simulation can predict.
+//! Fitting what shapes the percentiles of latency, which only a simulation can predict.
 
-use serde_json::json;
-
-use super::errors::{Errors, relative};
+use super::fit::{Problem, figures};
 use super::system::MeasuredSystem;
-use super::values::{ParameterKey, Values};
+use super::values::Values;
 use crate::formats::points::Point;
 use crate::input::Result;
 
-const JITTERS: [f64; 9] = [0.02, 0.05, 0.1, 0.15, 0.22, 0.3, 0.45, 0.65, 1.0];
+/// A drive's key, the values to try, and the rows that it bears on.
+type Knob = (&'static str, &'static [&'static str], fn(&Point) -> bool);
 
-/// The rows that give a 99th percentile.
-pub fn rows<'a>(points: &[&'a Point]) -> Vec<&'a Point> {
-    points.iter().copied().filter(|point| point.p99_us.is_some() && point.latency_us.is_some()).collect()
+const KNOBS: [Knob; 4] = [
+    ("drain_pause", &["1 ms", "2.5 ms", "8 ms", "25 ms"], |point| point.op.ends_with("write") || point.is_mixed()),
+    ("program", &["150 us", "1.5 ms"], Point::is_mixed),
+    ("jitter", &["3%", "15%", "25%", "40%", "65%"], |_| true),
+    ("die_share", &["60%", "100%"], |point| point.op == "randread"),
+];
+/// Each value is tried on at most this many rows.
+const MOST_ROWS: usize = 16;
+/// A value must take this share off the loss.
+const WORTHWHILE: f64 = 0.03;
+/// How many values this can add to a fit.
+pub const MOST_VALUES: usize = KNOBS.len();
+
+pub fn has_percentiles(point: &Point) -> bool {
+    point.p99_us.is_some()
 }
 
-/// The `jitter` of the drives in `place` with which p99 stands as far above the mean as it was measured to, and the
-/// error of p99 that is left.
-pub fn fit(
-    subject: &MeasuredSystem,
-    values: &Values,
-    place: ParameterKey,
-    rows: &[&Point],
-) -> Result<Option<(Values, Errors)>> {
-    let mut best: Option<(f64, Values, Errors)> = None;
-    for jitter in JITTERS {
-        let mut tried = values.clone();
-        tried.0.push((place.clone(), json!(jitter)));
-        let (mut loss, mut errors) = (0.0, Vec::new());
-        for (point, prediction) in rows.iter().zip(subject.testbeds(&tried)?.simulate(rows)) {
-            let prediction = prediction?;
-            let (Some(mean), Some(p99)) = (point.latency_us, point.p99_us) else { continue };
-            loss += (prediction.p99_us / prediction.latency_us / (p99 / mean)).ln().abs();
-            errors.push(relative(prediction.p99_us, p99));
-        }
-        if let Some(errors) = Errors::of(errors).filter(|_| best.as_ref().is_none_or(|best| loss < best.0)) {
-            best = Some((loss, tried, errors));
+/// The sum of the logarithmic errors of the rows' percentiles and of their main figures.
+fn loss(subject: &MeasuredSystem, values: &Values, rows: &[&Point]) -> Result<f64> {
+    let mut sum = 0.0;
+    for (point, prediction) in rows.iter().zip(subject.testbeds(values)?.simulate(rows)) {
+        let prediction = prediction?;
+        let tails = prediction
+            .percentiles_us
+            .into_iter()
+            .zip(point.percentiles())
+            .filter_map(|(own, measured)| Some((own, measured?)));
+        let main = figures(point, &prediction).into_iter().flat_map(|pair| [pair; 3]);
+        sum += tails.chain(main).map(|(own, measured)| (own / measured).ln().abs().min(2.0)).sum::<f64>();
+    }
+    Ok(sum)
+}
+
+/// Adds to `values` those of the drives with which the percentiles of `rows` come out best.
+pub fn fit(subject: &MeasuredSystem, problem: &Problem, mut values: Values, rows: &[&Point]) -> Result<Values> {
+    for (name, tried, bears_on) in KNOBS {
+        let all: Vec<&Point> = rows.iter().copied().filter(|point| has_percentiles(point) && bears_on(point)).collect();
+        let Some(key) = problem.drive_key(name).filter(|_| !all.is_empty()) else { continue };
+        let sample: Vec<&Point> = all.iter().copied().step_by(all.len().div_ceil(MOST_ROWS)).collect();
+        let (before, mut least) = (values.clone(), loss(subject, &values, &sample)? * (1.0 - WORTHWHILE));
+        for &value in tried {
+            let with = Values([&before.0[..], &[(key.clone(), value.into())]].concat());
+            let loss = loss(subject, &with, &sample)?;
+            if loss < least {
+                (values, least) = (with, loss);
+            }
         }
     }
-    Ok(best.map(|(_, values, errors)| (values, errors)))
+    Ok(values)
 }

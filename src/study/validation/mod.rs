@@ -59,6 +59,11 @@ pub struct Scored {
     pub latency: Option<Errors>,
     pub cpu: Option<Errors>,
     pub blind: Option<Errors>,
+    /// Of p50, p99 and p99.9.
+    pub p50: Option<Errors>,
+    pub p99: Option<Errors>,
+    pub p999: Option<Errors>,
+    pub blind_p99: Option<Errors>,
     pub spreadsheet: Option<Errors>,
     pub spreadsheet_parameters: usize,
     pub pairs: Pairs,
@@ -87,7 +92,8 @@ impl System {
         let values = if blind { None } else { self.calibration()? };
         let mut rows = self.rows(points, values.as_ref())?;
         if values.is_none() {
-            rows.iter_mut().for_each(|row| row.blind_gib_s = row.predicted_gib_s);
+            rows.iter_mut()
+                .for_each(|row| (row.blind_gib_s, row.blind) = (row.predicted_gib_s, row.prediction.clone()));
         }
         Ok(self.score(rows, values.as_ref(), if values.is_some() { Basis::Stored } else { Basis::Blind }))
     }
@@ -112,7 +118,7 @@ impl System {
                 }
                 None => others.next().unwrap_or_default(),
             };
-            *row = Row { blind_gib_s: row.blind_gib_s, ..calibrated };
+            *row = Row { blind_gib_s: row.blind_gib_s, blind: row.blind.clone(), ..calibrated };
         }
         Ok(Scored { spreadsheet_parameters, ..self.score(scored.points, Some(&values), Basis::HeldOut) })
     }
@@ -149,6 +155,10 @@ impl System {
             }),
             cpu: errors(&|row| error(row.predicted_cpu_pct, row.cpu_pct)),
             blind: errors(&Row::blind_error),
+            p50: errors(&|row| row.tail_error(&row.prediction, 0)),
+            p99: errors(&|row| row.tail_error(&row.prediction, 1)),
+            p999: errors(&|row| row.tail_error(&row.prediction, 2)),
+            blind_p99: errors(&|row| row.tail_error(&row.blind, 1).filter(|_| row.blind_gib_s.is_some())),
             spreadsheet: errors(&|row| error(row.spreadsheet_gib_s, row.gib_s)),
             spreadsheet_parameters: 0,
             pairs: Pairs::of(&counted, |row| row.predicted_gib_s),

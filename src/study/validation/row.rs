@@ -17,6 +17,15 @@ pub struct Row {
     pub predicted_gib_s: Option<f64>,
     pub predicted_latency_us: Option<f64>,
     pub predicted_cpu_pct: Option<f64>,
+    pub predicted_p50_us: Option<f64>,
+    pub predicted_p99_us: Option<f64>,
+    pub predicted_p999_us: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub p50_us: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub p99_us: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub p999_us: Option<f64>,
     pub gib_s: Option<f64>,
     pub latency_us: Option<f64>,
     pub cpu_pct: Option<f64>,
@@ -33,6 +42,8 @@ pub struct Row {
     pub point: Point,
     #[serde(skip)]
     pub prediction: Prediction,
+    #[serde(skip)]
+    pub blind: Prediction,
 }
 
 pub fn error(predicted: Option<f64>, measured: Option<f64>) -> Option<f64> {
@@ -48,6 +59,12 @@ impl Row {
             predicted_gib_s: figure(|prediction| prediction.gib_s),
             predicted_latency_us: figure(|prediction| prediction.latency_us),
             predicted_cpu_pct: figure(|prediction| prediction.cpu_cores * 100.0),
+            predicted_p50_us: figure(|prediction| prediction.percentiles_us[0]),
+            predicted_p99_us: figure(|prediction| prediction.percentiles_us[1]),
+            predicted_p999_us: figure(|prediction| prediction.percentiles_us[2]),
+            p50_us: point.p50_us,
+            p99_us: point.p99_us,
+            p999_us: point.p999_us,
             gib_s: point.gib_s,
             latency_us: point.latency_us,
             cpu_pct: point.cpu_pct,
@@ -67,6 +84,14 @@ impl Row {
 
     pub fn error(&self) -> Option<f64> {
         error(self.predicted_gib_s, self.gib_s)
+    }
+
+    /// The error of its p50, p99 or p99.9, by their place in `Point::percentiles`.
+    pub fn tail_error(&self, prediction: &Prediction, which: usize) -> Option<f64> {
+        error(
+            Some(prediction.percentiles_us[which]).filter(|_| self.problem.is_none()),
+            self.point.percentiles()[which],
+        )
     }
 
     pub fn blind_error(&self) -> Option<f64> {

@@ -53,13 +53,15 @@ impl LeaveOut {
 }
 
 settings! {
-    /// A value that counts as fitted, beyond those that the fit finds by itself.
+    /// A value for the fit to find, beyond those that it looks for by itself.
     pub struct FittedSpec {
         /// A dotted key of the scenario.
         key: String;
         /// The variants that it holds for. Unset, all.
         variants: Vec<String>;
-        /// A value that was chosen by looking at the measurements. Unset, the fit finds one for these variants.
+        /// Values that each fit may choose from, by the rows that it sees. With none, it finds one for these variants.
+        choices: Vec<Item>;
+        /// One such value.
         value: Option<Item>;
     }
 }
@@ -127,9 +129,9 @@ impl System {
         subject.conventions = Conventions { threads: spec.threads, files: spec.files, ends: spec.ends };
         for fitted in &spec.fitted {
             let slot = ParameterKey { key: fitted.key.clone(), variants: fitted.variants.clone() };
-            match &fitted.value {
-                Some(value) => subject.chosen.0.push((slot, value.to_json())),
-                None => subject.apart.push(slot),
+            match fitted.choices.iter().chain(&fitted.value).map(Item::to_json).collect::<Vec<_>>() {
+                values if values.is_empty() => subject.apart.push(slot),
+                values => subject.choices.push((slot, values)),
             }
         }
         let whole = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());

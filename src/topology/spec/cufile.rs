@@ -19,7 +19,7 @@ settings! {
     pub struct CufileSpec {
         /// A real `cufile.json`. Keys written beside it win.
         file: Option<String>;
-        /// A request goes in chunks of this size, one after another. A multiple of 64, at most 16384. Unset: 16384, or 1024 from CUDA 13.3 on.
+        /// A request goes in chunks of this size, one after another. A multiple of 64, at most 16384. Unset: 16384, or 1024 from CUDA 13.2 on.
         max_direct_io_size_kb: Option<Located<u64>>;
         /// The GPU bounce pool.
         max_device_cache_size_kb: Located<u64> = "131072";

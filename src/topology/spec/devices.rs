@@ -110,6 +110,15 @@ settings! {
     }
 }
 
+words! {
+    /// How a drive's data got there.
+    pub enum Written {
+        Sequentially = "sequentially",
+        /// By small random writes, which leave each 4 KiB of a file on any die.
+        Randomly = "randomly",
+    }
+}
+
 settings! {
     /// An NVMe drive.
     pub struct NvmeSpec checked by brief_delays {
@@ -141,6 +150,8 @@ settings! {
         read_iops: PerSecond = "1 M/s", Sourced("Intel D7-P5500 rating") => fit("20 k/s", "6 M/s");
         /// Small writes a second.
         write_iops: PerSecond = "400 k/s", Fitted("fresh drives exceed their steady-state rating of 130 to 180 k/s") => fit("10 k/s", "4 M/s");
+        /// Small I/Os a second when 70% are reads, as data sheets quote it. Unset, a write costs as much as it does alone.
+        mixed_iops: Option<PerSecond> => fit("10 k/s", "6 M/s");
         /// A small read on an idle drive.
         read_latency: Time = "80 us", Sourced("Intel D7-P5500 rating: 78 us") => fit("5 us", "500 us");
         /// A small sequential read, where the drive reads ahead; `read_latency` if unset. A channel's time shrinks with it.
@@ -148,7 +159,23 @@ settings! {
         /// A small write on an idle drive.
         write_latency: Time = "15 us", Sourced("Micron 9550 rating") => fit("3 us", "500 us");
         /// The coefficient of variation of those latencies.
-        jitter: Fraction = "0.15", Assumed("") => within("0.02", "1");
+        jitter: Fraction = "0.08", Fitted("p99 is 15 to 20% above the median on two idle drives") => within("0.02", "1");
+        /// Its flash dies, each with a queue of its own. Unset: as many as give `die_headroom`.
+        dies: Option<u32>;
+        /// What the dies could read a second, as a multiple of `read_iops`.
+        die_headroom: f64 = "1.25", Fitted("4 KiB reads at nine depths on three drives") => fit("1", "4");
+        /// The share of `read_latency` for which a die is busy.
+        die_share: Fraction = "0.9", Fitted("4 KiB reads at nine depths on three drives") => within("0.3", "1");
+        /// How its data got there. Large reads of a randomly written drive are as slow as their 4 KiB pieces.
+        written: Written = "sequentially", Assumed("");
+        /// The longest that a die is busy with one piece of a write, which reads wait behind.
+        program: Time = "500 us", Assumed("about one page of TLC flash") => within("50 us", "5 ms");
+        /// The memory that takes in writes ahead of the dies.
+        write_cache: Bytes = "4 MiB", Assumed("") => within("256 KiB", "1 GiB");
+        /// While writes keep the dies full, that memory drains in bursts, and takes nothing for this long. Unset, it drains evenly.
+        drain_pause: Option<Time> => within("100 us", "100 ms");
+        /// The share of the time that such pauses take.
+        drain_share: Fraction = "0.15", Fitted("deep writes on an SN640") => within("0.01", "0.5");
         /// What one flash channel delivers. It adds to the latency of the first `channel_span` bytes of a read.
         channel_rate: Rate = "1.2 GB/s", Fitted("single-thread reads of 4 to 64 KiB") => fit("150 MB/s", "30 GB/s");
         /// What is read from one channel before the next joins in.
@@ -220,5 +247,33 @@ settings! {
         links: u32 = "18", Sourced("H100 SXM");
         /// Each pair has links of its own.
         mesh: bool;
+    }
+}
+
+impl NvmeSpec {
+    /// More would only cost time: their queues would always be empty.
+    const MOST_DIES: f64 = 1024.0;
+
+    pub fn die_count(&self) -> u32 {
+        let needed = || self.read_iops.0 * self.die_headroom * self.die_share.0 * self.read_latency.as_secs();
+        self.dies.map_or_else(needed, f64::from).clamp(1.0, Self::MOST_DIES) as u32
+    }
+
+    /// The time that a small write takes from the whole drive, alone or beside reads.
+    pub fn write_time(&self, beside_reads: bool) -> Time {
+        const READS: f64 = 0.7;
+        let of_mix =
+            |mixed: PerSecond| (1.0 / mixed.0 - READS / (self.read_iops.0 * self.die_headroom)) / (1.0 - READS);
+        self.write_iops.period().max(
+            self.mixed_iops
+                .filter(|_| beside_reads)
+                .map_or(Time::ZERO, |mixed| Time::from_secs(of_mix(mixed).max(0.0))),
+        )
+    }
+
+    /// How long a small read keeps its die busy.
+    pub fn die_time(&self) -> Time {
+        let derived = Time::from_secs(f64::from(self.die_count()) / (self.read_iops.0 * self.die_headroom));
+        (self.read_latency * self.die_share.0).min(if self.dies.is_some() { Time::NEVER } else { derived })
     }
 }

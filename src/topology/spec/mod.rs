@@ -7,7 +7,7 @@ mod software;
 
 pub use cluster::{ApplianceSpec, ClusterSpec, FabricKind, FabricLayout, FabricRouting, FabricSpec, NodesSpec};
 pub use cufile::{CufileSpec, RoutingPolicy};
-pub use devices::{GpuSpec, NicRole, NicSpec, NvlinkSpec, NvmeSpec, SocketSpec, SwitchSpec};
+pub use devices::{GpuSpec, NicRole, NicSpec, NvlinkSpec, NvmeSpec, SocketSpec, SwitchSpec, Written};
 pub use software::{Iommu, PlatformSpec, SoftwareSpec};
 
 use crate::input::settings::settings;

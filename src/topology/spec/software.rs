@@ -31,7 +31,7 @@ settings! {
         background_memory: Option<Rate>;
         /// Other work uses memory in bursts of this size, which arrive at random.
         background_burst: Bytes = "4 MiB", Assumed("");
-        /// How long other work holds a core at a time.
+        /// How long other work, or a thread that polls, holds a core at a time.
         time_slice: Time = "1 ms", Assumed("the order of Linux's scheduler slice") => within("100 us", "20 ms");
     }
 }
@@ -49,7 +49,7 @@ settings! {
         linux: Option<f64>;
         /// The cores that the I/O threads may use, if not all.
         cores: Option<u32>;
-        /// The POSIX paths spin for completions instead of sleeping.
+        /// Threads that use O_DIRECT spin for completions instead of sleeping.
         polling: bool;
         /// The coefficient of variation of a core's work.
         jitter: Fraction = "0.2", Fitted("measured curves bend well before their ceilings") => within("0.02", "1");
@@ -57,6 +57,10 @@ settings! {
         call: Time = "0.3 us", Fitted("4 KiB reads from tmpfs") => fit("50 ns", "10 us");
         /// CPU time in the file system and block layer for each request that reaches a device.
         submit: Time = "4 us", Fitted("single-thread 4 KiB writes") => fit("0.5 us", "50 us");
+        /// CPU time of a request with io_uring, in place of `call` and `submit`.
+        uring_submit: Time = "3 us", Fitted("one polling job on an SN540 reaches 325 k/s") => fit("0.3 us", "30 us");
+        /// The same with SPDK, which maps nothing.
+        spdk_submit: Time = "1 us", Assumed("fio's own work is most of it") => fit("0.1 us", "10 us");
         /// From a device's interrupt until the thread runs again.
         wake: Time = "3 us", Assumed("") => fit("0.5 us", "150 us");
         /// What one core pins and maps for DMA.
@@ -104,9 +108,11 @@ settings! {
         /// CPU time to post and reap one RDMA message.
         post: Time = "0.24 us", Fitted("perftest sends 3.3 to 5 M small messages a second") => fit("30 ns", "3 us");
         /// What one core passes through the TCP stack, besides the copy.
-        tcp_rate: Rate = "6 GB/s", Assumed("with the copy, about 25 Gb/s a core") => within("1 GB/s", "30 GB/s");
-        /// The kernel's TCP stack on each message, at each end.
-        tcp_latency: Time = "10 us", Assumed("") => within("2 us", "100 us");
+        tcp_rate: Rate = "6 GB/s", Assumed("with the copy, about 25 Gb/s a core") => fit("1 GB/s", "30 GB/s");
+        /// CPU time of the kernel's TCP stack for each message, at each end.
+        tcp_latency: Time = "3 us", Fitted("one job on NVMe/TCP reaches 73 and 128 k/s on two hosts") => fit("0.5 us", "100 us");
+        /// From a TCP message's interrupt until a thread has it, at each end.
+        tcp_wake: Time = "10 us", Fitted("NVMe/TCP takes 20 us longer with interrupts than with polling") => fit("1 us", "100 us");
         /// What the page cache reads at a time for a sequential reader.
         readahead: Bytes = "512 KiB", Assumed("Linux uses 128 KiB for a drive and more for RAID");
         /// What one core allocates and inserts into the page cache.

@@ -3,6 +3,7 @@
 //! A scenario's `[job.measured]`, if it has one, gives every run its placement, and jobs whose names
 //! start with `beside` run along with it. Other jobs are dropped.
 
+mod fio;
 mod flags;
 mod peers;
 mod run;
@@ -73,6 +74,7 @@ impl Default for Conventions {
 type Job = Map<String, Json>;
 
 /// A machine or scenario, ready for benchmark runs.
+#[derive(Clone)]
 pub struct Testbed {
     /// Without jobs.
     document: Document,
@@ -155,7 +157,7 @@ impl Testbed {
         for (key, value) in [("job", Json::Object(all)), ("paths", json!([path.word()]))].iter().chain(settings) {
             document.set_node(key, Item::from_json(value, &Default::default()))?;
         }
-        Ok(BenchmarkRun { document, path, measured, latency: run::Latency::Request })
+        Ok(BenchmarkRun { document, path, measured, latency: run::Latency::Request, op: None, has_tail: false })
     }
 }
 

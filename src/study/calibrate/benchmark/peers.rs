@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::run::Latency;
-use super::{BenchmarkRun, Conventions, Ends, Job, Testbed, bytes};
+use super::{BenchmarkRun, Conventions, Ends, Job, Testbed, bytes, object};
 use crate::formats::points::Point;
 use crate::input::{Error, Result};
 use crate::path::Path;
@@ -113,7 +113,26 @@ impl Testbed {
         let job = self
             .peer_job(false, json!({"op": op, "size": bytes(point.size.unwrap_or(usual)), "threads": point.threads}))?;
         let answer = has(point, &["bidirectional"]).then(|| reversed(&job));
+        let gpus = &self.client()?.machine.gpus;
+        let flow = |word: &str| {
+            let name =
+                |number: &str| Some(self.name_of((self.gpus().ok()?[0].0, *gpus.get(number.parse::<usize>().ok()?)?)));
+            let (from, to) = word.split_once('>')?;
+            Some(
+                job.clone()
+                    .into_iter()
+                    .chain(object(json!({"gpus": name(from)?, "peer": name(to)?, "threads": 1})))
+                    .collect(),
+            )
+        };
+        let flows: Vec<Job> = point.words().filter_map(flow).collect();
+        let key = crate::input::join_key(&self.client()?.key(&["platform", "acs"]));
+        let acs = point.flag("acs").map(|state| (key.as_str(), json!(state == "on")));
         let path = if point.xfer == "P2P" { Path::Gds } else { Path::Bounce };
-        self.with_jobs([job].into_iter().chain(answer).collect(), path, &[])
+        self.with_jobs(
+            if flows.is_empty() { [job].into_iter().chain(answer).collect() } else { flows },
+            path,
+            acs.as_slice(),
+        )
     }
 }

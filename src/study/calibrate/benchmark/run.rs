@@ -6,7 +6,7 @@ use crate::path::{Api, Path, RouteKind};
 use crate::scenario::{Document, Scenario};
 use crate::sim::results::JobResult;
 use crate::sim::{self, JobEstimate};
-use crate::units::{Bytes, Time};
+use crate::units::{Bytes, Op, Time};
 use crate::workload::Job;
 
 /// A prediction's window holds at least this many of the slowest job's requests, end to end.
@@ -21,6 +21,9 @@ const WARM_UP: f64 = 0.4;
 /// It also holds this many requests, unless they would move more than `ENOUGH_BYTES`.
 const ENOUGH_REQUESTS: f64 = 1000.0;
 const ENOUGH_BYTES: Bytes = Bytes::gib(1);
+
+/// A 99.9th percentile rests on twenty of so many requests.
+const TAIL_REQUESTS: f64 = 20_000.0;
 
 /// What a tool prints as its latency.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,6 +42,10 @@ pub struct BenchmarkRun {
     /// The jobs that the tool reports on. Others are load beside them.
     pub(super) measured: Vec<String>,
     pub(super) latency: Latency,
+    /// The one direction of a mixed run that it reports on.
+    pub(super) op: Option<Op>,
+    /// Its percentiles matter.
+    pub(super) has_tail: bool,
 }
 
 /// What the tool would print.
@@ -48,7 +55,7 @@ pub struct Prediction {
     pub iops: f64,
     pub latency_us: f64,
     /// The rest are known only from a simulation.
-    pub p99_us: f64,
+    pub percentiles_us: [f64; 3],
     pub cpu_cores: f64,
     pub path: &'static str,
     pub asks_for_gds: bool,
@@ -71,28 +78,36 @@ impl Prediction {
 impl BenchmarkRun {
     /// Text that two of these share only if they are the same run.
     pub fn identity(&self) -> String {
-        format!("{:?} {}", self.latency, self.document.tree.to_json())
+        format!("{:?} {:?} {}", self.latency, self.op, self.document.tree.to_json())
     }
 
     /// From the closed form of the run's checked document: quick, and rough where limits meet.
     pub fn estimate_of(&self, scenario: &Scenario) -> Result<Prediction> {
         let estimates = sim::estimate_unbounded(scenario, self.path)?;
         let jobs = scenario.spec.job.iter().zip(&estimates).filter(|((name, _), _)| self.measured.contains(name));
-        let size = |job: &Job| job.synthetic().map_or(1.0, |load| load.mean_size().as_f64());
+        let share = |job: &Job| match (self.op, job.synthetic()) {
+            (Some(Op::Read), Some(load)) => load.reads(),
+            (Some(Op::Write), Some(load)) => 1.0 - load.reads(),
+            _ => 1.0,
+        };
         Ok(self.total(
             scenario,
-            jobs.map(|((_, job), found)| {
-                (found.gib_s, found.gib_s * Bytes::gib(1).as_f64() / size(job), found.latency_us)
-            }),
+            jobs.map(|((_, job), found)| (found.gib_s * share(job), found.per_second * share(job), found.latency_us)),
         ))
     }
 
-    /// From a simulation that is just long enough for a steady rate.
+    /// From a simulation that is just long enough for a steady rate or, where they matter, for its percentiles.
     pub fn simulate(&self) -> Result<Prediction> {
-        self.simulate_of(&self.document.check()?)
+        let scenario = self.document.check()?;
+        let (warm_up, mut window) = self.steady_window(&scenario)?;
+        if self.has_tail {
+            let all: f64 = sim::estimate_unbounded(&scenario, self.path)?.iter().map(|job| job.per_second).sum();
+            window = window.max(Time::from_secs(TAIL_REQUESTS / all));
+        }
+        self.simulate_for(scenario, (warm_up, window))
     }
 
-    /// The same, for the run's document once it is checked.
+    /// From one that is long enough for the rate, of the run's document once it is checked.
     pub fn simulate_of(&self, scenario: &Scenario) -> Result<Prediction> {
         self.simulate_for(scenario.clone(), self.steady_window(scenario)?)
     }
@@ -129,7 +144,17 @@ impl BenchmarkRun {
         let scenario = &scenario;
         let run = sim::run(scenario, self.path, &sim::Options { brief: true, ..Default::default() })?;
         let jobs: Vec<&JobResult> = self.measured.iter().map(|name| &run.jobs[name]).collect();
-        let total = self.total(scenario, jobs.iter().map(|job| (job.gib_s, job.iops, job.latency_us.mean)));
+        let own = |job: &JobResult| {
+            let (ios, latency) = match self.op {
+                None => return (1.0, job.latency_us.clone()),
+                Some(Op::Read) => (job.reads, &job.read_latency_us),
+                Some(Op::Write) => (job.writes, &job.write_latency_us),
+            };
+            (ios as f64 / job.ios.max(1) as f64, latency.clone().unwrap_or_default())
+        };
+        let total = self
+            .total(scenario, jobs.iter().map(|job| (job.gib_s * own(job).0, job.iops * own(job).0, own(job).1.mean)));
+        let (_, latency) = own(jobs[0]);
         if total.gib_s <= 0.0 {
             return Err(Error::new("no request of this run ended"));
         }
@@ -137,7 +162,7 @@ impl BenchmarkRun {
             format!("{:.0}% of {}s left the direct route: {}", detour.share * 100.0, detour.op, detour.reason)
         });
         Ok(Prediction {
-            p99_us: jobs[0].latency_us.p99,
+            percentiles_us: [latency.p50, latency.p99, latency.p999],
             cpu_cores: run.cpu_cores,
             path: self.path.word(),
             asks_for_gds: self.path.method().wants_direct(),

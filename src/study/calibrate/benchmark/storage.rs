@@ -2,6 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
+use super::fio::fio_keys;
 use super::flags::{Target, entry, pattern_named};
 use super::run::Latency;
 use super::{BenchmarkRun, Conventions, Files, Invocation, Job, Testbed, Threads, Xfer, bytes, object};
@@ -9,7 +10,7 @@ use crate::formats::points::Point;
 use crate::import::gdsio_path;
 use crate::input::{Error, Result};
 use crate::path::Path;
-use crate::units::Bytes;
+use crate::units::{Bytes, Op};
 use crate::workload::spec::Pattern;
 
 /// The storage that stands in where none is named: all the local drives in RAID 0.
@@ -19,7 +20,10 @@ const CUDA_STREAMS: f64 = 12.2;
 
 impl Testbed {
     pub(super) fn storage_run(&self, point: &Point, conventions: &Conventions) -> Result<BenchmarkRun> {
-        let mut run = Invocation::from_remarks(&point.flags)?;
+        let is_gdsio = point.tool.is_empty() || point.tool.contains("gdsio");
+        let mut run = Invocation::from_remarks(&point.flags)
+            .or_else(|error| if is_gdsio { Err(error) } else { Ok(Invocation::default()) })?;
+        run.buffered |= point.words().any(|word| word == "python");
         (run.xfer, run.pattern) = (Xfer::named(&point.xfer)?, pattern_named(&point.op)?);
         let size = point.size.or(self.placement.synthetic().and_then(|load| load.size.as_deref().copied()));
         run.sizes.least = size.ok_or_else(|| Error::new("the row has no request size").help("fill in `io_kib`"))?;
@@ -48,12 +52,18 @@ impl Testbed {
             }
             named => named.or(declared.first().copied()).unwrap_or(ALL_DRIVES),
         };
-        self.finish(&run, vec![self.storage_job(&run, 0, gpus, storage)?])
+        let mut job = self.storage_job(&run, 0, gpus, storage)?;
+        job.extend(fio_keys(point));
+        let trial = self.beside_others(point, &mut job)?.finish(&run, vec![job])?;
+        let op = point.is_mixed().then(|| if point.op.ends_with("write") { Op::Write } else { Op::Read });
+        Ok(BenchmarkRun { op, has_tail: point.depth.is_some() || point.p99_us.is_some(), ..trial })
     }
 
     /// The GPUs that the row's `-d` flags name, or else the first of those that the scenario offers.
     fn gpus_of_row(&self, point: &Point, run: &Invocation) -> Result<Vec<String>> {
-        let (offered, wanted) = (self.gpus()?, point.gpus.unwrap_or(1).max(1) as usize);
+        let offered = self.gpus()?;
+        let placed = if self.placement.gpus.is_empty() { 1 } else { offered.len() };
+        let wanted = point.gpus.map_or(placed, |gpus| gpus.max(1) as usize);
         let mut named = run.gpus.clone();
         named.dedup();
         if named.len() >= wanted {
