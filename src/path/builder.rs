@@ -1,7 +1,7 @@
 //! The writing of one I/O's route, and the steps that every layer shares.
 //!
 //! Tokens are always taken in this order, so that no two I/Os can wait for each other: the submitter, cuFile's threads,
-//! bounce buffers, dirty pages, a protocol's client threads, a thread's own core, cores, copy engines, request slots, server threads, a server's cores.
+//! bounce buffers, dirty pages, a protocol's client threads, the default stream, a thread's own core, cores, copy engines, request slots, server threads, a server's cores.
 
 use super::client::state::Client;
 use super::job::Job;

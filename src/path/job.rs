@@ -31,6 +31,8 @@ pub struct Job<'t> {
     pub read_ahead: Option<PoolId>,
     /// One for each thread of each client, where a thread could otherwise work on several cores at once.
     pub thread_cores: Option<PoolId>,
+    /// One for each client, where its threads share the default stream.
+    pub streams: Option<PoolId>,
     /// Each client's node's dirty pages.
     pub dirty: Vec<PoolId>,
 }
@@ -76,6 +78,8 @@ impl<'t> Job<'t> {
             thread_cores: (profile.polls
                 || (profile.in_flight > profile.threads && !is_peer && !profile.method.calls(Call::Batch)))
             .then(|| pools.of_job(profile.name, ResourceKind::Thread, count * profile.threads, 1)),
+            streams: (profile.default_stream && profile.threads > 1)
+                .then(|| pools.of_job(profile.name, ResourceKind::Stream, count, 1)),
             servers: servers_of(topology, &profile, pools),
             first_object: 0,
             mixes: false,

@@ -29,6 +29,7 @@ pub struct IoProfile<'t> {
     pub engine: IoEngine,
     /// Its threads spin for completions, each on a core.
     pub polls: bool,
+    pub default_stream: bool,
     pub buffer: Buffer,
     pub buffer_size: Bytes,
     pub buffer_offset: Bytes,

@@ -29,7 +29,7 @@ pub fn calibration_report(calibration: &Calibration, script: Option<&str>) -> St
     let lines = [
         ("uncalibrated", Some(calibration.uncalibrated)),
         ("calibrated, on rows left out of the fit", Some(calibration.cross_validated)),
-        ("p99 latency, on rows that the fit saw", calibration.p99),
+        ("p99 latency, on the same rows", calibration.p99),
     ];
     for (name, found) in lines.into_iter().filter_map(|(name, found)| Some((name, found?))) {
         errors.row([name.to_owned(), share(found.median), share(found.p90), share(found.worst)]);

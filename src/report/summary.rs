@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::table::Table;
 use super::words::{self, Naming, capitalised, count, counted, figure, listed, margin, percent, time};
 use crate::sim::results::{JobResult, Results, Run, Stop};
-use crate::units::Bytes;
+use crate::units::{Bytes, Op};
 
 /// Runs that need more characters than this side by side get a row each.
 const WIDEST_SIDE_BY_SIDE: usize = 120;
@@ -45,6 +45,9 @@ fn job_figures(job: &JobResult, run: &Run) -> Figures {
         ("Latency p50", with(time(latency.p50), intervals.p50_us)),
         ("Latency p99", with(time(latency.p99), intervals.p99_us)),
     ];
+    let labels = |op| if op == Op::Read { "Reads p50, p99" } else { "Writes p50, p99" };
+    let by_op = job.latency_by_op().into_iter();
+    figures.extend(by_op.map(|(op, latency)| (labels(op), format!("{}, {}", time(latency.p50), time(latency.p99)))));
     figures.extend(extras(job, run));
     figures.push(("Route", words::routes(job)));
     figures.push(("NICs", words::runs_of_names(&job.nics)));
@@ -252,6 +255,18 @@ fn trust(run: &Run) -> Vec<String> {
     let unsaid: Vec<String> = trust.unvalidated.iter().filter(|it| !trust.summary.contains(*it)).cloned().collect();
     let unvalidated = (!unsaid.is_empty()).then(|| format!("Unvalidated: {}.", listed(&unsaid)));
     trust.summary.split_inclusive(". ").map(|sentence| sentence.trim().to_owned()).chain(unvalidated).collect()
+}
+
+/// Each job's percentiles, and those of its reads and its writes apart.
+pub fn percentiles(run: &Run) -> Table {
+    let mut table = Table::new(["latency", "mean", "p50", "p90", "p99", "p99.9", "max"]);
+    for (name, job) in &run.jobs {
+        let by_op = job.latency_by_op().into_iter().map(|(op, latency)| (format!("{name} {}s", op.word()), latency));
+        for (label, it) in [(name.clone(), &job.latency_us)].into_iter().chain(by_op) {
+            table.row([label].into_iter().chain([it.mean, it.p50, it.p90, it.p99, it.p999, it.max].map(time)));
+        }
+    }
+    table
 }
 
 /// Every resource that a run used, busiest first.

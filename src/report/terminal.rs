@@ -24,11 +24,12 @@ pub fn conclusion(sentence: &str, runs: &[Run]) -> String {
     format!("{BOLD}{}{BOLD:#}\n{gap}{remarks}", paragraph("", sentence).trim_end())
 }
 
-/// Every resource of every run, and every assumption.
+/// Every percentile and resource of every run, and every assumption.
 pub fn details(runs: &[Run]) -> String {
     let naming = Naming::of(runs);
     let resources = runs.iter().map(|run| {
-        format!("\n{BOLD}Utilisation: {}{BOLD:#}\n{}", printable(&naming.label(run)), summary::resources(run))
+        let (label, percentiles, resources) = (naming.label(run), summary::percentiles(run), summary::resources(run));
+        format!("\n{BOLD}Latency: {0}{BOLD:#}\n{percentiles}\n{BOLD}Utilisation: {0}{BOLD:#}\n{resources}", printable(&label))
     });
     format!("{}\n{BOLD}Assumptions{BOLD:#}\n{}", resources.collect::<String>(), summary::assumptions(runs))
 }

@@ -177,19 +177,6 @@ pub fn signed(error: f64) -> String {
     format!("{}{}", if error > 0.0 { "+" } else { "" }, share(error))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn figures_keep_three_digits_and_pick_their_unit() {
-        assert_eq!([figure(52.149), figure(0.0), figure(1_234_567.0)], ["52.1", "0", "1,234,567"]);
-        assert_eq!([time(85.26), time(4794.0), time(2.5e6)], ["85.3 µs", "4.79 ms", "2.50 s"]);
-        assert_eq!([count(53_400.0), count(1.2e6)], ["53.4 k", "1.20 M"]);
-        assert_eq!([margin(Some((98.0, 102.0))), margin(Some((0.0, 0.0))), margin(None)], ["±2.0%", "", ""]);
-    }
-}
-
 /// Names such as `nic0`, `nic1` and `nic2` as `nic0-2`.
 pub fn runs_of_names(names: &[String]) -> String {
     let split = |name: &String| {
@@ -204,4 +191,17 @@ pub fn runs_of_names(names: &[String]) -> String {
         _ => run.concat(),
     };
     names.chunk_by(follows).map(run).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_keep_three_digits_and_pick_their_unit() {
+        assert_eq!([figure(52.149), figure(0.0), figure(1_234_567.0)], ["52.1", "0", "1,234,567"]);
+        assert_eq!([time(85.26), time(4794.0), time(2.5e6)], ["85.3 µs", "4.79 ms", "2.50 s"]);
+        assert_eq!([count(53_400.0), count(1.2e6)], ["53.4 k", "1.20 M"]);
+        assert_eq!([margin(Some((98.0, 102.0))), margin(Some((0.0, 0.0))), margin(None)], ["±2.0%", "", ""]);
+    }
 }

@@ -123,6 +123,7 @@ impl<'s> Job<'s> {
                 && spec.polling.unwrap_or(
                     spec.engine == IoEngine::Spdk || topology.machine(self.placement.gpus[0].0).software.polling,
                 ),
+            default_stream: spec.default_stream,
             buffer: spec.buffer,
             buffer_size: spec.buffer_size.unwrap_or_default(),
             buffer_offset: spec.buffer_offset,

@@ -82,7 +82,7 @@ impl RateEstimate {
         let spec = &model.scenario.spec;
         // A rare job beside a busy one must not make the run endless.
         let for_ios = (FIRST_IOS / self.rates.iter().copied().fold(f64::INFINITY, f64::min))
-            .min(ENOUGH_IOS as f64 / self.rates.iter().sum::<f64>());
+            .min(ENOUGH_IOS / self.rates.iter().sum::<f64>());
         let is_hashed =
             model.scenario.topology.fabrics.iter().any(|it| it.leaves > 1 && it.spec.routing == FabricRouting::Hashed);
         let slow_cycle = self.slow_cycle.max(if is_hashed { self.rehash_every(Time::LIMIT) } else { Time::ZERO });

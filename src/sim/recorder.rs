@@ -226,16 +226,16 @@ impl Recorder {
     }
 
     fn detours(&self) -> Vec<results::Detour> {
-        let of_op = |(op, word): (Op, &'static str)| {
+        let of_op = |op: Op| {
             let counted = Detour::WORDS.iter().zip(self.detours[op as usize]).filter(|(_, ios)| *ios > 0);
             counted.map(move |(&(reason, cause), ios)| results::Detour {
                 cause: Some(cause),
                 reason: reason.to_owned(),
-                op: word.to_owned(),
+                op: op.word().to_owned(),
                 ios,
                 share: ios as f64 / self.ios[op as usize] as f64,
             })
         };
-        [(Op::Read, "read"), (Op::Write, "write")].into_iter().flat_map(of_op).collect()
+        [Op::Read, Op::Write].into_iter().flat_map(of_op).collect()
     }
 }

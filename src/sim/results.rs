@@ -9,6 +9,7 @@ use crate::input::settings::words;
 use crate::path;
 use crate::path::RouteKind;
 use crate::topology::ResourceKind;
+use crate::units::Op;
 use crate::workload::outcome::Outcome;
 
 macro_rules! results {
@@ -259,6 +260,12 @@ results! {
 }
 
 impl JobResult {
+    /// The latency of its reads and of its writes, if it has both.
+    pub fn latency_by_op(&self) -> Vec<(Op, &Latency)> {
+        let both = self.read_latency_us.as_ref().zip(self.write_latency_us.as_ref());
+        both.into_iter().flat_map(|(reads, writes)| [(Op::Read, reads), (Op::Write, writes)]).collect()
+    }
+
     /// The route that most of its I/Os took.
     pub fn main_route(&self) -> Option<RouteKind> {
         self.routes.iter().max_by_key(|(_, ios)| **ios).map(|(route, _)| *route)

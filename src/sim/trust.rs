@@ -54,6 +54,8 @@ struct Finding {
     calibrated: bool,
     median: f64,
     p90: f64,
+ /// The median error of p99 latency without calibration, where that was measured.
+ tail: Option<f64>,
 }
 
 impl Finding {
@@ -68,18 +70,21 @@ impl Finding {
             calibrated: fitted.is_some(),
             median: *errors.first()?,
             p90: *errors.last()?,
+ tail: entry.get("blind_p99").and_then(|errors| Vec::<f64>::from_item(errors).ok()?.first().copied()),
         })
     }
 
     fn sentence(&self) -> String {
+        let tail = self.tail.map(|error| format!(" Uncalibrated, their p99 was off by {} in the median.", percent(error)));
         format!(
-            "For {} on {} measured system{}, {} throughput was off by {} in the median and {} at the 90th percentile.",
+            "For {} on {} measured system{}, {} throughput was off by {} in the median and {} at the 90th percentile.{}",
             self.kind,
             self.systems,
             if self.systems == 1 { "" } else { "s" },
             if self.calibrated { "calibrated" } else { "uncalibrated" },
             percent(self.median),
             percent(self.p90),
+ tail.unwrap_or_default(),
         )
     }
 }
@@ -124,7 +129,7 @@ pub fn of(model: &Model, run: &Run) -> Trust {
     let several_nodes =
         model.jobs.iter().any(|job| job.placement.gpus.iter().any(|gpu| gpu.0 != model.jobs[0].placement.gpus[0].0));
     let beyond = [
-        (true, TAIL_LATENCY),
+        (worst.is_none() || findings.iter().any(|finding| finding.tail.is_none()), TAIL_LATENCY),
         (several_nodes, "more than one client node"),
         (!model.scenario.changes.is_empty(), "device faults"),
     ];

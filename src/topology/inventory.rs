@@ -61,6 +61,7 @@ kinds! {
     ClientThreads = "client threads", "the client's kernel threads for {}";
     ServerThreads = "server threads", "the server threads of {}";
     DirtyPages = "dirty pages", "the dirty-page limit of {}";
+    Stream = "stream", "the default CUDA stream of {}";
     ReadAhead = "read-ahead", "the read-ahead of {}";
 }
 
@@ -72,7 +73,7 @@ impl ResourceKind {
             Self::IoThreads | Self::DirtyPages | Self::ReadAhead => 0,
             Self::GpuBuffers | Self::HostBuffers | Self::Submitter => 1,
             Self::Slots | Self::SessionSlots => 2,
-            Self::ClientThreads | Self::ServerThreads | Self::Thread => 3,
+            Self::ClientThreads | Self::ServerThreads | Self::Thread | Self::Stream => 3,
             Self::Cores => 4,
             Self::CopyPeer => 5,
             Self::CopyIn | Self::CopyOut => 6,

@@ -21,5 +21,11 @@ pub enum Op {
     Write,
 }
 
+impl Op {
+    pub fn word(self) -> &'static str {
+        if self == Self::Read { "read" } else { "write" }
+    }
+}
+
 #[cfg(test)]
 mod tests;

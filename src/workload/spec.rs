@@ -81,6 +81,8 @@ settings! {
         engine: IoEngine = "sync";
         /// On the POSIX paths with O_DIRECT, each thread spins for completions instead of sleeping. Unset: with `spdk`, or `software.polling`.
         polling: Option<bool>;
+        /// Its copies are plain cudaMemcpy calls, which hold the GPU's default stream until they end. Otherwise each thread has a stream.
+        default_stream: bool;
         /// How the GPU buffers are allocated and registered.
         buffer: Buffer = "registered";
         /// What each thread registers, if more than one request.

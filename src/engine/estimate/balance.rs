@@ -90,7 +90,7 @@ fn update_flows(network: &mut QueueingNetwork, classes: &[CustomerClass], flows:
 
 /// The token-seconds that a visit spends waiting and being served.
 fn stay(visit: &Visit) -> Seconds {
-    if visit.is_link { visit.busy } else { visit.busy + visit.delay * visit.tokens }
+    if visit.is_link { visit.busy } else { visit.busy + visit.delay * (visit.tokens - visit.tokens_behind) }
 }
 
 fn add_up_loads(

@@ -30,6 +30,8 @@ pub struct Visit {
     /// How often it is made, and the tokens taken in all. A link counts as one token.
     pub count: f64,
     pub tokens: f64,
+    /// Those of them that nobody waits for.
+    pub tokens_behind: f64,
     /// A link's weighted bytes, and the seconds that they take alone.
     pub bytes: f64,
     pub demand: f64,
@@ -54,11 +56,10 @@ pub enum Phase {
         visit: usize,
         tokens: f64,
     },
-    /// Token-seconds of work behind a buffer, which holds the route up once the queue is longer than `lead`.
+    /// Token-seconds of work behind a buffer. It limits the rate, and holds up no route.
     Behind {
         visit: usize,
         work: f64,
-        lead: f64,
     },
     Fork {
         branches: Branches,
@@ -181,7 +182,8 @@ impl Builder<'_> {
         self.network.visits[visit].has_lanes = true;
         let time = pieces.time.as_secs();
         if pieces.lead > Time::ZERO {
-            return nodes.push(Phase::Behind { visit, work: time * count, lead: pieces.lead.as_secs() });
+            self.network.visits[visit].tokens_behind += tokens;
+            return nodes.push(Phase::Behind { visit, work: time * count });
         }
         // The fullest lane gets more than its share of scattered pieces.
         let mean = (count - 1.0) / f64::from(lanes);

@@ -55,10 +55,8 @@ impl<'a> Timer<'a> {
                     visit.busy = visit.busy - at * tokens;
                 }
                 Phase::Give { visit, tokens } => self.visits[visit].busy = self.visits[visit].busy + at * tokens,
-                Phase::Behind { visit, work, lead } => {
-                    let visit = &mut self.visits[visit];
-                    visit.busy = visit.busy + Seconds::fixed(work);
-                    at = if visit.delay.mean > lead { at + visit.delay - Seconds::fixed(lead) } else { at };
+                Phase::Behind { visit, work } => {
+                    self.visits[visit].busy = self.visits[visit].busy + Seconds::fixed(work)
                 }
                 Phase::Fork { ref branches, window } => at = at + self.fork(branches, window, at),
             }

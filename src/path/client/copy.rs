@@ -40,10 +40,13 @@ impl RouteBuilder<'_, '_> {
         };
         let ramp = software.copy_ramp * (size.as_f64() / software.copy_ramp_size.as_f64().max(1.0)).min(1.0);
         let library = if self.falls_back { software.compat_serial } else { Time::ZERO };
+        let stream = self.job.streams.filter(|_| node.host == self.node.host).map(|first| self.own(first));
+        let hand_over = if stream.is_some() { software.stream_lock } else { Time::ZERO };
+        stream.iter().for_each(|&stream| self.route.take(StageKind::CopyCall, stream, 1));
         self.spinning(node, StageKind::CopyCall, |builder| {
             builder.route.wait(
                 StageKind::CopyCall,
-                software.copy_call - software.copy_serial,
+                hand_over + (software.copy_call - software.copy_serial),
                 software.jitter.spread(),
             );
             builder.holding(node.pool(gpu, engine), StageKind::HostCopy, |builder| {
@@ -60,6 +63,7 @@ impl RouteBuilder<'_, '_> {
                 );
             });
         });
+        stream.iter().for_each(|&stream| self.route.give(stream, 1));
     }
 
     /// Runs `host_side` against the host buffer of `end`, with the copy after it for a read and before it for a write.

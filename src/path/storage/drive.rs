@@ -88,7 +88,10 @@ impl RouteBuilder<'_, '_> {
         // The dies limit the rate of writes. The controller takes them into its cache as fast as any command.
         let iops = PerSecond(spec.write_iops.0.max(spec.read_iops.0));
         let turn = if stalls(spec) { iops.period() } else { turn(size, iops, rate) };
-        // A stall holds the controller, so that reads behind it wait too, and takes its time from the flash.
+        // A stall holds the controller, so that reads behind it wait too, and the dies and the flash all the while.
+        if stall > Time::ZERO {
+            self.program(node, drive, rate, size, (pace, stall));
+        }
         let collect = |builder: &mut Self| {
             builder.route.hops.push(plain_hop(flash, 1.0));
             builder.route.transfer(
@@ -103,7 +106,9 @@ impl RouteBuilder<'_, '_> {
             },
             (stall > Time::ZERO).then_some(collect),
         );
-        self.program(node, drive, rate, size, (pace, stall));
+        if stall == Time::ZERO {
+            self.program(node, drive, rate, size, (pace, stall));
+        }
         let leg = node.machine.leg(memory, drive, Dma::Pull);
         self.route.wait(StageKind::DriveLatency, (spec.write_latency - turn) + leg.latency, spec.jitter.spread());
         node.cross(self.route, memory, drive, Dma::Pull);

@@ -11,7 +11,7 @@ use super::table::paragraph;
 use crate::study::validation::{Basis, Validation};
 
 const FLATTERED: &str = "The catalogue's defaults were learnt from these same systems, which flatters the blind figures, and the calibrated ones of systems with few rows, whose fits start there.";
-const UNVALIDATED: &str = "Nothing here measures tail latency or more than one client node.";
+const UNVALIDATED: &str = "Nothing here measures more than one client node, or the tail latency of a true GDS path or of NFS.";
 
 /// With `list_rows`, it starts with every prediction.
 pub fn validation_report(found: &Validation, list_rows: bool) -> String {
@@ -20,6 +20,7 @@ pub fn validation_report(found: &Validation, list_rows: bool) -> String {
     parts.extend(systems.iter().filter(|_| list_rows).map(|system| tables::predictions(system).to_string()));
     if systems.iter().any(|system| system.throughput.or(system.latency).is_some()) {
         parts.push(tables::overview(&systems).to_string());
+        parts.extend(tables::tails(&systems).map(|table| table.to_string()));
         parts.push(tables::worst(&systems, if systems.len() == 1 { 8 } else { 1 }).to_string());
     }
     if found.summary.core_systems > 1 {

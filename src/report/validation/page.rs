@@ -48,7 +48,7 @@ fn pairs(found: &Validation) -> String {
 }
 
 fn kinds(found: &Validation) -> String {
-    let mut table = Table::new(["Route", "Systems", "Rows", "Calibrated", "Blind"]);
+    let mut table = Table::new(["Route", "Systems", "Rows", "Calibrated", "Blind", "Blind p99"]);
     for (kind, errors) in found.by_kind() {
         let pair = |pair: Option<(f64, f64)>| {
             pair.map_or("-".to_owned(), |(median, p90)| format!("{} / {}", share(median), share(p90)))
@@ -59,6 +59,7 @@ fn kinds(found: &Validation) -> String {
             errors.rows.to_string(),
             pair(errors.calibrated),
             pair(errors.blind),
+ pair(errors.blind_p99),
         ]);
     }
     format!(
@@ -91,7 +92,7 @@ pub fn validation_page(found: &Validation, picture: Option<&Path>) -> String {
         (
             "Targets",
             format!(
-                "{}\n{FLATTERED}\n{UNVALIDATED} Both are unvalidated.\n\n{picture}{METHOD}\n",
+                "{}\n{FLATTERED}\n{UNVALIDATED}\n\n{picture}{METHOD}\n",
                 markdown(&tables::targets(&found.summary.targets))
             ),
         ),
@@ -110,6 +111,13 @@ pub fn validation_page(found: &Validation, picture: Option<&Path>) -> String {
             format!(
                 "CPU use is never fitted, and a latency only where its row has no throughput.\n\n{}",
                 markdown(&tables::latency_and_cpu(&all))
+            ),
+        ),
+        (
+            "Tail latency",
+            format!(
+                "Median errors. The targets are 7%, 10%, 20% and 30% calibrated, and 25% and 35% blind.\n\n{}",
+                tables::tails(&all).as_ref().map(markdown).unwrap_or_default()
             ),
         ),
         ("By kind of route", kinds(found)),

@@ -91,6 +91,18 @@ pub fn latency_and_cpu(systems: &[&Scored]) -> Table {
     table
 }
 
+/// The systems that have measured percentiles, if there are any.
+pub fn tails(systems: &[&Scored]) -> Option<Table> {
+    let mut table = Table::new(["Tail latency", "Throughput", "p50", "p99", "p99.9", "Blind throughput", "Blind p99"]);
+    for system in systems.iter().filter(|system| system.p99.is_some()) {
+        let fitted = [system.throughput, system.p50, system.p99, system.p999];
+        let fitted = fitted.map(|errors| errors.filter(|_| system.basis != Basis::Blind));
+        let medians = fitted.into_iter().chain([system.blind, system.blind_p99]).map(median);
+        table.row([system.id.clone()].into_iter().chain(medians));
+    }
+    (!table.rows.is_empty()).then_some(table)
+}
+
 pub fn worst(systems: &[&Scored], each: usize) -> Table {
     let mut table = Table::new(["System", "Worst points", "Measured GiB/s", "Predicted", "Error"]);
     for system in systems {

@@ -12,8 +12,8 @@ type Knob = (&'static str, &'static [&'static str], fn(&Point) -> bool);
 const KNOBS: [Knob; 4] = [
     ("drain_pause", &["1 ms", "2.5 ms", "8 ms", "25 ms"], |point| point.op.ends_with("write") || point.is_mixed()),
     ("program", &["150 us", "1.5 ms"], Point::is_mixed),
-    ("jitter", &["3%", "15%", "25%", "40%", "65%"], |_| true),
-    ("die_share", &["60%", "100%"], |point| point.op == "randread"),
+    ("jitter", &["0.03", "0.15", "0.25", "0.45", "0.65"], |_| true),
+    ("die_share", &["0.6", "1"], |point| point.op == "randread"),
 ];
 /// Each value is tried on at most this many rows.
 const MOST_ROWS: usize = 16;

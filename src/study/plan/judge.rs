@@ -40,7 +40,9 @@ impl DesignSearch {
         // A model that is too fast by `error` describes a system that is this much slower.
         let known = trust.median_error.map(|error| (error / (1.0 + error)).min(MAX_MODEL_ERROR));
         let judges_tail = self.goals.iter().any(|goal| matches!(goal.figure, Figure::P99 | Figure::P999));
-        let unvalidated = trust.unvalidated.iter().find(|case| judges_tail || *case != TAIL_LATENCY);
+        // The known error is that of throughput, which says nothing of the tail's.
+        let others = trust.unvalidated.iter().map(String::as_str).filter(|case| *case != TAIL_LATENCY);
+        let unvalidated = judges_tail.then_some(TAIL_LATENCY).into_iter().chain(others).next();
         Ok(match (known, unvalidated) {
             (Some(error), None) if trust.calibrated => (error, "from the median error after calibration".to_owned()),
             (Some(error), None) => (error, "from the median error that validation found for such routes".to_owned()),
@@ -48,7 +50,7 @@ impl DesignSearch {
                 let worse = known.filter(|&error| error > ASSUMED_ERROR).map(|error| {
                     format!("; beware that measured single nodes were off by what would make it {:.0}%", error * 100.0)
                 });
-                let case = case.map_or("such routes", String::as_str);
+                let case = case.unwrap_or("such routes");
                 (ASSUMED_ERROR, format!("assumed, as no measurement covers {case}{}", worse.unwrap_or_default()))
             }
         })

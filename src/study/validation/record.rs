@@ -18,6 +18,7 @@ fn figures(system: &Scored) -> impl Iterator<Item = (&'static str, f64)> {
         ("p90", calibrated.map(|errors| errors.p90)),
         ("blind_median", system.blind.map(|errors| errors.median)),
         ("wrong_pairs", wrong),
+        ("p99_median", calibrated.and(system.p99).map(|errors| errors.median)),
     ];
     named.into_iter().filter_map(|(name, figure)| Some((name, figure?)))
 }
@@ -29,6 +30,8 @@ pub struct KindErrors {
     /// The median and the 90th percentile. Each is the median over the systems, so that no long table outweighs the rest.
     pub calibrated: Option<(f64, f64)>,
     pub blind: Option<(f64, f64)>,
+ /// The same for p99 latency, where it was measured.
+ pub blind_p99: Option<(f64, f64)>,
 }
 
 impl Validation {
@@ -53,6 +56,7 @@ impl Validation {
                 rows: systems.values().map(Vec::len).sum(),
                 calibrated: over(Some(Basis::HeldOut), Row::error),
                 blind: over(None, Row::blind_error),
+ blind_p99: over(None, |row| row.tail_error(&row.blind, 1)),
             }
         };
         kinds.into_iter().map(|(kind, systems)| (kind, errors(systems))).collect()
@@ -60,7 +64,7 @@ impl Validation {
 }
 
 pub fn record(validation: &Validation) -> String {
-    let mut text = "# Errors of throughput, written by `gdssim validate --record`.\n\n[system]\n".to_owned();
+    let mut text = "# Errors of throughput and of p99 latency, written by `gdssim validate --record`.\n\n[system]\n".to_owned();
     for system in &validation.systems {
         let figures: Vec<String> = figures(system).map(|(name, figure)| format!("{name} = {figure:.3}")).collect();
         text += &format!("{} = {{ {} }}\n", join_key(&[&system.id]), figures.join(", "));
@@ -70,7 +74,7 @@ pub fn record(validation: &Validation) -> String {
         let pair = |name: &str, pair: Option<(f64, f64)>| {
             pair.map_or(String::new(), |(median, p90)| format!(", {name} = [{median:.3}, {p90:.3}]"))
         };
-        let errors = pair("calibrated", found.calibrated) + &pair("blind", found.blind);
+        let errors = pair("calibrated", found.calibrated) + &pair("blind", found.blind) + &pair("blind_p99", found.blind_p99);
         text += &format!("{} = {{ systems = {}, rows = {}{errors} }}\n", join_key(&[kind]), found.systems, found.rows);
     }
     text

@@ -52,10 +52,10 @@ impl Summary {
             spreadsheet: None,
         });
         let targets = [
-            fitted("calibrated: median error, median over systems", 0.07, |errors| errors.median, 0.5),
+            fitted("calibrated: median error, median over systems", 0.05, |errors| errors.median, 0.5),
             fitted("calibrated: median error of the worst system", 0.15, |errors| errors.median, 1.0),
-            fitted("calibrated: 90th percentile, median over systems", 0.2, |errors| errors.p90, 0.5),
-            ceiling("blind: median error, median over systems", 0.25, blind, None),
+            fitted("calibrated: 90th percentile, median over systems", 0.18, |errors| errors.p90, 0.5),
+            ceiling("blind: median error, median over systems", 0.15, blind, None),
             faster,
         ];
         Self {

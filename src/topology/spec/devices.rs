@@ -151,7 +151,7 @@ settings! {
         /// Small writes a second.
         write_iops: PerSecond = "400 k/s", Fitted("fresh drives exceed their steady-state rating of 130 to 180 k/s") => fit("10 k/s", "4 M/s");
         /// Small I/Os a second when 70% are reads, as data sheets quote it. Unset, a write costs as much as it does alone.
-        mixed_iops: Option<PerSecond> => fit("10 k/s", "6 M/s");
+        mixed_iops: Option<PerSecond> => fit("10 k/s", "6 M/s").or("read_iops");
         /// A small read on an idle drive.
         read_latency: Time = "80 us", Sourced("Intel D7-P5500 rating: 78 us") => fit("5 us", "500 us");
         /// A small sequential read, where the drive reads ahead; `read_latency` if unset. A channel's time shrinks with it.

@@ -89,12 +89,14 @@ settings! {
         copy_serial: Time = "2.8 us", Fitted("bounced IOPS level off between 200 and 530 k/s") => fit("0.3 us", "30 us");
         /// The coefficient of variation of that turn.
         copy_jitter: Fraction = "0.8", Fitted("bounced IOPS bend well before their ceiling") => within("0.1", "1");
+        /// What it takes to pass the default stream's lock from one thread to the next.
+        stream_lock: Time = "3 us", Fitted("threads that share the default stream on an H100") => fit("0.3 us", "50 us");
         /// The bytes over which a copy engine gets up to speed.
         copy_ramp_size: Bytes = "256 KiB", Fitted("bounced reads of 16 to 256 KiB on an H100 and an A100");
         /// What a copy loses over its first `copy_ramp_size`, while the engine gets up to speed.
         copy_ramp: Time = "4 us", Fitted("bounced reads of 16 to 256 KiB on an H100 and an A100") => fit("0.5 us", "40 us");
         /// What compatibility mode adds to the part of a copy that takes turns.
-        compat_serial: Time = "0.2 us", Fitted("4 KiB gdsio runs on an H100") => fit("0.02 us", "200 us");
+        compat_serial: Time = "0.2 us", Fitted("4 KiB gdsio runs on an H100") => within("0.02 us", "200 us");
         /// Launching a kernel and waiting for it. With `verify`, filling a GPU buffer takes one and checking it two.
         kernel_call: Time = "12 us", Fitted("gdsio -V on an A100") => fit("2 us", "60 us");
         /// What one core fills with a pattern, for `verify`.

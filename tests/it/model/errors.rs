@@ -96,13 +96,14 @@ fn files_that_name_each_other_are_refused() {
 }
 
 #[test]
-fn a_run_that_cannot_go_on_says_what_waits_for_what() {
+fn threads_that_poll_give_up_their_core_after_a_time_slice() {
     // Each node's one core polls for a read that only the other node's core could serve.
     let machine = "{ gpu.gpu = {}, nic.nic = {}, nvme.ssd = {}, software = { cores = 1, polling = true } }";
     let scenario = format!(
         "paths = 'bounce'\ntopology.nodes.n = {{ count = 2, machine = {machine} }}\nstorage.s = {{ servers = 'n', protocol = 'nfs-rdma' }}"
     );
-    assert_refused(&scenario, &[], &["cannot go on", "wait for the CPU cores of n0"]);
+    let run = &super::runs_of(&scenario, &[])[0];
+    assert!(super::gib_s(run) > 0.0 && run["bottleneck"]["resource"].as_str().unwrap().ends_with("cores"));
 }
 
 #[test]

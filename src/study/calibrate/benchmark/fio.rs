@@ -22,7 +22,8 @@ pub fn fio_keys(point: &Point) -> Job {
     let keys = json!({
         "depth": point.depth,
         "engine": IoEngine::WORDS.iter().map(|(word, _)| *word).find(|word| has(word)),
-        "polling": polls.then_some(true),
+        "default_stream": has("default-stream").then_some(true),
+    "polling": polls.then_some(true),
         "op": point.is_mixed().then_some(mixed),
         "read_share": point.read_pct.filter(|_| point.is_mixed()).map(|percent| percent / 100.0),
     });
