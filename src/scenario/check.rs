@@ -2,6 +2,10 @@
 
 use std::sync::Arc;
 
+use crate::path::Path;
+use crate::workload::RunInfo;
+use super::events::holding_at;
+use crate::topology::GroupSample;
 use super::events::{Change, changes};
 use super::resolve::check_format;
 use super::spec::ScenarioSpec;
@@ -15,6 +19,7 @@ use crate::workload::Job;
 
 /// The most jobs in a scenario.
 const MAX_JOBS: usize = 1024;
+pub const USUAL_HORIZON: Time = Time::secs(30 * 86_400);
 /// The shortest run.
 const MIN_DURATION: Time = Time::micros(1);
 
@@ -32,6 +37,8 @@ pub struct Scenario {
     /// Where its traces are.
     pub files: Arc<dyn Files>,
     pub cancel: Cancel,
+    /// A part of each long transfer stands for all of it.
+    pub shortens: bool,
 }
 
 impl Document {
@@ -70,6 +77,7 @@ impl Document {
             tree: Arc::new(resolved.tree),
             files: Arc::clone(self.files()),
             cancel: self.cancel.clone(),
+shortens: false,
         };
         for (name, job) in &scenario.spec.job {
             workload::check(job)?;
@@ -94,6 +102,9 @@ fn stray_protocols(spec: &ScenarioSpec) -> Vec<String> {
 }
 
 fn check_times(spec: &ScenarioSpec) -> Result<()> {
+    if let Some(horizon) = spec.horizon.as_ref().filter(|horizon| horizon.value < Time::secs(1)) {
+        return Err(horizon.origin.error("a horizon is at least 1 s").help("give one such as \"30 d\", or leave it out"));
+    }
     let Some(duration) = &spec.duration else { return Ok(()) };
     if duration.value < MIN_DURATION {
         return Err(duration
@@ -119,6 +130,47 @@ fn check_times(spec: &ScenarioSpec) -> Result<()> {
 impl Scenario {
     pub fn placement(&self, name: &str, job: &Job) -> Result<Placement<'_>> {
         Placement::new(&self.topology, &self.storages, name, job)
+    }
+
+    /// The stretch of operation that its figures describe, where that is more than the run itself.
+    pub fn horizon(&self) -> Option<Time> {
+        let recurs = self.spec.duration.is_none() && self.spec.job.values().any(|job| job.checkpoint().is_some());
+        self.spec.horizon.as_deref().copied().or(recurs.then_some(USUAL_HORIZON))
+    }
+
+    /// What a job's generator needs to know.
+    pub fn run_info(&self, job: &Job, placement: &Placement, path: Path) -> RunInfo<'_> {
+        RunInfo {
+            files: &*self.files,
+            gpus: placement.gpus.len() as u32,
+            whole_gpus: placement.whole_gpus,
+            shortens: self.shortens,
+            recurs: self.horizon().is_some(),
+            path: job.pinned_path().unwrap_or(path),
+            duration: self.spec.duration.as_deref().copied(),
+        }
+    }
+
+    /// The same work on a sample of the hardware. Files still lie on as many servers, which the sample's stand for in turn.
+    pub fn sampled(&self, samples: &[GroupSample]) -> Result<Self> {
+        let (topology, mut storages) = (self.topology.sampled(samples)?, (*self.storages).clone());
+        for host in storages.values_mut().flat_map(|storage| &mut storage.remote).flat_map(|it| &mut it.servers) {
+            host.index %= samples[host.group as usize].count;
+        }
+        let changes = changes(&self.spec.event, &topology)?;
+        Ok(Self { topology: Arc::new(topology), storages: Arc::new(storages), changes, ..self.clone() })
+    }
+
+    /// The jobs that have started by `time`, and the events that then hold, all from the start.
+    pub fn as_at(&self, time: Time) -> Result<Self> {
+        let mut spec = self.spec.clone();
+        let has_started = |name: &str| self.spec.job[name].start <= time;
+        spec.job.retain(|name, job| {
+            has_started(name) && job.checkpoint().and_then(|it| it.stalls.as_ref()).is_none_or(|it| has_started(it))
+        });
+        spec.job.values_mut().for_each(|job| job.spec.start = Time::ZERO);
+        spec.event = holding_at(&self.spec.event, time);
+        Ok(Self { changes: changes(&spec.event, &self.topology)?, spec, ..self.clone() })
     }
 
     /// The usable capacity of a storage, after its protection.

@@ -195,27 +195,36 @@ impl Document {
 
     /// Records the files of the scenario and of its variants. What is wrong with them is for `check` to say.
     fn find_inputs(&mut self) {
-        let variants = self.variants().unwrap_or_default();
-        for document in std::iter::once(&self.clone()).chain(variants.iter().map(|(_, document)| document)) {
+        let (plain, variants) = self.split_variants();
+        let changed = variants.entries().into_iter().flatten().filter_map(|(_, overrides)| plain.overridden(overrides).ok());
+        for document in std::iter::once(plain.clone()).chain(changed) {
             let resolved = document.resolved().map(|resolved| resolved.inputs).unwrap_or_default();
-            self.inputs.extend(resolved.into_iter().chain(document.inputs.iter().cloned()));
+            self.inputs.extend(resolved.into_iter().chain(document.inputs));
         }
         self.inputs.sort();
         self.inputs.dedup();
     }
 
-    /// Each variant by name or, where there are none, the scenario itself.
-    pub fn variants(&self) -> Result<Vec<(Option<String>, Document)>> {
+    /// The scenario without its variants, and their tables of overrides.
+    pub fn split_variants(&self) -> (Self, Item) {
         let mut plain = self.clone();
         let variants = plain.tree.remove("variant").unwrap_or_default();
-        if variants.entries()?.is_empty() {
+        (plain, variants)
+    }
+
+    pub fn overridden(&self, overrides: &Item) -> Result<Self> {
+        let mut changed = self.clone();
+        changed.set_all(overrides).map(|()| changed)
+    }
+
+    /// Each variant by name or, where there are none, the scenario itself.
+    pub fn variants(&self) -> Result<Vec<(Option<String>, Document)>> {
+        let (plain, variants) = self.split_variants();
+if variants.entries()?.is_empty() {
             return Ok(vec![(None, plain)]);
         }
-        let apply = |(name, overrides): (&String, &Item)| {
-            let mut variant = plain.clone();
-            variant.set_all(overrides).map(|()| (Some(name.clone()), variant))
-        };
-        variants.entries()?.iter().map(apply).collect()
+        let apply = |(name, overrides): (&String, &Item)| Ok((Some(name.clone()), plain.overridden(overrides)?));
+variants.entries()?.iter().map(apply).collect()
     }
 
     /// The scenario with every file and base folded in.

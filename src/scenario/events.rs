@@ -37,23 +37,32 @@ pub fn changes(events: &Named<EventSpec>, topology: &Topology) -> Result<Vec<Cha
                 Condition::Slow => (Effect::Scale(factor), Effect::Scale(1.0 / factor)),
                 Condition::Up => continue,
             };
-            let ends_it = |later: &&EventSpec| {
-                later.condition() == Condition::Up
-                    && later.at >= event.at
-                    && later.device.iter().any(|named| named.value == device.value)
-            };
-            let until = events
-                .values()
-                .filter(ends_it)
-                .map(|later| later.at)
-                .chain(event.until.as_ref().map(|until| until.value))
-                .min();
-            changes.push(Change { at: event.at, links: links.clone(), effect: start });
+            let until = end_of(event, device, events);
+changes.push(Change { at: event.at, links: links.clone(), effect: start });
             changes.extend(until.map(|at| Change { at, links, effect: end }));
         }
     }
     changes.sort_by_key(|change| change.at);
     Ok(changes)
+}
+
+/// When an event ends for one of its devices: at its `until`, or at the next event that brings the device up.
+fn end_of(event: &EventSpec, device: &str, events: &Named<EventSpec>) -> Option<Time> {
+    let ends_it = |later: &&EventSpec| {
+        later.condition() == Condition::Up && later.at >= event.at && later.device.iter().any(|it| it.value == device)
+    };
+    events.values().filter(ends_it).map(|later| later.at).chain(event.until.as_deref().copied()).min()
+}
+
+/// The events that hold at `time`, as if they held from the start and for ever.
+pub fn holding_at(events: &Named<EventSpec>, time: Time) -> Named<EventSpec> {
+    let held = |(name, event): (&String, &EventSpec)| {
+        let mut device = event.device.clone();
+        device.retain(|device| end_of(event, device, events).is_none_or(|end| end > time));
+        (event.at <= time && event.condition() != Condition::Up && !device.is_empty())
+            .then(|| (name.clone(), EventSpec { at: Time::ZERO, until: None, device, ..event.clone() }))
+    };
+    events.iter().filter_map(held).collect()
 }
 
 fn check(name: &str, event: &EventSpec) -> Result<()> {

@@ -11,7 +11,7 @@ mod resolve;
 pub mod spec;
 
 pub use case::{NAMED, fold_case, fold_key};
-pub use check::Scenario;
+pub use check::{Scenario, USUAL_HORIZON};
 pub use document::{Document, built_in, built_in_names};
 pub use events::{Change, Effect};
 pub use parameters::{Given, Owner, Parameter};

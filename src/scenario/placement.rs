@@ -7,6 +7,8 @@ use crate::workload::Job;
 
 pub struct Placement<'s> {
     pub gpus: Vec<(Host, DeviceId)>,
+    /// How many real GPUs those stand for.
+    pub whole_gpus: u32,
     /// A job has either storage or peers.
     pub storage: Option<&'s Storage>,
     pub peers: Peers,
@@ -41,7 +43,11 @@ impl<'s> Placement<'s> {
                     .help(format!("set `storage` to one of: {}", names.join(", "))));
             }
         };
-        Ok(Self { peers: peers(topology, job, &gpus)?, gpus, storage })
+        let stands_for = |&(host, _): &(Host, DeviceId)| {
+            f64::from(topology.group(host).stands_for) / f64::from(topology.group(host).count)
+        };
+        let whole_gpus = gpus.iter().map(stands_for).sum::<f64>().round() as u32;
+        Ok(Self { whole_gpus, peers: peers(topology, job, &gpus)?, gpus, storage })
     }
 }
 

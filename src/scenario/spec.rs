@@ -10,6 +10,17 @@ use crate::workload::Job;
 /// The newest version of the file format, which this release writes.
 pub const FORMAT: u32 = 1;
 
+words! {
+    #[derive(Default)]
+    pub enum Method {
+        /// A large run may simulate a few nodes of each group, and a part of a long transfer.
+        #[default]
+        Auto = "auto",
+        /// Every node and every I/O of each distinct phase.
+        Full = "full",
+    }
+}
+
 settings! {
     /// A scenario: some hardware, some jobs, and the paths to compare.
     pub struct ScenarioSpec {
@@ -21,6 +32,10 @@ settings! {
         duration: Option<Located<Time>>;
         /// The time at the start that rates leave out. Unset: a tenth of the run, or none if a job ends by itself.
         warm_up: Option<Located<Time>>;
+        /// The stretch of operation that the figures describe. Unset: 30 days, if a job is a checkpoint and there is no `duration`.
+        horizon: Option<Located<Time>>;
+        /// How much is simulated.
+        method: Method = "auto";
         /// The same seed gives the same results.
         seed: u64 = "1";
         /// What to compare, one run each.

@@ -78,7 +78,7 @@ impl Runner<'_, '_> {
         let overflows =
             dataset.zip(result.usable_bytes).is_some_and(|(dataset, usable)| (1..dataset.0).contains(&usable));
         let job = &self.model.jobs[index];
-        let files = if let Workload::ModelLoad(model) = &spec.workload { *model.span } else { job.files() };
+        let files = if let Workload::ModelLoad(model) = &spec.workload { *model.span } else { job.files() / job.placement.gpus.len() as u32 * job.placement.whole_gpus };
         let is_narrow =
             job.placement.storage.filter(|storage| storage.layout == Layout::Striped).is_some_and(|storage| {
                 let targets = storage.remote.as_ref().map_or(0, |remote| remote.targets.len());
@@ -129,7 +129,7 @@ impl Runner<'_, '_> {
                 "completed few I/Os, so its figures are rough. Give a longer duration",
             ),
             (self.fills_page_cache(index, result), "was still filling the page cache. Give a longer duration, or none"),
-            (!job.profile.endless && self.jobs[index].pending > 0, "had not finished when the run ended"),
+            (!job.profile.endless && self.jobs[index].pending > 0 && !self.cycle.is_over(), "had not finished when the run ended"),
             (
                 !job.profile.endless && leaves_dirty,
                 "ended with writes still in the page cache. Set fsync to wait for them",

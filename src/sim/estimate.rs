@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::reduction::Sample;
 use super::model::{Model, placements};
 use crate::engine::{self, ClassEstimate, CustomerClass, Demand, Resources, Route};
 use crate::input::Result;
@@ -34,6 +35,8 @@ pub(super) struct Bound {
     pub per_second: f64,
     /// A request's latency with the job running at the bound.
     pub cycle: Time,
+    /// The stages of a request's route.
+    pub stages: f64,
 }
 
 pub fn estimate(scenario: &Scenario, path: Path) -> Result<Vec<JobEstimate>> {
@@ -46,6 +49,8 @@ pub fn estimate_unbounded(scenario: &Scenario, path: Path) -> Result<Vec<JobEsti
 }
 
 fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstimate>> {
+    let sample = Sample::for_estimate(scenario)?;
+    let scenario = sample.as_ref().unwrap_or(scenario);
     let placements = placements(scenario)?;
     let mut model = Model::new(scenario, &placements, path, scenario.spec.seed)?;
     let samples = (0..model.jobs.len())
@@ -71,7 +76,7 @@ fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstima
         let job = &model.jobs[index];
         let bound = match bounded || of_gpus.len() < job.placement.gpus.len() {
             true => model.bound(index, of_gpus),
-            false => Bound { per_second: f64::INFINITY, cycle: Time::ZERO },
+            false => Bound { per_second: f64::INFINITY, cycle: Time::ZERO, stages: 0.0 },
         };
         let (gpus, size) = (job.placement.gpus.len() as f64, job.profile.typical.size.as_f64());
 
@@ -82,11 +87,12 @@ fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstima
         } else {
             (sampled * gpus / of_gpus.len() as f64).min(bound.per_second)
         };
+        let scale = f64::from(job.placement.whole_gpus) / gpus;
         JobEstimate {
-            per_second,
-            gib_s: Rate(per_second * size).gib_s(),
+            per_second: per_second * scale,
+            gib_s: Rate(per_second * scale * size).gib_s(),
             latency_us: gpus * f64::from(job.profile.in_flight.max(1)) / per_second * 1e6,
-            bound_gib_s: Rate(bound.per_second * size).gib_s(),
+            bound_gib_s: Rate(bound.per_second * scale * size).gib_s(),
         }
     };
     Ok(samples.iter().enumerate().map(of_job).collect())
@@ -120,11 +126,12 @@ impl Model<'_> {
     /// Bottleneck analysis over families of like resources, which are taken to share their work evenly.
     pub(super) fn bound(&self, job: usize, samples: &[Vec<Route>]) -> Bound {
         let inventory = &self.router.inventory;
-        let (mut demands, mut unloaded) = (FxHashMap::default(), 0.0);
+        let (mut demands, mut unloaded, mut stages) = (FxHashMap::default(), 0.0, 0.0);
         for routes in samples {
             let weight = 1.0 / (samples.len() * routes.len()) as f64;
             for route in routes {
-                unloaded += weight * engine::unloaded_latency(&inventory.resources, route).as_secs();
+                stages += weight * route.stages.len() as f64;
+unloaded += weight * engine::unloaded_latency(&inventory.resources, route).as_secs();
                 engine::demands(&inventory.resources, route, |demand| {
                     let (resource, amount) = match demand {
                         Demand::Link(link, bytes) => ((true, link.0), bytes),
@@ -137,7 +144,7 @@ impl Model<'_> {
         let job = &self.jobs[job];
         let in_flight = job.placement.gpus.len() as f64 * f64::from(job.profile.in_flight.max(1));
         let per_second = family_bound(inventory, &demands).min(in_flight / unloaded.max(1e-12));
-        Bound { per_second, cycle: Time::from_secs(in_flight / per_second) }
+        Bound { per_second, stages, cycle: Time::from_secs(in_flight / per_second) }
     }
 }
 

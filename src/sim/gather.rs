@@ -1,5 +1,7 @@
 //! Turns a finished simulation into its results.
 
+use crate::units::Time;
+use crate::workload::Workload;
 use super::results::{Bar1Use, JobResult, Results, Run, SampledIo};
 use super::runner::{ActivePeriod, Runner};
 use super::usage::Usage;
@@ -31,6 +33,7 @@ impl Runner<'_, '_> {
         let mut run = Run {
             path: path.to_string(),
             seed: scenario.spec.seed,
+horizon_s: scenario.horizon().map(Time::as_secs),
             simulated_s: window.to.as_secs(),
             warm_up_s: window.from.min(window.to).as_secs(),
             jobs: (0..self.jobs.len())
@@ -45,9 +48,8 @@ impl Runner<'_, '_> {
                 - self.loads.core_seconds[0] / seconds)
                 .max(0.0),
             cpu_copied_gib_s: Rate(self.jobs.iter().map(|job| job.recorder.copied).sum::<f64>() / seconds).gib_s(),
-            price: Some(scenario.topology.bill().iter().map(|line| line.count as f64 * line.unit_price).sum())
-                .filter(|price| *price > 0.0),
-            bar1: fullest.map(|(gpu, used, size)| Bar1Use { gpu, used_bytes: used.0, size_bytes: size.0 }),
+            price: scenario.topology.price(),
+bar1: fullest.map(|(gpu, used, size)| Bar1Use { gpu, used_bytes: used.0, size_bytes: size.0 }),
             resources: usage.resources(&self.series, &window),
             step_s: window.step.as_secs(),
             hypothetical: self.is_hypothetical(),
@@ -69,34 +71,56 @@ impl Runner<'_, '_> {
     fn job_result(&self, index: usize, usage: &Usage) -> JobResult {
         let (job, active) = (&self.model.jobs[index], &self.jobs[index]);
         let end = if active.pending == 0 && !job.profile.endless { active.recorder.last_end } else { self.window.to };
-        let result = active.recorder.summary(&self.window, self.window.from.max(job.spec.start)..end);
+        let start = self.window.from.max(job.spec.start);
+        let mut result = active.recorder.summary(&self.window, start..end);
+        result.breakdown = active.breakdown.of_mean(result.latency_us.mean);
+        let scale = f64::from(job.placement.whole_gpus) / job.placement.gpus.len() as f64;
+        if let (Some(weights), Some(phases)) = (&self.weights, &active.phases) {
+            phases.weigh(weights, &mut result);
+        }
+        match (&job.spec.workload, &self.weights, active.outcome.steady_gib_s) {
+            (Workload::Training(_), Some(_), Some(steady)) if result.gib_s > 0.0 => {
+                result.scale(steady / scale / result.gib_s);
+                (result.intervals.gib_s, result.intervals.iops) = (None, None);
+            }
+            // Its rates are those of the time in which it moves data.
+            (Workload::Checkpoint(_), ..) if result.gib_s > 0.0 => {
+                let busy = active.busy.until(self.window.to).min(end - start).max(Time(1));
+                result.scale((end - start).as_secs() / busy.as_secs());
+                (result.intervals.gib_s, result.intervals.iops) = (None, None);
+            }
+            _ => {}
+        }
         let unsettled = self.unsettled(index, &result) || self.misses_slow_cycle(index, &result);
         let usage = match &active.active_period {
             ActivePeriod::Lasted(time, totals) => &Usage { totals, seconds: time.as_secs().max(1e-12), ..*usage },
             _ => usage,
         };
+        result.scale(scale);
+        result.gib_s_over_time.iter_mut().for_each(|rate| *rate *= scale);
         JobResult {
             unsteady: unsettled || active.outcome.too_short || self.is_bursting(index, &result),
             // Batches of a transient say nothing about the steady state.
             intervals: if unsettled { Default::default() } else { result.intervals.clone() },
             path: job.path.to_string(),
             nics: self.model.router.nics(index),
-            gpus: job.placement.gpus.len() as u64,
+            gpus: job.placement.whole_gpus.into(),
             usable_bytes: job.placement.storage.map(|storage| storage.capacity(&self.model.scenario.topology).0),
             bottleneck: usage.bottleneck(|is_link, id| {
                 active.touched[usize::from(is_link)].get(id as usize).is_none_or(|&used| used)
             }),
-            breakdown: active.breakdown.of_mean(result.latency_us.mean),
+            
             outcome: if self.lost_ios(index) { active.outcome.voided() } else { active.outcome.clone() },
             ..result
         }
     }
 
-    /// Whether the job's own figures rest on I/Os that failed. Goodput also rests on the job that it stalls.
+    /// Whether the job's own figures rest on I/Os that failed. A checkpoint and the job that it stalls rest on each other.
     fn lost_ios(&self, index: usize) -> bool {
-        let stalled = self.model.jobs[index].spec.checkpoint().and_then(|checkpoint| checkpoint.stalls.as_ref());
-        let stalled = stalled.and_then(|name| self.model.scenario.spec.job.get_index_of(name.as_str()));
-        stalled.into_iter().chain([index]).any(|job| self.jobs[job].recorder.failed > 0)
+        let (jobs, name) = (&self.model.jobs, self.model.jobs[index].name);
+        let stalls = |job: usize| Some(jobs[job].spec.checkpoint()?.stalls.as_ref()?.as_str());
+        let is_tied = |other: usize| other == index || stalls(other) == Some(name) || stalls(index) == Some(jobs[other].name);
+        (0..jobs.len()).any(|other| is_tied(other) && self.jobs[other].recorder.failed > 0)
     }
 
     fn is_hypothetical(&self) -> bool {

@@ -9,10 +9,13 @@ mod demand;
 mod estimate;
 mod faults;
 mod gather;
+mod horizon;
 mod latency;
+mod mixture;
 mod model;
 mod pace;
 mod recorder;
+mod reduction;
 pub mod results;
 mod runner;
 mod statistics;
@@ -24,7 +27,7 @@ mod usage;
 pub use estimate::{JobEstimate, estimate, estimate_unbounded};
 #[cfg(any(test, fuzzing))]
 pub use runner::DEADLOCK;
-pub use stopping::run;
+pub use horizon::run;
 pub use usage::SATURATED;
 
 /// What a caller wants of a run besides its figures.

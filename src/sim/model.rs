@@ -32,14 +32,11 @@ pub fn placements(scenario: &Scenario) -> Result<Vec<Placement<'_>>> {
 impl<'s> Model<'s> {
     pub fn new(scenario: &'s Scenario, placements: &'s [Placement<'s>], path: Path, seed: u64) -> Result<Self> {
         scenario.cancel.check()?;
-        let duration = scenario.spec.duration.as_ref().map(|duration| duration.value);
+        
         let job = |((name, spec), placement): ((&'s String, &'s workload::Job), &'s Placement)| {
-            let path = spec.pinned_path().unwrap_or(path);
-            let generator = workload::generator(
-                spec,
-                &RunInfo { files: &*scenario.files, gpus: placement.gpus.len() as u32, path, duration },
-            )?;
-            Ok(Job { name, spec, path, placement, profile: generator.profile(), generator })
+            let run = scenario.run_info(spec, placement, path);
+let (path, generator) = (run.path, workload::generator(spec, &run)?);
+Ok(Job { name, spec, path, placement, profile: generator.profile(), generator })
         };
         let jobs: Vec<_> = scenario.spec.job.iter().zip(placements).map(job).collect::<Result<_>>()?;
         let router =
@@ -66,6 +63,15 @@ impl<'s> Job<'s> {
     /// The periods that its GPUs together begin each second: for an open loop, its arrivals.
     pub fn offered(&self) -> f64 {
         self.placement.gpus.len() as f64 / self.profile.period.as_secs()
+    }
+
+    /// Whether it keeps up its load until the run ends.
+    pub fn goes_on(&self) -> bool {
+        match &self.spec.workload {
+            Workload::Training(_) => true,
+            Workload::KvCache(cache) => cache.count.is_none(),
+            _ => self.profile.endless,
+        }
     }
 
     /// How many files its GPUs hold open together.
@@ -129,7 +135,7 @@ impl<'s> Job<'s> {
             buffer_offset: spec.buffer_offset,
             peer_access: spec.peer_access,
             cache_hit: spec.cache_hit,
-            unit_cache_hit: spec.workload.cache_hits(cache, self.placement.gpus.len() as u32, threads),
+            unit_cache_hit: spec.workload.cache_hits(cache, self.placement.whole_gpus, threads),
             handling: if spec.verify { self.verification(topology).map(Some) } else { [None; 2] },
             threads,
             in_flight,

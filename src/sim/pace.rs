@@ -1,5 +1,6 @@
 //! What a run can be expected to do before it starts, and so how long it must last.
 
+use crate::workload::Workload;
 use super::Options;
 use super::estimate::Bound;
 use super::model::{Job, Model};
@@ -25,9 +26,20 @@ const ENOUGH_IOS: f64 = 500_000.0;
 const FOR_SLOW_CYCLES: f64 = 3e6;
 /// The warm-up covers this many latencies and slow cycles, if the run is long enough.
 const WARM_CYCLES: f64 = 3.0;
-/// Runs of more I/Os than these are announced, and refused.
-const LONG_IOS: f64 = 2e8;
+/// Runs of more I/Os than this are refused.
 const MOST_IOS: f64 = 1e11;
+
+/// What a run is expected to take.
+pub struct Forecast {
+    /// By job: a request's latency under load, and the most requests a second.
+    pub cycles: Vec<Time>,
+    pub limits: Vec<f64>,
+    /// How long endless jobs take to show their steady state.
+    pub steady_for: Time,
+    /// The I/Os of all jobs, and the stages of their routes.
+    pub ios: f64,
+    pub stages: f64,
+}
 
 /// What each job can be expected to do, in closed form.
 pub struct RateEstimate {
@@ -74,9 +86,6 @@ impl RateEstimate {
         (self.slowest * FIRST_CYCLES).min(to * (1.0 / SLOW_CYCLES)).max(Time(1))
     }
 
-    pub fn cycles(&self) -> Vec<Time> {
-        self.bounds.iter().map(|bound| bound.cycle.min(Time::LIMIT)).collect()
-    }
 
     pub fn first_try(&self, model: &Model) -> Time {
         let spec = &model.scenario.spec;
@@ -107,30 +116,39 @@ impl RateEstimate {
         Window { from, to, step: if self_ending { Time::nanos(250) } else { Time(to.0 / STEPS) } }
     }
 
-    pub fn check_length(&self, model: &Model, to: Time, options: &Options) -> Result<()> {
-        let of_job = |(job, rate): (&Job, &f64)| {
-            let in_all = job.profile.ios.map(|ios| ios * job.placement.gpus.len() as f64);
-            // An arrival costs an event even if it is turned away.
-            let rate = if job.profile.pacing == Pacing::Open { rate.max(job.offered()) } else { *rate };
-            let in_time = (to != Time::NEVER && (job.profile.endless || in_all.is_some())).then(|| rate * to.as_secs());
-            in_all.into_iter().chain(in_time).reduce(f64::min).unwrap_or(0.0)
+    /// For a run that ends at `to`, or with its jobs.
+    pub fn forecast(&self, model: &Model, to: Time) -> Result<Forecast> {
+        let jobs = || model.jobs.iter().zip(&self.rates);
+        let in_all = |job: &Job| job.profile.ios.map(|ios| ios * job.placement.gpus.len() as f64);
+        // An arrival costs an event even if it is turned away.
+        let pace = |job: &Job, rate: f64| match job.profile.offered {
+            Some(offered) => offered.0 / job.profile.typical.size.as_f64(),
+            None => rate.min(job.profile.most_per_second * job.placement.gpus.len() as f64),
         };
-        let ios: f64 = model.jobs.iter().zip(&self.rates).map(of_job).sum();
-        let (spec, help) =
-            (&model.scenario.spec, "steady throughput shows within a second: shorten `duration`, or leave it out");
+        let lasts = |(job, rate): (&Job, &f64)| Some((job.goes_on(), in_all(job)? / pace(job, *rate)));
+        let (steady, transfers): (Vec<_>, Vec<_>) = jobs().filter_map(lasts).partition(|(goes_on, _)| *goes_on);
+        let own_end = steady.iter().map(|it| it.1).fold(0.0, f64::max) + transfers.iter().map(|it| it.1).sum::<f64>();
+        let seconds = if to == Time::NEVER { own_end } else { to.as_secs() };
+        let of_job = |(job, rate): (&Job, &f64)| {
+            let in_time = pace(job, *rate) * seconds;
+            let is_alone = model.jobs.len() == 1 && to == Time::NEVER;
+            if job.goes_on() && !is_alone { in_time } else { in_all(job).unwrap_or(0.0).min(in_time) }
+        };
+        let each: Vec<f64> = jobs().map(of_job).collect();
+        let (ios, spec) = (each.iter().sum::<f64>(), &model.scenario.spec);
         if ios > MOST_IOS {
             let origin = spec.duration.as_ref().map_or(&spec.job[0].origin, |duration| &duration.origin);
             return Err(origin
                 .error(format!("this run would take up to {ios:.1e} I/Os, and the limit is {MOST_IOS:e}"))
-                .help(help));
+                .help("steady throughput shows within a second: shorten `duration`, or leave it out"));
         }
-        if let Some(warn) = options.warn.filter(|_| ios > LONG_IOS) {
-            warn(&format!(
-                "this run simulates up to {:.0} million I/Os, at about a million a second; {help}",
-                ios / 1e6
-            ));
-        }
-        Ok(())
+        Ok(Forecast {
+            cycles: self.bounds.iter().map(|bound| bound.cycle.min(Time::LIMIT)).collect(),
+            limits: self.bounds.iter().map(|bound| bound.per_second).collect(),
+            steady_for: self.first_try(model),
+            stages: each.iter().zip(&self.bounds).map(|(ios, bound)| ios * bound.stages).sum(),
+            ios,
+        })
     }
 }
 

@@ -32,6 +32,16 @@ words! {
     }
 }
 
+words! {
+    #[derive(Default)]
+    pub enum RunMethod {
+        #[default]
+        Full = "full",
+        /// A few nodes stood for many, or a part of a transfer for all of it. A note says which.
+        Reduced = "reduced",
+    }
+}
+
 results! {
     /// The document that `run --json` prints.
     pub struct Results {
@@ -56,6 +66,10 @@ results! {
         /// The time at the start that rates leave out.
         pub warm_up_s: f64,
         pub stopped: Stop,
+        pub method: RunMethod,
+        /// The stretch of operation that the figures describe, where that is more than the run itself.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub horizon_s: Option<f64>,
         pub jobs: IndexMap<String, JobResult>,
         pub bottleneck: Bottleneck,
         /// Traffic in and out of host memory, over the nodes that have GPUs.

@@ -1,5 +1,6 @@
 //! How long a run lasts: its `duration`, until its jobs end, or until its throughput is known well enough.
 
+use super::pace::Forecast;
 use super::Options;
 use super::model::{Model, placements};
 use super::pace::RateEstimate;
@@ -26,7 +27,7 @@ struct Attempts<'a> {
     path: Path,
 }
 
-/// Simulates one path of a scenario.
+/// Simulates one path of a scenario as it is given.
 pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
     let (attempts, seed) = (Attempts { scenario, placements: placements(scenario)?, path }, scenario.spec.seed);
     let mut run = attempts.run(scenario.spec.duration.as_deref().copied(), seed, options)?;
@@ -58,6 +59,19 @@ fn is_tight(run: &Run) -> bool {
     run.jobs.values().all(|job| job.intervals.gib_s.is_some_and(|interval| is_within(job, interval)))
 }
 
+/// What the first try of [`run`] is expected to take.
+pub fn forecast(scenario: &Scenario, path: Path) -> Result<Forecast> {
+    let placements = placements(scenario)?;
+    let mut model = Model::new(scenario, &placements, path, scenario.spec.seed)?;
+    let estimate = RateEstimate::of(&mut model)?;
+    estimate.forecast(&model, end_of(&model, &estimate, scenario.spec.duration.as_deref().copied()))
+}
+
+fn end_of(model: &Model, estimate: &RateEstimate, length: Option<Time>) -> Time {
+    let self_ending = model.jobs.iter().any(|job| !job.profile.endless);
+    length.unwrap_or_else(|| if self_ending { Time::NEVER } else { estimate.first_try(model) })
+}
+
 impl Attempts<'_> {
     /// With no `length`, it runs until the jobs end, or for as long as a first try should.
     fn run(&self, length: Option<Time>, seed: u64, options: &Options) -> Result<Run> {
@@ -65,13 +79,13 @@ impl Attempts<'_> {
         let self_ending = model.jobs.iter().any(|job| !job.profile.endless);
         model.router.steadiness().drives_start_full = self.scenario.spec.duration.is_none() && !self_ending;
         let estimate = RateEstimate::of(&mut model)?;
-        let to = length.unwrap_or_else(|| if self_ending { Time::NEVER } else { estimate.first_try(&model) });
-        estimate.check_length(&model, to, options)?;
+        let to = end_of(&model, &estimate, length);
+        let forecast = estimate.forecast(&model, to)?;
         if !self_ending {
             model.router.steadiness().rehash_every = estimate.rehash_every(to);
         }
         let mut runner =
-            Runner::new(&mut model, &estimate.cycles(), estimate.window(self.scenario, to, self_ending), options)?;
+            Runner::new(&mut model, &forecast, estimate.window(self.scenario, to, self_ending), options)?;
         runner.run()?;
         let run = runner.gather(self.path, options)?;
         Ok(Run { stopped: if run.simulated_s < to.as_secs() { Stop::WorkDone } else { Stop::Duration }, ..run })

@@ -127,7 +127,7 @@ pub fn of(model: &Model, run: &Run) -> Trust {
         (None, kind) => format!("No measurement covers {}.", kind.map_or("this run", String::as_str)),
     };
     let several_nodes =
-        model.jobs.iter().any(|job| job.placement.gpus.iter().any(|gpu| gpu.0 != model.jobs[0].placement.gpus[0].0));
+        model.jobs.iter().any(|job| job.placement.whole_gpus as usize > job.placement.gpus.len() || job.placement.gpus.iter().any(|gpu| gpu.0 != model.jobs[0].placement.gpus[0].0));
     let beyond = [
         (worst.is_none() || findings.iter().any(|finding| finding.tail.is_none()), TAIL_LATENCY),
         (several_nodes, "more than one client node"),

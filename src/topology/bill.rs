@@ -10,6 +10,11 @@ pub struct BillLine {
 }
 
 impl Topology {
+    /// The sum of its bill, if anything has a price.
+    pub fn price(&self) -> Option<f64> {
+        Some(self.bill().iter().map(|line| line.count as f64 * line.unit_price).sum()).filter(|price| *price > 0.0)
+    }
+
     /// Every node and appliance unit, every priced part of a node without a price of its own, and the switch ports.
     pub fn bill(&self) -> Vec<BillLine> {
         let mut bill: Vec<BillLine> = Vec::new();

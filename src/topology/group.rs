@@ -45,6 +45,8 @@ pub struct Group {
     /// Empty for a lone machine.
     pub name: String,
     pub count: u32,
+    /// The real members that these stand for. It is `count`, unless the topology is a sample.
+    pub stands_for: u32,
     /// Its members are called NAME0, NAME1 and so on.
     pub numbered: bool,
     /// For an appliance, a machine with no devices.
@@ -66,6 +68,7 @@ impl Group {
         Ok(Self {
             name: name.to_owned(),
             count: checked_count(count, MAX_NODES)?,
+stands_for: checked_count(count, MAX_NODES)?,
             numbered: count.is_some(),
             machine: Arc::new(machine),
             appliance: None,

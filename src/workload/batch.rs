@@ -90,9 +90,6 @@ impl Generator for Batches {
         Ok(())
     }
 
-    fn progress(&self) -> f64 {
-        self.requests.progress()
-    }
 
     fn outcome(&mut self, context: &Context) -> Outcome {
         let ended = self.batches.iter().all(|batch| batch.entries == 0);

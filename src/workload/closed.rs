@@ -103,9 +103,6 @@ impl Generator for ClosedLoop {
         Ok(())
     }
 
-    fn progress(&self) -> f64 {
-        self.requests.progress()
-    }
 
     fn outcome(&mut self, context: &Context) -> Outcome {
         self.compute.as_ref().map(|compute| compute.outcome(context.now, self.active == 0)).unwrap_or_default()

@@ -1,5 +1,6 @@
 //! The contract between a workload and the simulation that runs it.
 
+use super::cycle::{Cue, Phase, Report};
 use rand::rngs::Xoshiro256PlusPlus;
 
 use super::outcome::Outcome;
@@ -22,26 +23,8 @@ pub enum Action {
         at: Time,
         tag: u32,
     },
-    /// Has the generator of the job with this name `hear` a message now.
-    Tell {
-        job: String,
-        message: Message,
-    },
-}
-
-/// What a checkpoint and the training job that it stalls say to each other, in this order.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Message {
-    /// To training: a checkpoint is due after the steady window.
-    Attach,
-    /// To the checkpoint: training has paused between two steps.
-    Save,
-    /// To training: the state has been copied, so go on while it is written.
-    Resume,
-    /// To training: the checkpoint is durable.
-    Durable,
-    /// To the checkpoint: training has ended, with its steady GPU utilisation and the time that the checkpoint cost it.
-    Stopped { utilisation: f64, lost: Time },
+    /// Tells the run's `Cycle` how far the job has come.
+    Report(Report),
 }
 
 /// A generator's view of the simulation.
@@ -49,6 +32,7 @@ pub struct Context {
     pub now: Time,
     /// When the warm-up ends.
     pub measured_from: Time,
+    pub phase: Phase,
     pub rng: Xoshiro256PlusPlus,
     pub actions: Vec<Action>,
 }
@@ -66,8 +50,8 @@ impl Context {
         self.actions.push(Action::Timer { at, tag });
     }
 
-    pub(super) fn tell(&mut self, job: &str, message: Message) {
-        self.actions.push(Action::Tell { job: job.to_owned(), message });
+    pub(super) fn report(&mut self, report: Report) {
+        self.actions.push(Action::Report(report));
     }
 }
 
@@ -76,9 +60,22 @@ impl Context {
 pub struct RunInfo<'a> {
     pub files: &'a dyn Files,
     pub gpus: u32,
+    /// The GPUs of the real job, for which those stand.
+    pub whole_gpus: u32,
+    /// A part of each shard may stand for all of it.
+    pub shortens: bool,
+    /// The run describes a horizon, over which checkpoints recur.
+    pub recurs: bool,
     pub path: Path,
     /// The scenario's `duration`.
     pub duration: Option<Time>,
+}
+
+impl RunInfo<'_> {
+    /// How many real GPUs each simulated one stands for.
+    pub fn scale(&self) -> f64 {
+        f64::from(self.whole_gpus) / f64::from(self.gpus)
+    }
 }
 
 /// What the simulation needs to know of a workload before it starts.
@@ -97,6 +94,8 @@ pub struct LoadProfile {
     pub read_share: Option<f64>,
     /// The I/Os of one GPU, where that is known beforehand.
     pub ios: Option<f64>,
+    /// The most I/Os a second that the steps of one GPU ask for.
+    pub most_per_second: f64,
     /// The largest request, as far as it is known.
     pub largest: Bytes,
     /// The longest period of the workload that is not I/O, such as a compute step or the mean time between arrivals.
@@ -131,6 +130,7 @@ impl LoadProfile {
             typical,
             read_share: None,
             ios: None,
+most_per_second: f64::INFINITY,
             largest,
             period,
             offered: None,
@@ -164,10 +164,13 @@ pub trait Generator {
 
     fn timer(&mut self, context: &mut Context, tag: u32) -> Result<()>;
 
-    /// The job named `from` has sent a message. It may come before `start`.
-    fn hear(&mut self, _context: &mut Context, _from: &str, _message: Message) {}
+    /// The run's `Cycle` wants something of the job.
+    fn cue(&mut self, _context: &mut Context, _cue: Cue) {}
 
-    /// The share of its work that is done, for a job that ends by itself.
+    /// How much an event of each `Phase` counts over the horizon. It comes before `outcome`.
+    fn weigh(&mut self, _weights: &[f64]) {}
+
+    /// The share of its work that is done, for a job whose number of I/Os is not known beforehand.
     fn progress(&self) -> f64 {
         0.0
     }

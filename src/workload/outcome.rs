@@ -53,8 +53,10 @@ figures! {
     /// The training time that one checkpoint costs.
     checkpoint_lost_s: "Lost to each checkpoint", seconds;
     restore_s: "Restore time", seconds;
-    /// The share of a long run's time that is compute which is kept.
-    goodput: "Goodput (from windows)", percent;
+    /// The share of the horizon that is compute which is kept.
+    goodput: "Goodput", percent;
+    /// The rest of the horizon: waits for data, checkpoints, restarts and work that is done again.
+    lost_s: "Lost over the horizon", seconds;
     /// Until the last GPU has its weights.
     load_s: "Time to load", seconds;
     reloads_per_s: "Reloads a second", |rate| significant(rate, 3);
@@ -75,6 +77,7 @@ fn gib_s(rate: f64) -> String {
 /// A duration of any length.
 pub fn seconds(seconds: f64) -> String {
     match seconds {
+        172_800.0.. => format!("{} d", significant(seconds / 86_400.0, 3)),
         7200.0.. => format!("{} h", significant(seconds / 3600.0, 3)),
         120.0.. => format!("{} min", significant(seconds / 60.0, 3)),
         _ => Time::from_secs(seconds).to_string(),
@@ -91,6 +94,13 @@ impl Outcome {
         let warning = "I/Os failed, so the workload's own figures are left out".to_owned();
         let warnings = self.warnings.iter().cloned().chain((!self.rows().is_empty()).then_some(warning)).collect();
         Self { backlog_growing: self.backlog_growing, warnings, ..Self::default() }
+    }
+
+    /// Training goes at `factor` times the pace that these figures show.
+    pub fn slow_down(&mut self, factor: f64) {
+        let rates = [&mut self.gpu_utilisation, &mut self.steady_gib_s];
+        rates.into_iter().flatten().for_each(|rate| *rate *= factor);
+        [&mut self.step_s, &mut self.training_s].into_iter().flatten().for_each(|time| *time /= factor);
     }
 
     /// Says that the job asks for `load` times what can be served, unless its queue has shown that already.

@@ -53,7 +53,6 @@ pub struct Requests {
     threads: u32,
     cursors: Vec<Cursor>,
     total: Option<Bytes>,
-    moved: u128,
 }
 
 impl Requests {
@@ -82,7 +81,6 @@ impl Requests {
             threads,
             cursors: vec![cursor; run.gpus as usize * threads as usize],
             total,
-            moved: 0,
         }
     }
 
@@ -115,7 +113,6 @@ impl Requests {
             0
         };
         self.cursors[index as usize] = Cursor { next: offset + size, left: left - size };
-        self.moved += u128::from(size);
         let reads = self.read_share >= 1.0 || (self.read_share > 0.0 && rng.random_bool(self.read_share));
         let (file, region) =
             if self.one_file { (gpu, self.file_size.saturating_mul(thread.into())) } else { (index, 0) };
@@ -145,6 +142,7 @@ impl Requests {
         const TAIL: u64 = 8;
         let size = self.template.size;
         LoadProfile {
+most_per_second: f64::INFINITY,
             endless: self.total.is_none(),
             in_flight,
             threads: (in_flight / self.depth).max(1),
@@ -164,7 +162,4 @@ impl Requests {
         }
     }
 
-    pub fn progress(&self) -> f64 {
-        self.total.map_or(0.0, |total| self.moved as f64 / (total.as_f64() * self.cursors.len() as f64))
-    }
 }

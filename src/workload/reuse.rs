@@ -1,10 +1,26 @@
-//! How much of a job's reading a cache in its storage can answer.
+//! How a job's reading spreads over its files, and so how much of it a cache in its storage can answer.
 
 use super::ai::spec::KvCacheSpec;
 use super::job::Workload;
 use crate::units::Bytes;
 
 impl Workload {
+    /// The files that a job of so many `gpus` works on from start to end, and whether they are as many for each GPU.
+    pub fn fixed_files(&self, gpus: u32) -> Option<(u32, bool)> {
+        match self {
+            Self::Checkpoint(checkpoint) => Some((checkpoint.shards.as_deref().copied().unwrap_or(gpus), true)),
+            Self::ModelLoad(model) => Some((*model.span, false)),
+            Self::Synthetic(load) => Some((gpus * if load.one_file { 1 } else { load.thread_count() }, true)),
+            _ => None,
+        }
+    }
+
+    /// The share of its reads that go to its most popular file, where some are far more popular than others.
+    pub fn hottest_file_share(&self) -> f64 {
+        let Self::KvCache(spec) = self else { return 0.0 };
+        popular_share(spec, spec.token * u64::from(*spec.tokens)) / f64::from(*spec.span)
+    }
+
     /// The share of its reads that hit a `cache`, where each of its `gpus` has `threads`.
     pub fn cache_hits(&self, cache: Bytes, gpus: u32, threads: u32) -> f64 {
         let share_of = |bytes: f64| (cache.as_f64() / bytes).min(1.0);

@@ -4,6 +4,7 @@ mod diagnosis;
 
 pub use diagnosis::diagnosis;
 
+use crate::workload::outcome::seconds;
 use super::table::{BOLD, Table, paragraph, printable};
 use super::words::{counted, figure, percent, time};
 use crate::path::{Path, RouteKind};
@@ -128,7 +129,9 @@ fn value(metric: Metric, value: f64) -> String {
     match metric {
         Metric::Throughput => format!("{} GiB/s", figure(value)),
         Metric::Latency => format!("mean latency {}", time(value)),
-        Metric::GpuUtilisation => format!("GPU utilisation {}", percent(value)),
+        Metric::CheckpointTime => format!("checkpoint time {}", seconds(value)),
+Metric::LoadTime => format!("time to load {}", seconds(value)),
+Metric::GpuUtilisation => format!("GPU utilisation {}", percent(value)),
     }
 }
 

@@ -1,5 +1,7 @@
 //! What the runner does at each event: generators issue I/Os, the router routes them, and the engine runs them.
 
+use super::Busy;
+use crate::workload::{Cue, Phase, Report};
 use super::tag::Tag;
 use super::{ActivePeriod, Runner, RunningJob};
 use crate::engine::{Event, Route, Step};
@@ -9,6 +11,9 @@ use crate::sim::recorder::InFlightIo;
 use crate::sim::usage::Snapshot;
 use crate::units::Time;
 use crate::workload::{Action, Context, Generator};
+
+/// Progress is told after so many I/Os.
+const PROGRESS_EVERY: u64 = 4096;
 
 impl Runner<'_, '_> {
     /// Past the window, the load goes on so that the last I/Os meet what the others did; but not for ever.
@@ -32,6 +37,13 @@ impl Runner<'_, '_> {
             Tag::Change(index) => {
                 let change = &self.model.scenario.changes[index as usize];
                 self.faults.get_or_insert_default().apply(change, &mut self.engine, &mut self.model.router);
+            }
+            Tag::Measured => {
+                for job in 0..self.jobs.len() {
+                    if self.model.jobs[job].profile.endless {
+                        self.report(job, Report::Measured)?;
+                    }
+                }
             }
             Tag::Load(index) if !self.winding_down() || self.loads.holds_token(index) => self.continue_load(index),
             Tag::Load(_) | Tag::Detached => {}
@@ -70,11 +82,42 @@ impl Runner<'_, '_> {
         self.jobs[job].context.now = self.engine.now();
         event(self.model.jobs[job].generator.as_mut(), &mut self.jobs[job].context)?;
         self.act(job)?;
+        if self.jobs[job].pending == 0 && self.cycle.runs_once(job) {
+            self.report(job, Report::Measured)?;
+        }
         if let (0, ActivePeriod::Since(start, before)) = (self.jobs[job].pending, &self.jobs[job].active_period) {
             let totals = Snapshot::take(&mut self.engine, &self.model.router.inventory).since(before);
             self.jobs[job].active_period = ActivePeriod::Lasted(self.engine.now() - *start, totals);
         }
         Ok(())
+    }
+
+    fn report(&mut self, job: usize, report: Report) -> Result<()> {
+        let cues = self.cycle.hear(self.engine.now(), job, report);
+        self.give(cues)
+    }
+
+    /// Tells every job the cycle's phase, and some of them their cues.
+    pub(super) fn give(&mut self, cues: Vec<(usize, Cue)>) -> Result<()> {
+        let (now, phase) = (self.engine.now(), self.cycle.phase);
+        if self.jobs[0].context.phase != phase {
+            self.jobs.iter_mut().for_each(|job| job.context.phase = phase);
+            if phase == Phase::Steady {
+                self.time_steady_phase();
+            }
+        }
+        for (job, cue) in cues {
+            self.jobs[job].context.now = now;
+            self.model.jobs[job].generator.cue(&mut self.jobs[job].context, cue);
+            self.act(job)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn time_steady_phase(&mut self) {
+        if self.cycle.has_checkpoints() && self.model.jobs.iter().any(|job| job.profile.endless) {
+            self.engine.set_timer(self.engine.now() + self.forecast.steady_for, Tag::Measured.pack());
+        }
     }
 
     fn act(&mut self, job: usize) -> Result<()> {
@@ -86,16 +129,7 @@ impl Runner<'_, '_> {
                     self.expect(job);
                     self.engine.set_timer(at, Tag::Generator { job: job as u32, tag }.pack());
                 }
-                Action::Tell { job: name, message } => {
-                    let (sender, Some(other)) =
-                        (self.model.jobs[job].name, self.model.scenario.spec.job.get_index_of(&name))
-                    else {
-                        continue;
-                    };
-                    self.jobs[other].context.now = self.engine.now();
-                    self.model.jobs[other].generator.hear(&mut self.jobs[other].context, sender, message);
-                    self.act(other)?;
-                }
+                Action::Report(report) => self.report(job, report)?,
             }
         }
         self.jobs[job].context.actions = actions;
@@ -109,6 +143,8 @@ impl Runner<'_, '_> {
             self.jobs[job].active_period =
                 ActivePeriod::Since(started, Snapshot::take(&mut self.engine, &self.model.router.inventory));
         }
+        let busy = &mut self.jobs[job].busy;
+        *busy = Busy { ios: busy.ios + 1, since: if busy.ios == 0 { started } else { busy.since }, ..*busy };
         let traced = !self.options.brief && !partial && started >= self.window.from && self.owed.is_none();
         let weight = if traced { self.jobs[job].breakdown.next_weight() } else { 0 };
         self.submit(
@@ -159,12 +195,25 @@ impl Runner<'_, '_> {
             job.recorder.failed += u64::from(in_run);
         } else if in_run || io.started <= self.window.to {
             job.recorder.record(&io, now, &self.window);
+            if let Some(phases) = job.phases.as_mut().filter(|_| !io.partial) {
+                phases.record(job.context.phase, &io, now);
+            }
             if io.weight > 0 {
                 job.breakdown.record(&io, self.engine.spans(), now, self.options.timeline);
             }
         }
         if let Some(owed) = self.owed.as_mut().filter(|_| io.started <= self.window.to) {
             *owed = owed.saturating_sub(1);
+        }
+        job.busy.ios -= 1;
+        if job.busy.ios == 0 {
+            job.busy.total += now - job.busy.since;
+        }
+        self.ended += 1;
+        if let Some(progress) = self.options.progress.filter(|_| self.ended.is_multiple_of(PROGRESS_EVERY)) {
+            let of_ios = if self.forecast.ios > 0.0 { self.ended as f64 / self.forecast.ios } else { 0.0 };
+            let of_time = now.as_secs() / self.window.to.as_secs();
+            progress(of_ios.max(of_time).max(self.model.jobs[io.job as usize].generator.progress()).min(0.99));
         }
         self.free_slots.push(slot as u32);
         self.call(io.job as usize, |generator, context| generator.finished(context, io.tag))

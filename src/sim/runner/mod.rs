@@ -7,6 +7,12 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use self::tag::Tag;
+use super::model::Job;
+use super::recorder::Flow;
+use super::pace::Forecast;
+use super::mixture::ByPhase;
+use crate::scenario::USUAL_HORIZON;
+use crate::workload::{Cycle, Phase, Placed, Workload};
 use super::Options;
 use super::background::Background;
 use super::breakdown::Breakdown;
@@ -38,6 +44,20 @@ pub enum ActivePeriod {
     Lasted(Time, Snapshot),
 }
 
+/// The time in which a job has had I/Os in flight.
+#[derive(Clone, Copy, Default)]
+pub struct Busy {
+    ios: u64,
+    since: Time,
+    total: Time,
+}
+
+impl Busy {
+    pub fn until(self, now: Time) -> Time {
+        self.total + if self.ios > 0 { now - self.since } else { Time::ZERO }
+    }
+}
+
 /// One job as it runs.
 pub struct RunningJob {
     context: Context,
@@ -52,6 +72,9 @@ pub struct RunningJob {
     /// Its I/Os and timers that are still to come back.
     pub pending: u64,
     pub active_period: ActivePeriod,
+    pub busy: Busy,
+    /// Kept only for a job that goes on beside checkpoints.
+    pub phases: Option<ByPhase>,
 }
 
 pub struct Runner<'a, 's> {
@@ -75,10 +98,16 @@ pub struct Runner<'a, 's> {
     pub totals: Snapshot,
     pub families: Families,
     pub stages: u64,
+    /// The I/Os that have ended.
+    ended: u64,
+    forecast: &'a Forecast,
+    pub cycle: Cycle,
+    /// How often each phase occurs in a second of the horizon, once the cycle is over.
+    pub weights: Option<Vec<f64>>,
 }
 
 impl<'a, 's> Runner<'a, 's> {
-    pub fn new(model: &'a mut Model<'s>, cycles: &[Time], window: Window, options: &'a Options) -> Result<Self> {
+    pub fn new(model: &'a mut Model<'s>, forecast: &'a Forecast, window: Window, options: &'a Options) -> Result<Self> {
         let (scenario, resources) = (model.scenario, &model.router.inventory.resources);
         let rng = |stream: u64| Xoshiro256PlusPlus::seed_from_u64(model.seed ^ (stream + 1) << 40);
         let mut engine = Engine::new(resources, model.seed);
@@ -87,8 +116,13 @@ impl<'a, 's> Runner<'a, 's> {
         engine.set_chunk((sizes().min() < sizes().max() && sizes().min() <= Some(CHUNK)).then_some(CHUNK));
         let tracked = |count: usize| vec![false; if model.jobs.len() > 1 { count } else { 0 }];
         let active_periods = !options.brief && (2..=MOST_ACTIVE_PERIODS).contains(&model.jobs.len());
+        let is_endless = |job: usize| model.jobs[job].profile.endless;
+        let phases = Cycle::new(&scenario.spec.job, is_endless, scenario.horizon().is_some());
+        let is_weighed = phases.has_checkpoints() && scenario.horizon().is_some();
         let job = |(&cycle, index): (&Time, u64)| RunningJob {
-            context: Context { now: Time::ZERO, measured_from: window.from, rng: rng(index), actions: Vec::new() },
+            busy: Busy::default(),
+phases: (is_weighed && model.jobs[index as usize - 1].goes_on()).then(ByPhase::default),
+context: Context { phase: phases.phase, now: Time::ZERO, measured_from: window.from, rng: rng(index), actions: Vec::new() },
             cycle,
             recorder: Recorder::new(),
             breakdown: Breakdown::default(),
@@ -105,7 +139,11 @@ impl<'a, 's> Runner<'a, 's> {
         let endless = model.jobs.iter().filter(|job| job.profile.endless).count();
         let ends_with_jobs = endless < model.jobs.len() && (endless == 0 || window.to == Time::NEVER);
         Ok(Self {
-            jobs: cycles.iter().zip(1..).map(job).collect(),
+            jobs: forecast.cycles.iter().zip(1..).map(job).collect(),
+cycle: phases,
+forecast,
+weights: None,
+ended: 0,
             faults: (!scenario.changes.is_empty()).then(Faults::default),
             loads: Background::new(&scenario.topology, model.router.spinners(), rng(0))?,
             stages: 0,
@@ -135,6 +173,11 @@ impl<'a, 's> Runner<'a, 's> {
             self.engine.set_timer(self.model.jobs[job].spec.start, Tag::Start(job as u32).pack());
         }
         (0..self.loads.count()).for_each(|index| self.continue_load(index));
+        if self.cycle.phase == Phase::Steady {
+            self.time_steady_phase();
+        }
+        let cues = self.cycle.begin(Time::ZERO);
+        self.give(cues)?;
         let warm = self.measure()?;
         self.window.to = self.engine.now().max(Time(1));
         self.totals = Snapshot::take(&mut self.engine, &self.model.router.inventory).since(&warm);
@@ -142,13 +185,36 @@ impl<'a, 's> Runner<'a, 's> {
             active.context.now = self.window.to;
             active.outcome = job.generator.outcome(&active.context);
         }
-        self.owed = Some(self.ios_in_flight.len() - self.free_slots.len());
+        self.conclude();
+self.owed = Some(self.ios_in_flight.len() - self.free_slots.len());
         while self.owed != Some(0) {
             let Some(event) = self.engine.next(Time::NEVER) else { return Err(self.stuck()) };
             self.handle(event)?;
         }
         self.hold_to_capacity();
         Ok(())
+    }
+
+    /// Adds what the phases come to over the horizon.
+    fn conclude(&mut self) {
+        let scenario = self.model.scenario;
+        let placed = |((job, active), limit): ((&Job, &RunningJob), &f64)| {
+            let moved: f64 = active.recorder.flows.iter().map(Flow::measured_bytes).sum();
+            let rate = moved / active.busy.until(self.window.to).as_secs().max(1e-12) / job.profile.typical.size.as_f64();
+            let storage = job.placement.storage.and_then(|it| scenario.storages.get_index_of(&it.name));
+            Placed { storage, load: (rate / limit).min(1.0) }
+        };
+        let placed: Vec<_> = self.model.jobs.iter().zip(&self.jobs).zip(&self.forecast.limits).map(placed).collect();
+        let mut outcomes: Vec<_> = self.jobs.iter_mut().map(|job| std::mem::take(&mut job.outcome)).collect();
+        let horizon = scenario.horizon().unwrap_or(USUAL_HORIZON);
+        self.weights = self.cycle.conclude(&scenario.spec.job, &mut outcomes, &placed, horizon);
+        for ((job, active), outcome) in self.model.jobs.iter_mut().zip(&mut self.jobs).zip(outcomes) {
+            active.outcome = outcome;
+            if let (Some(weights), Workload::KvCache(_)) = (&self.weights, &job.spec.workload) {
+                job.generator.weigh(weights);
+                active.outcome = job.generator.outcome(&active.context);
+            }
+        }
     }
 
     /// Runs step by step to the end of the window. Gives the totals at its start.
@@ -160,7 +226,7 @@ impl<'a, 's> Runner<'a, 's> {
             let pause = step_end.min(self.window.to).min(if warm.is_none() { self.window.from } else { Time::LIMIT });
             while let Some(event) = self.engine.next(pause) {
                 self.handle(event)?;
-                if self.unfinished == Some(0) {
+                if self.unfinished == Some(0) && self.cycle.is_over() {
                     // A warm-up that outlasts the work leaves nothing measured.
                     return Ok(warm.unwrap_or_else(|| Snapshot::take(&mut self.engine, &self.model.router.inventory)));
                 }
@@ -188,16 +254,6 @@ impl<'a, 's> Runner<'a, 's> {
     fn end_step(&mut self, steps: u64) -> u64 {
         if !self.options.brief {
             self.series.push(busy_by_class(&mut self.engine, &self.model.router.inventory));
-        }
-        if let Some(progress) = self.options.progress {
-            let of_work = self
-                .model
-                .jobs
-                .iter()
-                .filter(|job| !job.profile.endless)
-                .map(|job| job.generator.progress())
-                .reduce(f64::min);
-            progress(of_work.unwrap_or(0.0).max(self.engine.now().as_secs() / self.window.to.as_secs()));
         }
         if steps < MOST_STEPS as u64 {
             return steps;

@@ -12,6 +12,8 @@ pub enum Tag {
     },
     Change(u32),
     Load(u32),
+    /// The endless jobs have run long enough in the steady phase.
+    Measured,
     /// Nobody waits for it.
     Detached,
 }
@@ -25,7 +27,8 @@ impl Tag {
             Self::Generator { job, tag } => (3, job, tag),
             Self::Change(index) => (4, 0, index),
             Self::Load(index) => (5, 0, index),
-            Self::Detached => (6, 0, 0),
+            Self::Measured => (6, 0, 0),
+Self::Detached => (7, 0, 0),
         };
         kind << 56 | u64::from(high) << 32 | u64::from(low)
     }
@@ -39,7 +42,8 @@ impl Tag {
             3 => Self::Generator { job: high, tag: low },
             4 => Self::Change(low),
             5 => Self::Load(low),
-            _ => Self::Detached,
+            6 => Self::Measured,
+_ => Self::Detached,
         }
     }
 }

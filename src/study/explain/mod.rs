@@ -1,5 +1,7 @@
 //! Why a scenario performs as it does, what would help, and why a real machine differs from it.
 
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
 mod changes;
 mod diagnose;
 mod faults;
@@ -51,6 +53,10 @@ pub enum Metric {
     Latency,
     #[serde(rename = "gpu_utilisation")]
     GpuUtilisation,
+#[serde(rename = "checkpoint_s")]
+CheckpointTime,
+#[serde(rename = "load_s")]
+LoadTime,
 }
 
 impl Metric {
@@ -59,6 +65,9 @@ impl Metric {
         let timed_trace = matches!(&job.workload, Workload::Replay(spec) if spec.replay == Replay::Timed);
         match result.outcome.gpu_utilisation {
             Some(_) => Self::GpuUtilisation,
+None if result.outcome.checkpoint_s.is_some() => Self::CheckpointTime,
+None if result.outcome.load_s.is_some() => Self::LoadTime,
+None if result.outcome.reload_mean_us.is_some() => Self::Latency,
             None if job.synthetic().is_some_and(|load| load.rate.is_some()) || timed_trace => Self::Latency,
             None => Self::Throughput,
         }
@@ -67,14 +76,16 @@ impl Metric {
     fn read(self, result: &JobResult) -> f64 {
         match self {
             Self::Throughput => result.gib_s,
-            Self::Latency => result.latency_us.mean,
+            Self::Latency => result.outcome.reload_mean_us.unwrap_or(result.latency_us.mean),
+Self::CheckpointTime => result.outcome.checkpoint_s.unwrap_or(f64::INFINITY),
+Self::LoadTime => result.outcome.load_s.unwrap_or(f64::INFINITY),
             Self::GpuUtilisation => result.outcome.gpu_utilisation.unwrap_or_default(),
         }
     }
 
     /// The share by which `after` is better than `before`.
     fn gain(self, before: f64, after: f64) -> f64 {
-        let (better, worse) = if self == Self::Latency { (before, after) } else { (after, before) };
+        let (better, worse) = if matches!(self, Self::Throughput | Self::GpuUtilisation) { (after, before) } else { (before, after) };
         if worse > 0.0 { better / worse - 1.0 } else { 0.0 }
     }
 }
@@ -87,6 +98,8 @@ struct ExplainedJob<'a> {
     run: &'a Run,
     job: &'a str,
     metric: Metric,
+    /// What each list of assignments gave. The jobs of a run try many of the same.
+    tried: &'a Mutex<HashMap<Vec<String>, Option<Run>>>,
 }
 
 impl ExplainedJob<'_> {
@@ -103,7 +116,12 @@ impl ExplainedJob<'_> {
         let brief = || Options { brief: true, ..Options::default() };
         let one = |assignments| sim::run(&self.document.with(assignments)?.check()?, self.path, &brief());
         in_parallel(trials.len(), all_cores(), |index| {
-            Ok(one(trials[index]).ok().map(|run| self.metric.read(&run.jobs[self.job])))
+            let tried = || self.tried.lock().unwrap_or_else(PoisonError::into_inner);
+            if !tried().contains_key(trials[index]) {
+                let run = one(trials[index]).ok();
+                tried().insert(trials[index].to_vec(), run);
+            }
+            Ok(tried()[trials[index]].as_ref().map(|run| self.metric.read(&run.jobs[self.job])))
         })
     }
 }
@@ -115,9 +133,10 @@ pub fn explain(document: &Document, progress: &dyn Fn(f64)) -> Result<Vec<Explan
         for (index, &path) in scenario.spec.paths.iter().enumerate() {
             progress((done as f64 + index as f64 / scenario.spec.paths.len() as f64) / variants.len() as f64);
             let run = Run { variant: variant.clone(), ..sim::run(&scenario, path, &Options::default())? };
-            let advise = |(job, result): (&String, &JobResult)| {
+            let tried = &Mutex::default();
+let advise = |(job, result): (&String, &JobResult)| {
                 let metric = Metric::of(&scenario, job, result);
-                let subject = ExplainedJob { document, scenario: &scenario, path, run: &run, job, metric };
+                let subject = ExplainedJob { document, scenario: &scenario, path, run: &run, job, metric, tried };
                 let (remedies, no_gain) = remedies::rank(&subject)?;
                 Ok((
                     job.clone(),

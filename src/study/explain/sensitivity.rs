@@ -1,5 +1,6 @@
 //! Which of the values that a scenario left unsaid its answer depends on.
 
+use crate::sim::results::RunMethod;
 use serde::Serialize;
 
 use super::ExplainedJob;
@@ -16,6 +17,7 @@ const ASSUMED_DOUBT: f64 = 2.0;
 const MATTERS: f64 = 0.02;
 /// The most values that are confirmed by simulation.
 const MOST_SIMULATED: usize = 10;
+const MOST_OF_LARGE: usize = 3;
 
 #[derive(Serialize)]
 pub struct Dependence {
@@ -58,7 +60,7 @@ pub(super) fn probe(subject: &ExplainedJob) -> Result<Vec<Dependence>> {
     };
     let mut screened: Vec<_> = subject.run.assumptions.iter().filter_map(screen).collect();
     screened.sort_by(|(_, a), (_, b)| a.gain.total_cmp(&b.gain));
-    screened.truncate(MOST_SIMULATED);
+    screened.truncate(if subject.run.method == RunMethod::Reduced { MOST_OF_LARGE } else { MOST_SIMULATED });
     let values = subject.simulate(&screened.iter().map(|(assignment, _)| assignment.as_slice()).collect::<Vec<_>>())?;
     let simulated = screened
         .into_iter()

@@ -92,11 +92,8 @@ impl Priced {
 }
 
 pub fn generator_of(scenario: &Scenario, job: &Job, path: Path) -> Result<Box<dyn Generator>> {
-    let gpus = scenario.topology.select_gpus(&job.gpus)?.len() as u32;
-    workload::generator(
-        job,
-        &RunInfo { files: &*scenario.files, gpus, path: job.pinned_path().unwrap_or(path), duration: None },
-    )
+    let run = scenario.run_info(job, &scenario.placement("", job)?, path);
+    workload::generator(job, &RunInfo { duration: None, ..run })
 }
 
 /// A result that no simulation of the job can beat.

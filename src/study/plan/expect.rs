@@ -1,5 +1,6 @@
 //! Checking runs against a scenario's `[expect]`.
 
+use crate::study::sweep::{Point, Space};
 use super::answer::{Check, Verdict};
 use super::goal::Goal;
 use super::spec::Targets;
@@ -24,7 +25,12 @@ pub fn read_expectations(document: &Document) -> Result<Vec<Targets>> {
 /// Every target that the scenario states, for every run that it applies to.
 pub fn check_expectations(document: &Document, runs: &[Run]) -> Result<Vec<Expectation>> {
     let mut expectations = Vec::new();
-    for (variant, document) in document.variants()? {
+    let space = Space::new(document, Default::default())?;
+    for index in 0..space.count() {
+        let Point { variant, document, .. } = space.point(index)?;
+        if document.tree.get("expect").is_none() {
+            continue;
+        }
         let tables = read_expectations(&document)?;
         tables.iter().try_for_each(|table| check_filters(table, runs))?;
         for (index, run) in runs.iter().enumerate().filter(|(_, run)| run.variant == variant) {

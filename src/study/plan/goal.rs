@@ -61,7 +61,7 @@ impl Figure {
         let of_ios = |latency| (job.ios > 0).then_some(latency);
         match self {
             Self::GpuUtilisation => own.gpu_utilisation,
-            Self::Goodput => own.goodput,
+            Self::Goodput => own.goodput.or(own.gpu_utilisation),
             Self::Throughput => own.steady_gib_s.or(Some(job.gib_s)),
             Self::Iops => Some(job.iops),
             Self::P99 => own.reload_p99_us.or(of_ios(job.latency_us.p99)),
@@ -157,7 +157,9 @@ impl Goal {
 
     /// The jobs that it is about.
     pub fn jobs<'a>(&'a self, scenario: &'a Scenario) -> impl Iterator<Item = (&'a String, &'a Job)> {
-        self.named_jobs(scenario).filter(|(_, job)| self.figure.applies_to(job).is_ok())
+        // A neighbour's goodput counts only where the target names it.
+        let is_named = |job: &Job| self.figure == Figure::Goodput && self.job.is_some() && matches!(job.workload, Workload::Training(_));
+        self.named_jobs(scenario).filter(move |(_, job)| self.figure.applies_to(job).is_ok() || is_named(job))
     }
 
     fn named_jobs<'a>(&'a self, scenario: &'a Scenario) -> impl Iterator<Item = (&'a String, &'a Job)> {

@@ -32,7 +32,7 @@ impl DesignSearch {
         }
         let (scenario, path) = (self.document(candidate)?.check()?, self.candidates[candidate].path);
         let mut probe = scenario.clone();
-        (probe.spec.duration, probe.spec.warm_up) = (None, None);
+        (probe.spec.duration, probe.spec.warm_up, probe.spec.horizon) = (None, None, None);
         for job in probe.spec.job.values_mut() {
             *job = job.in_miniature(generator_of(&scenario, job, path)?.profile().typical);
         }

@@ -1,5 +1,6 @@
 //! Every combination of a scenario's variants and some axes.
 
+use crate::input::Item;
 use indexmap::IndexMap;
 
 use super::axes::Axes;
@@ -17,14 +18,18 @@ pub struct Point {
 
 /// Points count through the variants, and within each through the axes, the last fastest.
 pub struct Space {
-    variants: Vec<(Option<String>, Document)>,
+    plain: Document,
+    /// Each with its overrides.
+    variants: Vec<(Option<String>, Item)>,
     pub axes: Axes,
     per_variant: usize,
 }
 
 impl Space {
     pub fn new(document: &Document, axes: Axes) -> Result<Self> {
-        let variants = document.variants()?;
+        let (plain, tables) = document.split_variants();
+        let mut variants: Vec<_> = tables.entries()?.iter().map(|(name, it)| (Some(name.clone()), it.clone())).collect();
+        variants.extend(variants.is_empty().then(Default::default));
         let mut per_variant = 1;
         for axis in axes.0.values() {
             per_variant *= axis.values.len();
@@ -35,10 +40,10 @@ impl Space {
             }
         }
         for (_, variant) in variants.iter().filter(|_| !axes.0.is_empty()) {
-            let whole = variant.resolved()?.tree;
+            let whole = plain.overridden(variant)?.resolved()?.tree;
             axes.0.iter().try_for_each(|(key, axis)| keys::check(&whole, key, &axis.origin))?;
         }
-        Ok(Self { variants, axes, per_variant })
+        Ok(Self { plain, variants, axes, per_variant })
     }
 
     pub fn count(&self) -> usize {
@@ -57,7 +62,8 @@ impl Space {
 
     pub fn point(&self, index: usize) -> Result<Point> {
         let coordinates = self.coordinates(index);
-        let (variant, mut document) = self.variants[coordinates[0]].clone();
+        let (variant, overrides) = &self.variants[coordinates[0]];
+let (variant, mut document) = (variant.clone(), self.plain.overridden(overrides)?);
         let mut settings = IndexMap::new();
         for ((key, axis), &chosen) in self.axes.0.iter().zip(&coordinates[1..]) {
             settings.insert(key.clone(), axis.values[chosen].to_json());

@@ -13,6 +13,8 @@ use crate::scenario::{Document, Scenario};
 use crate::sim::results::{Results, Run};
 use crate::{sim, workload};
 
+const MOST_KEPT: usize = 16;
+
 pub struct Options<'a> {
     pub threads: usize,
     pub shard: Shard,
@@ -40,7 +42,7 @@ pub struct Sweep {
     space: Space,
     /// Each run's point and path.
     runs: Vec<(usize, Path)>,
-    /// Without axes, the checked scenario of each variant. With them there are too many to keep.
+    /// The checked scenario of each point, unless there are too many to keep.
     checked: Vec<Option<Scenario>>,
     /// The files that any point reads.
     pub inputs: Vec<PathBuf>,
@@ -62,7 +64,7 @@ impl Sweep {
             let document = space.point(index)?.document;
             let scenario = document.check()?;
             let inputs = inputs_of(&document, &scenario)?;
-            Ok((scenario.spec.paths.clone(), inputs, space.axes.0.is_empty().then_some(scenario)))
+            Ok((scenario.spec.paths.clone(), inputs, (space.count() <= MOST_KEPT).then_some(scenario)))
         })?;
         let (mut runs, mut checked) = (Vec::new(), Vec::new());
         let mut inputs: IndexSet<_> = document.inputs.iter().cloned().collect();

@@ -1,5 +1,6 @@
 //! Moving one shard for each of several GPUs, all at once.
 
+use crate::workload::generator::RunInfo;
 use crate::path::Request;
 use crate::units::{Bytes, Op, Time};
 use crate::workload::generator::{Context, LoadProfile};
@@ -24,10 +25,18 @@ pub fn shard_size(whole: Bytes, shards: u32) -> Bytes {
     Bytes(whole.0.div_ceil(u64::from(shards)).next_multiple_of(BLOCK.0))
 }
 
+/// A part that stands for its shard is at least this large, and gives each thread so many requests.
+const LEAST_PART: Bytes = Bytes::gib(1);
+const LEAST_REQUESTS: u64 = 32;
+
 /// A tag counts the threads of all shards.
 pub struct Bulk {
     template: Request,
-    pub shard_size: Bytes,
+    /// What is moved of each shard, and how many times as much the shard holds.
+    shard_size: Bytes,
+    stretch: f64,
+    run_gpus: u32,
+    scale: f64,
     threads: u32,
     shards: Vec<Shard>,
     unfinished: usize,
@@ -35,17 +44,29 @@ pub struct Bulk {
 
 impl Bulk {
     /// Requests are like `template`, and at most its size.
-    pub fn new(template: Request, shards: Vec<Shard>, shard_size: Bytes, threads: u32) -> Self {
-        Self { template, shard_size, threads, shards, unfinished: 0 }
+    pub fn new(template: Request, shards: Vec<Shard>, whole: Bytes, threads: u32, run: &RunInfo) -> Self {
+        let round = template.size * u64::from(threads);
+        let part = Bytes((round * LEAST_REQUESTS).max(LEAST_PART).0.next_multiple_of(round.0));
+        let shard_size = if run.shortens { whole.min(part) } else { whole };
+        let (stretch, run_gpus, scale) = (whole.as_f64() / shard_size.as_f64(), run.gpus, run.scale());
+        Self { template, shard_size, stretch, run_gpus, scale, threads, shards, unfinished: 0 }
     }
 
+    /// What the whole shards would take, where their parts `took` so long.
+    pub fn whole_time(&self, took: Time) -> Time {
+        took * self.stretch
+    }
+
+    /// Of the real job.
     pub fn bytes(&self) -> Bytes {
-        self.shard_size * self.shards.len() as u64
+        Bytes((self.shard_size.as_f64() * self.stretch * self.shards.len() as f64 * self.scale) as u64)
     }
 
-    pub fn profile(&self, op: Op) -> LoadProfile {
+    /// Of a job that moves its shards so many `times`.
+pub fn profile(&self, op: Op, times: u32) -> LoadProfile {
         let size = self.template.size.min(self.shard_size);
-        LoadProfile::finite(Request { op, size, ..self.template }, self.threads, Time::ZERO)
+        let ios = self.shard_size.0.div_ceil(size.0) as f64 * f64::from(times) * self.shards.len() as f64;
+LoadProfile { ios: Some(ios / f64::from(self.run_gpus)), ..LoadProfile::finite(Request { op, size, ..self.template }, self.threads, Time::ZERO) }
     }
 
     pub fn start(&mut self, context: &mut Context, op: Op) {
@@ -91,7 +112,4 @@ impl Bulk {
         context.issue(request, tag);
     }
 
-    pub fn progress(&self) -> f64 {
-        self.shards.iter().map(|shard| shard.issued.as_f64()).sum::<f64>() / self.bytes().as_f64()
-    }
 }

@@ -1,119 +1,75 @@
-//! One checkpoint and its restore, and the goodput that follows from them.
+//! The save of one checkpoint, and its restore.
 
 use super::bulk::{Bulk, Shard, shard_size};
 use super::spec::{CheckpointSpec, Mode};
 use crate::input::Result;
 use crate::units::{Op, Rate, Time};
-use crate::workload::generator::{Context, Generator, LoadProfile, Message, RunInfo};
+use crate::workload::cycle::{Cue, Report};
+use crate::workload::generator::{Context, Generator, LoadProfile, RunInfo};
+use crate::workload::goodput::{Level, kept};
+use crate::workload::job::Job;
 use crate::workload::limits::check_in_flight;
-use crate::workload::outcome::{Outcome, seconds};
+use crate::workload::outcome::Outcome;
 use crate::workload::requests::template;
-use crate::workload::spec::JobSpec;
 
 pub struct Checkpoint {
+    job: Job,
+    spec: CheckpointSpec,
     bulk: Bulk,
-    stalls: Option<String>,
+    awaits_cue: bool,
     /// With `async`, the time of the copy into host memory.
     snapshot: Option<Time>,
-    restores: bool,
-    schedule: Schedule,
-    /// When the save, or later the restore, began.
+    /// When the bytes of the save, or later of the restore, began to move.
     since: Time,
     saved_in: Option<Time>,
     restored_in: Option<Time>,
-    /// The stalled job's steady GPU utilisation, and what the checkpoint cost it.
-    training: Option<(f64, Time)>,
-}
-
-/// What happens too seldom to simulate.
-struct Schedule {
-    every: Time,
-    failure_every: Option<Time>,
-    restart: Time,
-}
-
-impl Schedule {
-    /// An asynchronous checkpoint that outlasts the interval holds up the next one.
-    fn lost_each(&self, lost: Time, saved_in: Time) -> Time {
-        lost.max(saved_in - self.every)
-    }
-
-    /// A failure falls on average half a cycle after a checkpoint became durable, which was `saved_in` after the
-    /// state that it holds.
-    fn goodput(&self, utilisation: f64, lost: Time, saved_in: Time, restored_in: Time) -> f64 {
-        let cycle = self.every + lost;
-        let failure = self.restart + restored_in + cycle * 0.5 + (saved_in - lost);
-        let kept = self.failure_every.map_or(1.0, |period| (1.0 - failure.as_secs() / period.as_secs()).max(0.0));
-        utilisation * self.every.as_secs() / cycle.as_secs() * kept
-    }
-
-    fn basis(&self) -> String {
-        let checkpoints = format!("a checkpoint every {}", seconds(self.every.as_secs()));
-        match self.failure_every {
-            Some(period) => format!(
-                "combined from simulated steady, checkpoint and restore windows, with {checkpoints} and a failure every {}",
-                seconds(period.as_secs())
-            ),
-            None => {
-                format!("combined from simulated steady and checkpoint windows, with {checkpoints} and no failures")
-            }
-        }
-    }
 }
 
 impl Checkpoint {
-    pub fn new(job: &JobSpec, spec: &CheckpointSpec, run: &RunInfo) -> Result<Self> {
+    pub fn new(job: &Job, spec: &CheckpointSpec, run: &RunInfo) -> Result<Self> {
         check_in_flight(&job.origin, run, *spec.writers)?;
-        if let Some(shards) = spec.shards.as_ref().filter(|shards| shards.value > run.gpus) {
-            let message = format!("{} shards need as many GPUs, and the job has {}", shards.value, run.gpus);
+        if let Some(shards) = spec.shards.as_ref().filter(|shards| shards.value > run.whole_gpus) {
+            let message = format!("{} shards need as many GPUs, and the job has {}", shards.value, run.whole_gpus);
             return Err(shards.origin.error(message).help("lower `shards`, or leave it out"));
         }
-        let count = spec.shards.as_ref().map_or(run.gpus, |shards| shards.value);
+        let all = spec.shards.as_ref().map_or(run.whole_gpus, |shards| shards.value);
+        let count = (f64::from(all) / run.scale()).round().max(1.0) as u32;
         let writer = |shard| (u64::from(shard) * u64::from(run.gpus) / u64::from(count)) as u32;
         let shards = (0..count).map(|shard| Shard::new(writer(shard), shard)).collect();
-        let each = shard_size(spec.size, count);
+        let each = shard_size(spec.size, all);
         Ok(Self {
-            bulk: Bulk::new(template(job, run, *spec.request), shards, each, *spec.writers),
-            stalls: spec.stalls.as_ref().map(|name| name.value.clone()),
+            job: job.clone(),
+            spec: spec.clone(),
+            bulk: Bulk::new(template(job, run, *spec.request), shards, each, *spec.writers, run),
+            awaits_cue: job.awaits_cue(run.recurs),
             snapshot: (spec.mode == Mode::Async).then(|| spec.snapshot_rate.time_for(each)),
-            restores: spec.restore,
-            schedule: Schedule {
-                every: job.paced(*spec.every),
-                failure_every: spec.failure_every.as_ref().map(|period| job.paced(period.value)),
-                restart: job.paced(spec.restart),
-            },
             since: Time::ZERO,
             saved_in: None,
             restored_in: None,
-            training: None,
         })
     }
 
     fn save(&mut self, context: &mut Context) {
-        self.since = context.now;
         match self.snapshot {
             Some(snapshot) => context.wake_at(context.now + snapshot, 0),
-            None => self.bulk.start(context, Op::Write),
+            None => self.transfer(context, Op::Write),
         }
     }
 
-    fn restore(&mut self, context: &mut Context) {
-        if self.restores {
-            self.since = context.now;
-            self.bulk.start(context, Op::Read);
-        }
+    fn transfer(&mut self, context: &mut Context, op: Op) {
+        self.since = context.now;
+        self.bulk.start(context, op);
     }
 }
 
 impl Generator for Checkpoint {
     fn profile(&self) -> LoadProfile {
-        self.bulk.profile(Op::Write)
+        self.bulk.profile(Op::Write, 1 + u32::from(self.spec.restore))
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {
-        match &self.stalls {
-            Some(training) => context.tell(training, Message::Attach),
-            None => self.save(context),
+        if !self.awaits_cue {
+            self.save(context);
         }
         Ok(())
     }
@@ -122,72 +78,53 @@ impl Generator for Checkpoint {
         if !self.bulk.finished(context, tag) {
             return Ok(());
         }
-        let took = Some(context.now - self.since);
-        if self.saved_in.is_some() {
-            self.restored_in = took;
-            return Ok(());
+        let took = self.bulk.whole_time(context.now - self.since);
+        match self.saved_in {
+            Some(_) => self.restored_in = Some(took),
+            None => self.saved_in = Some(self.snapshot.unwrap_or_default() + took),
         }
-        self.saved_in = took;
-        match &self.stalls {
-            Some(training) => context.tell(training, Message::Durable),
-            None => self.restore(context),
+        if self.awaits_cue {
+            context.report(Report::Done);
+        } else if self.spec.restore && self.restored_in.is_none() {
+            self.transfer(context, Op::Read);
         }
         Ok(())
     }
 
     /// The snapshot is in host memory.
     fn timer(&mut self, context: &mut Context, _tag: u32) -> Result<()> {
-        self.bulk.start(context, Op::Write);
-        if let Some(training) = &self.stalls {
-            context.tell(training, Message::Resume);
+        self.transfer(context, Op::Write);
+        if self.awaits_cue {
+            context.report(Report::Released(self.snapshot.unwrap_or_default()));
         }
         Ok(())
     }
 
-    fn hear(&mut self, context: &mut Context, _from: &str, message: Message) {
-        match message {
-            Message::Save => self.save(context),
-            Message::Stopped { utilisation, lost } => {
-                self.training = Some((utilisation, lost));
-                self.restore(context);
-            }
+    fn cue(&mut self, context: &mut Context, cue: Cue) {
+        match cue {
+            Cue::Save => self.save(context),
+            Cue::Restore => self.transfer(context, Op::Read),
             _ => {}
         }
     }
 
-    fn progress(&self) -> f64 {
-        let restoring = self.restores && self.saved_in.is_some();
-        (f64::from(u8::from(restoring)) + self.bulk.progress()) / if self.restores { 2.0 } else { 1.0 }
-    }
-
     fn at_best(&self, limit: Rate) -> Outcome {
-        let saved_in = self.snapshot.unwrap_or_default() + limit.time_for(self.bulk.bytes());
-        let lost = if self.snapshot.is_some() { Time::ZERO } else { saved_in };
+        let saved_in = (self.snapshot.unwrap_or_default() + limit.time_for(self.bulk.bytes())).as_secs();
+        let lost = if self.snapshot.is_some() { 0.0 } else { saved_in };
         Outcome {
-            checkpoint_s: Some(saved_in.as_secs()),
-            goodput: self.stalls.as_ref().map(|_| self.schedule.goodput(1.0, lost, saved_in, Time::ZERO)),
+            checkpoint_s: Some(saved_in),
+            goodput: self.spec.stalls.as_ref().map(|_| kept(&[Level::new(&self.job, &self.spec, lost, saved_in, 0.0)])),
             ..Outcome::default()
         }
     }
 
     fn outcome(&mut self, _context: &Context) -> Outcome {
         let Some(saved_in) = self.saved_in else { return Outcome::cut_short("the checkpoint was durable") };
-        let whole = self.restored_in.is_some() || !self.restores;
-        let training = self.training.map(|(utilisation, lost)| (utilisation, self.schedule.lost_each(lost, saved_in)));
-        let goodput = training.filter(|_| whole).map(|(utilisation, lost)| {
-            self.schedule.goodput(utilisation, lost, saved_in, self.restored_in.unwrap_or_default())
-        });
+        let is_whole = self.restored_in.is_some() || !self.spec.restore;
         Outcome {
             checkpoint_s: Some(saved_in.as_secs()),
-            checkpoint_lost_s: training.map(|(_, lost)| lost.as_secs()),
             restore_s: self.restored_in.map(Time::as_secs),
-            goodput,
-            goodput_basis: goodput.map(|_| self.schedule.basis()),
-            ..match goodput {
-                _ if !whole => Outcome::cut_short("the checkpoint was restored"),
-                Some(0.0) => Outcome::warning("goodput is zero, because failures come faster than work is saved"),
-                _ => Outcome::default(),
-            }
+            ..if is_whole { Outcome::default() } else { Outcome::cut_short("the checkpoint was restored") }
         }
     }
 }

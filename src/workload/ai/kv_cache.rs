@@ -1,5 +1,6 @@
 //! Inference requests that each move a prefix's KV cache for several GPUs, timed from arrival to the last I/O.
 
+use crate::workload::cycle::{Cue, Phase, Report};
 use std::collections::VecDeque;
 
 use rand::RngExt;
@@ -18,7 +19,7 @@ use crate::workload::outcome::Outcome;
 use crate::workload::requests::template;
 use crate::workload::spec::JobSpec;
 
-/// Each reload's latency is kept, in 8 bytes.
+/// Each reload's latency is kept, in 16 bytes.
 pub const MAX_REQUESTS: u32 = 1 << 24;
 const DEFAULT_REQUESTS: u32 = 2000;
 const DEFAULT_REQUESTS_PER_COPY: u32 = 100;
@@ -30,6 +31,7 @@ pub fn io_size(spec: &KvCacheSpec) -> Bytes {
 
 struct Inference {
     arrived: Time,
+    phase: Phase,
     op: Op,
     prefix: u32,
     chunks: u32,
@@ -63,9 +65,14 @@ pub struct KvCache {
     /// The number of the request that each reader is working for.
     readers: Vec<Option<u32>>,
     backlog: Backlog,
+    /// The requests of the steady phase so far, and how many are to be measured.
     arrived: u32,
     count: u32,
-    reload_times: Vec<Time>,
+    is_stopped: bool,
+    /// Each reload's time, with the phase that it arrived in; and how much each phase counts.
+    reload_times: Vec<(Time, u32)>,
+    weights: Vec<f64>,
+    scale: f64,
     /// The job's start, and the end of its latest request.
     active: (Time, Time),
 }
@@ -77,9 +84,10 @@ impl KvCache {
         let copies = run.gpus / *spec.span;
         let default_count = match run.duration {
             Some(_) => MAX_REQUESTS,
-            None => DEFAULT_REQUESTS.max(DEFAULT_REQUESTS_PER_COPY * copies),
+            None if run.scale() > 1.0 => DEFAULT_REQUESTS,
+None => DEFAULT_REQUESTS.max(DEFAULT_REQUESTS_PER_COPY * copies),
         };
-        let rate = spec.requests.map_or(1.0, |requests| requests.0) * *job.speed;
+        let rate = spec.requests.map_or(1.0, |requests| requests.0) * *job.speed / run.scale();
         let mean_chunks = f64::from(*spec.tokens) / f64::from(*spec.chunk);
         Ok(Self {
             spec: spec.clone(),
@@ -93,7 +101,10 @@ impl KvCache {
             readers: vec![None; (run.gpus * *spec.readers) as usize],
             backlog: Backlog::default(),
             arrived: 0,
-            count: spec.count.as_ref().map_or(default_count, |count| count.value),
+            count: spec.count.as_ref().map_or(default_count, |count| (f64::from(count.value) / run.scale()).ceil() as u32),
+is_stopped: false,
+weights: Vec::new(),
+scale: run.scale(),
             reload_times: Vec::new(),
             active: (Time::ZERO, Time::ZERO),
         })
@@ -102,7 +113,7 @@ impl KvCache {
     fn arrive(&mut self, context: &mut Context) {
         let rng = &mut context.rng;
         let (op, prefix) = match rng.random_bool(self.spec.offload.0) {
-            true => (Op::Write, *self.spec.prefixes + self.arrived),
+            true => (Op::Write, *self.spec.prefixes + rng.random_range(0..1 << 30)),
             false => (Op::Read, rng.sample(self.popularity) as u32 - 1),
         };
         let chunks = self.chunks.sample(rng).round().max(1.0) as u32;
@@ -110,6 +121,7 @@ impl KvCache {
         let copy = rng.random_range(0..self.queues.len() as u32);
         self.queues[copy as usize].requests.push_back(Inference {
             arrived: context.now,
+phase: context.phase,
             op,
             prefix,
             chunks,
@@ -156,6 +168,7 @@ impl Generator for KvCache {
         let each = self.template.size.as_f64() * f64::from(*self.spec.span) * self.chunks.mean();
         LoadProfile {
             offered: Some(Rate(each / gap)),
+ios: Some(f64::from(self.count) * self.chunks.mean() / self.queues.len() as f64),
             read_share: Some(1.0 - self.spec.offload.0).filter(|share| share.fract() > 0.0),
             ..LoadProfile::finite(typical, *self.spec.readers, Time::from_secs(gap))
         }
@@ -175,7 +188,7 @@ impl Generator for KvCache {
             self.backlog.finish();
         }
         if inference.unfinished == 0 && inference.op == Op::Read {
-            self.reload_times.push(context.now - inference.arrived);
+            self.reload_times.push((context.now - inference.arrived, inference.phase.index() as u32));
             self.active.1 = context.now;
         }
         while queue.requests.pop_front_if(|oldest| oldest.unfinished == 0).is_some() {
@@ -186,24 +199,36 @@ impl Generator for KvCache {
     }
 
     fn timer(&mut self, context: &mut Context, _tag: u32) -> Result<()> {
+        if self.is_stopped {
+            return Ok(());
+        }
         if self.backlog.admit() {
             self.arrive(context);
         }
-        self.arrived += 1;
-        if self.arrived < self.count {
-            let gap = Time::from_secs(self.gaps.sample(&mut context.rng));
-            context.wake_at(context.now + gap, 0);
+        let is_counted = self.spec.count.is_some();
+        self.arrived += u32::from(is_counted || context.phase == Phase::Steady);
+        if self.arrived == self.count {
+            if is_counted {
+                return Ok(());
+            }
+            context.report(Report::Measured);
         }
+        let gap = Time::from_secs(self.gaps.sample(&mut context.rng));
+        context.wake_at(context.now + gap, 0);
         Ok(())
     }
 
-    fn progress(&self) -> f64 {
-        f64::from(self.arrived) / f64::from(self.count)
+    fn cue(&mut self, _context: &mut Context, cue: Cue) {
+        self.is_stopped |= cue == Cue::Stop;
+    }
+
+    fn weigh(&mut self, weights: &[f64]) {
+        self.weights = weights.iter().copied().filter(|_| self.spec.count.is_none()).collect();
     }
 
     fn at_best(&self, limit: Rate) -> Outcome {
         // The limit says nothing of what comes from memory.
-        let overloaded = self.spec.in_memory == 0 && self.profile().offered.is_some_and(|offered| offered > limit);
+        let overloaded = self.spec.in_memory == 0 && self.profile().offered.is_some_and(|offered| offered * self.scale > limit);
         Outcome { backlog_growing: Some(overloaded), ..Outcome::default() }
     }
 
@@ -218,11 +243,20 @@ impl Generator for KvCache {
             outcome.warnings.push(format!("p99.9 needs 1000 reloads, and is only the slowest of {}", times.len()));
         }
         times.sort_unstable();
-        let count = times.len() as f64;
-        let quantile = |share: f64| Some(times[(share * count).ceil() as usize - 1].as_micros());
+        let weight = |phase: u32| self.weights.get(phase as usize).copied().unwrap_or(1.0);
+        let all: f64 = times.iter().map(|(_, phase)| weight(*phase)).sum();
+        let quantile = |share: f64| {
+            let mut sum = 0.0;
+            let reached = times.iter().find(|(_, phase)| {
+                sum += weight(*phase);
+                sum >= share * all
+            });
+            reached.map(|(time, _)| time.as_micros())
+        };
+        let active_s = (self.active.1 - self.active.0).max(Time(1)).as_secs();
         Outcome {
-            reloads_per_s: Some(count / (self.active.1 - self.active.0).max(Time(1)).as_secs()),
-            reload_mean_us: Some(times.iter().map(|time| time.as_micros()).sum::<f64>() / count),
+            reloads_per_s: Some(times.len() as f64 * self.scale / active_s),
+            reload_mean_us: Some(times.iter().map(|(time, phase)| time.as_micros() * weight(*phase)).sum::<f64>() / all),
             reload_p50_us: quantile(0.5),
             reload_p99_us: quantile(0.99),
             reload_p999_us: quantile(0.999),

@@ -1,5 +1,7 @@
 //! The workers that load a training job's batches, in order, on every GPU.
 
+use crate::workload::generator::RunInfo;
+use super::unsimulated::Unsimulated;
 use rand::RngExt;
 
 use super::spec::TrainingSpec;
@@ -19,6 +21,7 @@ struct Worker {
     file: u32,
     offset: Bytes,
     samples_left_in_file: u32,
+    since: Time,
 }
 
 /// The next samples of a GPU that no worker has taken.
@@ -43,57 +46,75 @@ pub struct Loader {
     /// The batch that is computed on now, or next.
     current: u64,
     files: u32,
-    /// From this batch on, this share of the samples is cached.
-    warm: (u64, f64),
+    /// The share of the samples that is cached.
+    pub cached: f64,
+    /// When there was first room for each batch of the ring.
+    opened: Vec<Time>,
+    unsimulated: Unsimulated,
+    whole_gpus: u32,
     stopped: bool,
 }
 
 impl Loader {
-    pub fn new(spec: &TrainingSpec, template: Request, gpus: u32, warm: (u64, f64)) -> Self {
+    pub fn new(spec: &TrainingSpec, template: Request, run: &RunInfo) -> Self {
+let gpus = run.gpus;
         let spread = spec.sample_spread.as_f64() / spec.sample.as_f64();
         let most_at_once = (*spec.samples_per_file).min(*spec.batch);
-        Self {
+        let samples_per_read = (spec.request.0 / spec.sample.0).clamp(1, most_at_once.into()) as u32;
+Self {
             template,
             sizes: Draw::new(spec.sample_distribution, spec.sample.as_f64(), spread),
             batch: *spec.batch,
             samples_per_file: *spec.samples_per_file,
-            samples_per_read: (spec.request.0 / spec.sample.0).clamp(1, most_at_once.into()) as u32,
+            samples_per_read,
             workers_per_gpu: *spec.workers,
             workers: vec![Worker::default(); (gpus * *spec.workers) as usize],
             next: vec![Next::default(); gpus as usize],
             lacking: vec![u64::from(gpus) * u64::from(*spec.batch); spec.prefetch as usize + 1],
             current: 0,
             files: 0,
-            warm,
-            stopped: false,
+            cached: 0.0,
+opened: vec![Time::ZERO; spec.prefetch as usize + 1],
+unsimulated: Unsimulated::new(run.whole_gpus - gpus, *spec.workers, spec.batch.div_ceil(samples_per_read)),
+whole_gpus: run.whole_gpus,
+stopped: false,
         }
     }
 
-    pub fn profile(&self, step: Time) -> LoadProfile {
+    pub fn profile(&self, step: Time, steps: u64) -> LoadProfile {
         let read = whole_blocks(self.sizes.mean() * f64::from(self.samples_per_read));
         let typical = Request { size: read.min(self.template.size), ..self.template };
-        LoadProfile { largest: self.template.size, ..LoadProfile::finite(typical, self.workers_per_gpu, step) }
+        let each = self.sizes.mean() * f64::from(self.batch) / typical.size.as_f64();
+LoadProfile { largest: self.template.size, ios: Some(each * steps as f64), most_per_second: each / step.as_secs(), ..LoadProfile::finite(typical, self.workers_per_gpu, step) }
     }
 
     /// The mean bytes of one step, over all GPUs.
     pub fn step_bytes(&self) -> f64 {
-        self.sizes.mean() * f64::from(self.batch) * self.next.len() as f64
+        self.sizes.mean() * f64::from(self.batch) * f64::from(self.whole_gpus)
     }
 
-    pub fn steps_done(&self) -> u64 {
-        self.current
-    }
 
     /// Whether every GPU has the current batch.
     pub fn is_ready(&self) -> bool {
         self.lacking[self.slot(self.current)] == 0
     }
 
+    /// When the ranks that are not simulated have it too. Ask once for each batch.
+    pub fn all_ready_at(&mut self, context: &mut Context) -> Time {
+        self.unsimulated.ready_at(self.opened[self.slot(self.current)], &mut context.rng).max(context.now)
+    }
+
     /// Frees the current batch's buffers for a later one.
-    pub fn advance(&mut self) {
+    pub fn advance(&mut self, now: Time) {
         let slot = self.slot(self.current);
+self.opened[slot] = now;
         self.lacking[slot] = self.next.len() as u64 * u64::from(self.batch);
         self.current += 1;
+    }
+
+    pub fn start(&mut self, context: &mut Context) {
+        self.opened.fill(context.now);
+        self.wake_idle_workers(context);
     }
 
     pub fn stop(&mut self) {
@@ -109,11 +130,12 @@ impl Loader {
     }
 
     pub fn finished(&mut self, context: &mut Context, tag: u32) {
-        let Worker { batch, samples, left, .. } = self.workers[tag as usize];
+        let Worker { batch, samples, left, since, .. } = self.workers[tag as usize];
         if left > Bytes::ZERO {
             return self.read(context, tag);
         }
-        let slot = self.slot(batch);
+        self.unsimulated.observe(context.now - since);
+let slot = self.slot(batch);
         self.lacking[slot] -= u64::from(samples);
         self.workers[tag as usize].samples = 0;
         self.take_samples(context, tag);
@@ -133,11 +155,11 @@ impl Loader {
             *worker = Worker { file: self.files, samples_left_in_file: self.samples_per_file, ..Worker::default() };
             self.files = self.files.wrapping_add(1);
         }
-        worker.batch = next.batch;
+        (worker.batch, worker.since) = (next.batch, context.now);
         worker.samples = self.samples_per_read.min(self.batch - next.sample).min(worker.samples_left_in_file);
         worker.samples_left_in_file -= worker.samples;
         worker.left = whole_blocks((0..worker.samples).map(|_| self.sizes.sample(&mut context.rng)).sum());
-        worker.cached = next.batch >= self.warm.0 && context.rng.random_bool(self.warm.1);
+        worker.cached = self.cached > 0.0 && context.rng.random_bool(self.cached);
         next.sample += worker.samples;
         if next.sample == self.batch {
             *next = Next { batch: next.batch + 1, sample: 0 };

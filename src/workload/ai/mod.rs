@@ -9,6 +9,7 @@ mod model_load;
 mod preset;
 pub mod spec;
 mod training;
+mod unsimulated;
 
 pub(super) use checkpoint::Checkpoint;
 pub(super) use kv_cache::KvCache;

@@ -23,14 +23,14 @@ impl ModelLoad {
         // Every copy of the model comes from the same files.
         let shards = (0..run.gpus).map(|gpu| Shard::new(gpu, gpu % *spec.span)).collect();
         let each = shard_size(spec.size, *spec.span);
-        let bulk = Bulk::new(template(job, run, *spec.request), shards, each, *spec.readers);
+        let bulk = Bulk::new(template(job, run, *spec.request), shards, each, *spec.readers, run);
         Ok(Self { bulk, started: Time::ZERO, took: None })
     }
 }
 
 impl Generator for ModelLoad {
     fn profile(&self) -> LoadProfile {
-        self.bulk.profile(Op::Read)
+        self.bulk.profile(Op::Read, 1)
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {
@@ -41,7 +41,7 @@ impl Generator for ModelLoad {
 
     fn finished(&mut self, context: &mut Context, tag: u32) -> Result<()> {
         if self.bulk.finished(context, tag) {
-            self.took = Some(context.now - self.started);
+            self.took = Some(self.bulk.whole_time(context.now - self.started));
         }
         Ok(())
     }
@@ -50,9 +50,6 @@ impl Generator for ModelLoad {
         Ok(())
     }
 
-    fn progress(&self) -> f64 {
-        self.bulk.progress()
-    }
 
     fn at_best(&self, limit: Rate) -> Outcome {
         Outcome { load_s: Some(self.bulk.bytes().as_f64() / limit.0), ..Outcome::default() }

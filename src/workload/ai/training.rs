@@ -1,13 +1,13 @@
 //! Training steps with a barrier between them, measured in windows.
 //!
-//! A cold window stands for the first epoch, and a warm one for the epochs that the cache helps. A checkpoint that
-//! names the job follows the last of them.
+//! A cold window stands for the first epoch, and a warm one for the epochs that the cache helps.
 
+use crate::workload::cycle::{Cue, Phase, Report};
 use super::loader::Loader;
 use super::spec::TrainingSpec;
 use crate::input::Result;
 use crate::units::{Rate, Time};
-use crate::workload::generator::{Context, Generator, LoadProfile, Message, RunInfo};
+use crate::workload::generator::{Context, Generator, LoadProfile, RunInfo};
 use crate::workload::limits::check_in_flight;
 use crate::workload::outcome::Outcome;
 use crate::workload::requests::template;
@@ -20,6 +20,10 @@ const MOST_DEFAULT_STEPS: u64 = 2000;
 /// Fewer steps than this can live on what was prefetched before them.
 const FEWEST_STEPS: u64 = 8;
 
+/// The tags of its timers.
+const STEP_ENDS: u32 = 0;
+const GOES_ON: u32 = 1;
+
 struct Window {
     /// The share of the epochs that it stands for.
     weight: f64,
@@ -29,13 +33,11 @@ struct Window {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Phase {
-    Steady,
+enum State {
+    Running,
+    /// The step under way is the last before a pause.
+    Pausing,
     Paused,
-    /// Steps go on while a checkpoint is written.
-    Draining,
-    /// The checkpoint is durable, and the step under way is the last.
-    LastStep,
     Over,
 }
 
@@ -50,12 +52,12 @@ pub struct Training {
     /// The last window goes on until the run ends.
     open_ended: bool,
     all_steps: Option<f64>,
-    phase: Phase,
+    /// The steps of the steady phase so far.
+    steady_steps: u64,
+    state: State,
     computing: bool,
-    step_ended: Time,
-    checkpoint: Option<String>,
-    /// When training paused for the checkpoint, and after how many steps.
-    paused: (Time, u64),
+    /// When the last step ended, or training was resumed.
+    since: Time,
 }
 
 impl Training {
@@ -69,9 +71,9 @@ impl Training {
         let default_steps = (SHORTEST_WINDOW.0 / spec.step.0).clamp(DEFAULT_STEPS, MOST_DEFAULT_STEPS);
         let lead = u64::from(spec.prefetch) + 1;
         let window_steps = lead + spec.steps.as_ref().map_or(default_steps, |steps| steps.value.into());
-        let warm = (if windows.len() > 1 { window_steps } else { u64::MAX }, cached);
-        let loader = Loader::new(spec, template(job, run, *spec.request), run.gpus, warm);
-        Ok(Self {
+        let mut loader = Loader::new(spec, template(job, run, *spec.request), run);
+loader.cached = windows[0].cached;
+Ok(Self {
             all_steps: spec.dataset.as_ref().map(|all| all.as_f64() / loader.step_bytes() * f64::from(*spec.epochs)),
             loader,
             step: job.paced(spec.step).max(Time(1)),
@@ -79,58 +81,44 @@ impl Training {
             lead,
             window_steps,
             open_ended: run.duration.is_some() && spec.steps.is_none(),
-            phase: Phase::Steady,
+            steady_steps: 0,
+            state: State::Running,
             computing: false,
-            step_ended: Time::ZERO,
-            checkpoint: None,
-            paused: (Time::ZERO, 0),
+            since: Time::ZERO,
         })
     }
 
     fn try_step(&mut self, context: &mut Context) {
-        if !self.computing
-            && matches!(self.phase, Phase::Steady | Phase::Draining | Phase::LastStep)
-            && self.loader.is_ready()
-        {
+        if !self.computing && self.state == State::Running && self.loader.is_ready() {
             self.computing = true;
-            context.wake_at(context.now + self.step, 0);
+            let start = self.loader.all_ready_at(context);
+            context.wake_at(start + self.step, STEP_ENDS);
         }
     }
 
-    fn steady_steps(&self) -> u64 {
+    /// The steps that it takes to measure every window.
+    fn enough_steps(&self) -> u64 {
         self.window_steps * self.windows.len() as u64
     }
 
-    /// Books the steady step that has just ended, and leaves the steady phase after the last.
-    fn measure(&mut self, context: &mut Context) {
-        let done = self.loader.steps_done();
-        let index = ((done - 1) / self.window_steps).min(self.windows.len() as u64 - 1);
-        if done - index * self.window_steps > self.lead {
+    fn book_steady_step(&mut self, context: &mut Context, took: Time) {
+        let last = self.windows.len() as u64 - 1;
+        let window_of = |step: u64| (step / self.window_steps).min(last);
+        let index = window_of(self.steady_steps);
+        if self.steady_steps - index * self.window_steps >= self.lead {
             let window = &mut self.windows[index as usize];
-            window.steps += 1;
-            window.took += context.now - self.step_ended;
+            (window.steps, window.took) = (window.steps + 1, window.took + took);
         }
-        self.step_ended = context.now;
-        match &self.checkpoint {
-            _ if done < self.steady_steps() => {}
-            Some(checkpoint) => {
-                (self.phase, self.paused) = (Phase::Paused, (context.now, done));
-                context.tell(checkpoint, Message::Save);
-            }
-            None if self.open_ended => {}
-            None => self.stop(context),
+        self.loader.cached = self.windows[window_of(self.steady_steps + 1) as usize].cached;
+        self.steady_steps += 1;
+        if self.steady_steps == self.enough_steps() {
+            context.report(Report::Measured);
         }
     }
 
-    fn stop(&mut self, context: &mut Context) {
-        self.phase = Phase::Over;
-        self.loader.stop();
-        if let (Some(checkpoint), Some(step_s), Some(last)) = (&self.checkpoint, self.step_s(), self.windows.last()) {
-            let (since, steps) = self.paused;
-            let usual = last.took * ((self.loader.steps_done() - steps) as f64 / last.steps as f64);
-            let (utilisation, lost) = (self.step.as_secs() / step_s, context.now - since - usual);
-            context.tell(checkpoint, Message::Stopped { utilisation, lost });
-        }
+    fn pause(&mut self, context: &mut Context) {
+        self.state = State::Paused;
+        context.report(Report::Paused);
     }
 
     /// The mean step of all epochs, once every window has been measured.
@@ -154,11 +142,12 @@ impl Training {
 
 impl Generator for Training {
     fn profile(&self) -> LoadProfile {
-        self.loader.profile(self.step)
+        self.loader.profile(self.step, self.enough_steps() + self.lead)
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {
-        self.loader.wake_idle_workers(context);
+        self.since = context.now;
+        self.loader.start(context);
         Ok(())
     }
 
@@ -168,33 +157,44 @@ impl Generator for Training {
         Ok(())
     }
 
-    /// A step has ended.
-    fn timer(&mut self, context: &mut Context, _tag: u32) -> Result<()> {
-        self.computing = false;
-        self.loader.advance();
-        match self.phase {
-            Phase::Steady => self.measure(context),
-            Phase::LastStep => self.stop(context),
-            _ => {}
+    fn timer(&mut self, context: &mut Context, tag: u32) -> Result<()> {
+        if tag == STEP_ENDS && self.state != State::Over {
+            self.computing = false;
+            self.loader.advance(context.now);
+            let took = context.now - std::mem::replace(&mut self.since, context.now);
+            match (context.phase, self.windows.last()) {
+                (Phase::Steady, _) => self.book_steady_step(context, took),
+                (Phase::Opening, _) | (_, None) => {}
+                (_, Some(usual)) => {
+                    context.report(Report::Stepped { late_s: took.as_secs() - usual.took.as_secs() / usual.steps as f64 });
+                }
+            }
+            if self.state == State::Pausing {
+                self.pause(context);
+            }
+            // What the cycle makes of the report decides whether there is another step.
+            context.wake_at(context.now, GOES_ON);
+        } else if self.state != State::Over {
+            self.loader.wake_idle_workers(context);
+            self.try_step(context);
         }
-        self.loader.wake_idle_workers(context);
-        self.try_step(context);
         Ok(())
     }
 
-    fn hear(&mut self, context: &mut Context, from: &str, message: Message) {
-        match (message, self.phase) {
-            (Message::Attach, _) => self.checkpoint = Some(from.to_owned()),
-            (Message::Resume, _) => self.phase = Phase::Draining,
-            (Message::Durable, Phase::Paused) => self.stop(context),
-            (Message::Durable, _) => self.phase = Phase::LastStep,
+    fn cue(&mut self, context: &mut Context, cue: Cue) {
+        match cue {
+            Cue::Pause if self.computing => self.state = State::Pausing,
+            Cue::Pause => self.pause(context),
+            Cue::Resume => (self.state, self.since) = (State::Running, context.now),
+            Cue::Stop if !self.open_ended || context.phase != Phase::Steady => {
+                self.state = State::Over;
+                self.loader.stop();
+            }
             _ => {}
         }
-        self.try_step(context);
-    }
-
-    fn progress(&self) -> f64 {
-        (self.loader.steps_done() as f64 / self.steady_steps() as f64).min(1.0)
+        if cue == Cue::Resume {
+            self.try_step(context);
+        }
     }
 
     fn at_best(&self, limit: Rate) -> Outcome {

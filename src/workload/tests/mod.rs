@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use rand::SeedableRng;
 
 use super::outcome::Outcome;
-use super::{Action, Context, Generator, RunInfo};
+use super::{Cue, Cycle, Placed, Action, Context, Generator, RunInfo};
 use crate::input::{FromItem, Item, Named, Result, Source};
 use crate::path::{Path, Request};
 use crate::units::{Rate, Time};
@@ -61,6 +61,7 @@ struct Runner {
     toy: Toy,
     jobs: Named<(Box<dyn Generator>, Vec<Io>)>,
     context: Context,
+cycle: Cycle,
     events: BTreeMap<(Time, u64), (usize, Event)>,
     sequence: u64,
     pipe_free: Time,
@@ -76,16 +77,23 @@ impl Runner {
                     self.jobs[job].1.push(Io { request, partial, arrived, issued, ended });
                     (ended, Event::Finished(tag))
                 }
-                Action::Tell { job: to, message } => {
-                    let from = self.jobs.get_index(job).unwrap().0.clone();
-                    self.jobs[&to].0.hear(&mut self.context, &from, message);
-                    self.drain(self.jobs.get_index_of(&to).unwrap());
+                Action::Report(report) => {
+                    let cues = self.cycle.hear(self.context.now, job, report);
+                    self.give(cues);
                     continue;
                 }
             };
             assert!(at >= self.context.now);
             self.sequence += 1;
             self.events.insert((at, self.sequence), (job, event));
+        }
+    }
+
+    fn give(&mut self, cues: Vec<(usize, Cue)>) {
+        self.context.phase = self.cycle.phase;
+        for (job, cue) in cues {
+            self.jobs[job].0.cue(&mut self.context, cue);
+            self.drain(job);
         }
     }
 
@@ -108,13 +116,14 @@ impl Toy {
         let specs = Named::<super::Job>::from_item(&Item::parse(&Source::inline("jobs", tables))?)?;
         specs.values().try_for_each(super::check)?;
         super::check_together(&specs)?;
-        let run = RunInfo { files: &crate::input::Disk, gpus: self.gpus, path: self.path, duration: self.duration };
+        let run = RunInfo { files: &crate::input::Disk, gpus: self.gpus, whole_gpus: self.gpus, shortens: false, recurs: false, path: self.path, duration: self.duration };
         let jobs = specs.iter().map(|(name, spec)| Ok((name.clone(), (super::generator(spec, &run)?, Vec::new()))));
         let rng = SeedableRng::seed_from_u64(1);
-        let context = Context { now: Time::ZERO, measured_from: Time::ZERO, rng, actions: Vec::new() };
+        let cycle = Cycle::new(&specs, |_| false, false);
+let context = Context { phase: cycle.phase, now: Time::ZERO, measured_from: Time::ZERO, rng, actions: Vec::new() };
         let jobs = jobs.collect::<Result<_>>()?;
         let mut runner =
-            Runner { toy: self, jobs, context, events: BTreeMap::new(), sequence: 0, pipe_free: Time::ZERO };
+            Runner { toy: self, jobs, context, cycle, events: BTreeMap::new(), sequence: 0, pipe_free: Time::ZERO };
         for job in 0..specs.len() {
             runner.jobs[job].0.start(&mut runner.context, Time::ZERO)?;
             runner.drain(job);
@@ -128,9 +137,10 @@ impl Toy {
             }
             runner.drain(job);
         }
-        let ran =
-            |(mut generator, ios): (Box<dyn Generator>, _)| Ran { ios, outcome: generator.outcome(&runner.context) };
-        Ok(runner.jobs.into_values().map(ran).collect())
+        let mut outcomes: Vec<_> = runner.jobs.values_mut().map(|job| job.0.outcome(&runner.context)).collect();
+        let placed: Vec<_> = specs.iter().map(|_| Placed { storage: None, load: 1.0 }).collect();
+        runner.cycle.conclude(&specs, &mut outcomes, &placed, Time::secs(86_400));
+        Ok(runner.jobs.into_values().zip(outcomes).map(|((_, ios), outcome)| Ran { ios, outcome }).collect())
     }
 
     #[track_caller]

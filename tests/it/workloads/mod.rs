@@ -1,5 +1,6 @@
 //! Workloads on the whole model.
 
+mod horizon;
 mod storage;
 
 use crate::support::{Sandbox, assert_close, number, runs_of, shipped_runs};

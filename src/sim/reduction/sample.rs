@@ -1,0 +1,156 @@
+//! The smallest sample of a cluster that behaves as the whole does.
+
+use crate::input::Result;
+use crate::path::spec::Layout;
+use crate::scenario::{Placement, Scenario};
+use crate::topology::{Group, GroupSample};
+use crate::workload::{Job, Workload};
+
+/// A sample has at least so many GPUs, so that chance evens out among them.
+const FEWEST_GPUS: u32 = 32;
+/// What rounding to whole nodes, shards and files may change of any ratio.
+const TOLERANCE: f64 = 0.02;
+/// Requests that arrive by chance need so many servers to spread over, each with nearly all its speed.
+const FEWEST_FOR_ARRIVALS: u32 = 4;
+/// Up to so many GPUs, a closed form looks at the cluster itself.
+const MOST_ESTIMATED: u32 = 256;
+
+pub struct Sample {
+    pub groups: Vec<GroupSample>,
+    /// Its share of the cluster.
+    pub share: f64,
+}
+
+struct Search<'a> {
+    scenario: &'a Scenario,
+    jobs: Vec<(&'a Job, Placement<'a>)>,
+    /// The groups that events tell members of apart.
+    singled_out: Vec<u32>,
+    has_arrivals: bool,
+}
+
+fn is_near(a: f64, b: f64) -> bool {
+    (a / b - 1.0).abs() <= TOLERANCE
+}
+
+/// The files on the fullest of some `targets`, over the mean.
+fn imbalance(files: f64, targets: f64) -> f64 {
+    (files / targets - 1e-9).ceil() / (files / targets)
+}
+
+fn gpus_of(group: &Group) -> u32 {
+    group.count * group.machine.gpus.len() as u32
+}
+
+impl Sample {
+    /// The error says why there is none.
+    pub fn of(scenario: &Scenario) -> Result<Self, &'static str> {
+        const TOO_SMALL: &str = "no smaller cluster has the same proportions";
+        let groups = &scenario.topology.groups;
+        let largest = groups.iter().filter(|group| gpus_of(group) > 0).map(|group| group.count).max().unwrap_or(0);
+        let gpus: u32 = groups.iter().map(gpus_of).sum();
+        if largest < 2 || gpus < 2 * FEWEST_GPUS {
+            return Err(TOO_SMALL);
+        }
+        let search = Search::new(scenario)?;
+        let shares = (1..=largest / 2).map(|count| f64::from(count) / f64::from(largest));
+        let mut shares = shares.filter(|share| share * f64::from(gpus) > f64::from(FEWEST_GPUS) - 0.5);
+        shares.find_map(|share| search.at(share)).ok_or(TOO_SMALL)
+    }
+
+    /// A smaller scenario with the same closed form, if the scenario is large.
+    pub fn for_estimate(scenario: &Scenario) -> Result<Option<Scenario>> {
+        let is_large = scenario.topology.groups.iter().map(gpus_of).sum::<u32>() > MOST_ESTIMATED;
+        is_large.then(|| Self::of(scenario).ok()).flatten().map(|sample| scenario.sampled(&sample.groups)).transpose()
+    }
+}
+
+impl<'a> Search<'a> {
+    fn new(scenario: &'a Scenario) -> Result<Self, &'static str> {
+        const NAMES_MEMBERS: &str = "a job or a storage names single nodes";
+        let topology = &scenario.topology;
+        let mut jobs = Vec::new();
+        for (name, job) in &scenario.spec.job {
+            let placement = scenario.placement(name, job).map_err(|_| NAMES_MEMBERS)?;
+            if placement.storage.is_none() || matches!(job.workload, Workload::Replay(_)) {
+                return Err("a job replays a trace, or sends to other nodes");
+            }
+            jobs.push((job, placement));
+        }
+        let member_of = |name: &str| {
+            let node = name.split('.').next().unwrap_or(name);
+            topology.find_hosts(node).first().map(|host| host.group).filter(|&it| topology.groups[it as usize].name != node)
+        };
+        let storages = scenario.spec.storage.values().flat_map(|storage| &storage.servers);
+        if jobs.iter().flat_map(|(job, _)| &job.gpus).chain(storages).any(|name| member_of(name).is_some()) {
+            return Err(NAMES_MEMBERS);
+        }
+        let mut devices = scenario.spec.event.values().flat_map(|event| &event.device);
+        let singled_out: Vec<u32> = devices.clone().filter_map(|name| member_of(name)).collect();
+        if singled_out.iter().any(|&group| topology.groups[group as usize].appliance.is_none())
+            || devices.any(|name| name.contains("leaf"))
+            || topology.fabrics.iter().any(|fabric| !fabric.spec.without_rdma.is_empty())
+        {
+            return Err("an event or a fabric names a single node or switch");
+        }
+        let arrives = |job: &Job| matches!(job.workload, Workload::KvCache(_)) || job.synthetic().is_some_and(|it| it.rate.is_some());
+        Ok(Self { scenario, singled_out, has_arrivals: jobs.iter().any(|(job, _)| arrives(job)), jobs })
+    }
+
+    fn at(&self, share: f64) -> Option<Sample> {
+        let groups = self.scenario.topology.groups.iter().zip(0..);
+        let groups: Vec<_> = groups.map(|(group, index)| self.of_group(group, index, share)).collect::<Option<_>>()?;
+        self.jobs.iter().all(|(job, placement)| self.divides(job, placement, &groups)).then_some(Sample { groups, share })
+    }
+
+    fn of_group(&self, group: &Group, index: u32, share: f64) -> Option<GroupSample> {
+        let worth = f64::from(group.count) * share;
+        let served = || {
+            let storages = self.jobs.iter().filter_map(|(job, placement)| Some((job, placement, placement.storage?)));
+            storages.filter(|(.., it)| it.remote.as_ref().is_some_and(|it| it.one_of_each_group.iter().any(|it| it.group == index)))
+        };
+        if gpus_of(group) == 0 && served().next().is_none() {
+            return Some(GroupSample { count: 1, capacity: 1.0 });
+        }
+        let suits_jobs = |count: u32| {
+            served().all(|(job, placement, storage)| {
+                let targets = storage.remote.as_ref().map_or(1, |remote| remote.targets.len());
+                let (width, kept) = (storage.stripe_width(targets), f64::from(count) / f64::from(group.count));
+                let files = job.workload.fixed_files(placement.whole_gpus).filter(|_| storage.layout == Layout::Striped && width < targets);
+                let copies = if group.appliance.is_some() { 1.0 } else { storage.protection.amplification().ceil() };
+                let is_as_even = files.is_none_or(|(files, per_gpu)| {
+                    let (all, targets) = (f64::from(files) * width as f64, targets as f64);
+                    is_near(imbalance(all * if per_gpu { share } else { 1.0 }, targets * kept), imbalance(all, targets))
+                });
+                is_as_even
+                    && f64::from(count) >= copies.min(group.count.into())
+                    && (group.count.is_multiple_of(count) || kept <= TOLERANCE)
+                    && (!self.has_arrivals || count >= group.count.min(FEWEST_FOR_ARRIVALS))
+            })
+        };
+        let Some(unit) = &group.appliance else {
+            let count = worth.round() as u32;
+            return (count > 0 && is_near(count.into(), worth) && suits_jobs(count)).then_some(GroupSample { count, capacity: 1.0 });
+        };
+        // A unit that is slower than a few requests would change their latency.
+        let least = if self.has_arrivals { 0.5 } else { (2.0 * unit.request_rate.0 / unit.read.0.min(unit.write.0)).min(0.125) };
+        let fewest = if self.singled_out.contains(&index) { group.count } else { (worth - 1e-9).ceil() as u32 };
+        let mut counts = (fewest..=group.count).take_while(|&count| worth / f64::from(count) >= least);
+        counts.find(|&count| suits_jobs(count)).map(|count| GroupSample { count, capacity: worth / f64::from(count) })
+    }
+
+    /// Whether a job's shards and copies of a model come out whole.
+    fn divides(&self, job: &Job, placement: &Placement, groups: &[GroupSample]) -> bool {
+        let gpus = placement.gpus.iter().filter(|(host, _)| host.index < groups[host.group as usize].count).count() as u32;
+        let share = f64::from(gpus) / f64::from(placement.whole_gpus);
+        match &job.workload {
+            Workload::Checkpoint(spec) => spec.shards.as_deref().is_none_or(|&shards| {
+                let kept = f64::from(shards) * share;
+                is_near(kept.round(), kept)
+            }),
+            Workload::ModelLoad(spec) => gpus.is_multiple_of(*spec.span),
+            Workload::KvCache(spec) => gpus.is_multiple_of(*spec.span),
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! What the phases of one `Cycle` come to over a horizon: how often each occurs, and what each training job keeps.
+//!
+//! The figures are means over where in its cycle a failure falls, or the horizon starts, so they have no noise.
+
+use super::ai::spec::CheckpointSpec;
+use super::cycle::{Cycle, Phase, Role};
+use super::job::Job;
+use super::outcome::{Outcome, seconds};
+use crate::input::Named;
+use crate::units::Time;
+
+/// What the rest of a run knows of a job.
+pub struct Placed {
+    /// Its storage, by number, and the share of that which its transfers take.
+    pub storage: Option<usize>,
+    pub load: f64,
+}
+
+/// One checkpoint of a training job, in seconds.
+#[derive(Clone, Copy)]
+pub(super) struct Level {
+    pub every: f64,
+    /// The training time that a save costs, and how long it takes to be durable.
+    pub lost: f64,
+    pub saved_in: f64,
+    /// From a failure until training goes on, and the failures a second that are mended from this checkpoint.
+    pub recovery: f64,
+    pub failures: f64,
+}
+
+impl Level {
+    pub fn new(job: &Job, spec: &CheckpointSpec, lost: f64, saved_in: f64, restored_in: f64) -> Self {
+        let every = job.paced(*spec.every).as_secs();
+        Self {
+            every,
+            // An asynchronous checkpoint that outlasts the interval holds up the next one.
+            lost: lost.max(saved_in - every),
+            saved_in,
+            recovery: job.paced(spec.restart).as_secs() + restored_in,
+            failures: spec.failure_every.as_ref().map_or(0.0, |period| 1.0 / job.paced(period.value).as_secs()),
+        }
+    }
+}
+
+/// The time that a second of training takes, with its checkpoints.
+fn stretch(levels: &[Level]) -> f64 {
+    1.0 + levels.iter().map(|level| level.lost / level.every).sum::<f64>()
+}
+
+/// The share of the time that goes into training which is kept. A failure falls on average half a cycle after a
+/// checkpoint became durable, which was `saved_in` after the state that it holds.
+pub(super) fn kept(levels: &[Level]) -> f64 {
+    let cost = |level: &Level| level.recovery + level.every * stretch(levels) / 2.0 + (level.saved_in - level.lost);
+    (1.0 - levels.iter().map(|level| level.failures * cost(level)).sum::<f64>()).max(0.0) / stretch(levels)
+}
+
+impl Cycle {
+    fn late_s(&self, phase: Phase, job: usize) -> f64 {
+        self.late_s.iter().filter(|it| (it.0, it.1) == (phase, job)).map(|it| it.2).sum::<f64>().max(0.0)
+    }
+
+    fn stalls(&self, job: usize) -> Option<usize> {
+        if let Role::Checkpoint { stalls } = self.roles[job] { stalls } else { None }
+    }
+
+    /// Each checkpoint as it was measured, if it was.
+    fn levels(&self, jobs: &Named<Job>, outcomes: &[Outcome], placed: &[Placed]) -> Option<Vec<(usize, Level)>> {
+        let level = |index: usize, slower: f64| {
+            let (spec, outcome) = (jobs[index].checkpoint()?, &outcomes[index]);
+            let saved_in = outcome.checkpoint_s? * slower;
+            let held = self.held[index].map_or(saved_in, Time::as_secs);
+            let late = self.stalls(index).map_or(0.0, |training| self.late_s(Phase::Save(index), training));
+            let restored_in = if spec.restore { outcome.restore_s? } else { 0.0 };
+            Some((index, Level::new(&jobs[index], spec, held + late, saved_in, restored_in)))
+        };
+        let checkpoints = (0..jobs.len()).filter(|&job| matches!(self.roles[job], Role::Checkpoint { .. }));
+        let alone: Vec<_> = checkpoints.map(|index| level(index, 1.0)).collect::<Option<_>>()?;
+        // Another job's save is under way for a share of the time, and the two then share their storage.
+        let slower = |own: usize| {
+            let meets = |other: usize| {
+                other != own
+                    && placed[other].storage == placed[own].storage
+                    && (self.stalls(other) != self.stalls(own) || self.stalls(own).is_none())
+            };
+            let excess = |other: usize| (placed[own].load + placed[other].load - 1.0).max(0.0);
+            let others = alone.iter().filter(|(other, _)| meets(*other));
+            1.0 + others.map(|(other, it)| it.saved_in / (it.every + it.lost) * excess(*other)).sum::<f64>()
+        };
+        alone.iter().map(|&(index, _)| level(index, slower(index))).collect()
+    }
+
+    /// Adds the horizon's figures to the jobs' outcomes. Gives how often each phase, as it was simulated, occurs in a
+    /// second; nothing if the run had no checkpoint, or ended before its last phase.
+    pub fn conclude(
+        &self,
+        jobs: &Named<Job>,
+        outcomes: &mut [Outcome],
+        placed: &[Placed],
+        horizon: Time,
+    ) -> Option<Vec<f64>> {
+        let all = self.levels(jobs, outcomes, placed).filter(|all| !all.is_empty() && self.is_over())?;
+        let levels_of = |training: usize| -> Vec<Level> {
+            all.iter().filter(|(index, _)| self.stalls(*index) == Some(training)).map(|it| it.1).collect()
+        };
+        let mut weights = vec![0.0; self.lasted_s.len()];
+        for &(index, level) in &all {
+            let together = self.stalls(index).map_or(vec![level], levels_of);
+            let up = (1.0 - together.iter().map(|it| it.failures * it.recovery).sum::<f64>()).max(0.0);
+            weights[Phase::Save(index).index()] = up / (level.every * stretch(&together));
+            weights[Phase::Restore(index).index()] = level.failures;
+            outcomes[index].checkpoint_s = Some(level.saved_in);
+            outcomes[index].checkpoint_lost_s = self.stalls(index).map(|_| level.lost);
+        }
+        let disturbed: f64 = weights.iter().zip(&self.lasted_s).map(|(often, lasted)| often * lasted).sum();
+        weights[0] = (1.0 - disturbed).max(0.0) / self.lasted_s[0].max(1e-12);
+
+        for training in (0..jobs.len()).filter(|&job| self.roles[job] == Role::Training) {
+            let others = all.iter().filter(|(index, _)| self.stalls(*index) != Some(training));
+            let phases = others.flat_map(|&(index, _)| [Phase::Save(index), Phase::Restore(index)]);
+            let held_up: f64 = phases.map(|phase| weights[phase.index()] * self.late_s(phase, training)).sum();
+            outcomes[training].slow_down((1.0 - held_up).max(1e-6));
+            let Some(utilisation) = outcomes[training].gpu_utilisation else { continue };
+            let goodput = utilisation * kept(&levels_of(training));
+            outcomes[training].goodput = Some(goodput);
+            outcomes[training].lost_s = Some((1.0 - goodput) * horizon.as_secs());
+            for &(index, level) in all.iter().filter(|(index, _)| self.stalls(*index) == Some(training)) {
+                outcomes[index].goodput = Some(goodput);
+                outcomes[index].goodput_basis = Some(basis(level, horizon));
+                let warning = "goodput is zero, because failures come faster than work is saved";
+                outcomes[index].warnings.extend((goodput == 0.0).then(|| warning.to_owned()));
+            }
+        }
+        Some(weights)
+    }
+}
+
+fn basis(level: Level, horizon: Time) -> String {
+    let failures = match level.failures {
+        0.0 => "no failures".to_owned(),
+        rate => format!("a failure every {}", seconds(1.0 / rate)),
+    };
+    format!(
+        "goodput is over {}, with a checkpoint every {} and {failures}",
+        seconds(horizon.as_secs()),
+        seconds(level.every)
+    )
+}

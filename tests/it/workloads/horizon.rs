@@ -1,0 +1,96 @@
+//! Jobs that share storage over a horizon, and runs that simulate a sample of a cluster.
+
+use serde_json::Value;
+
+use crate::support::{assert_close, number, runs_of};
+
+const SHARED: &str = "
+paths = ['host']
+topology.nodes.llm = { count = 1, machine = { gpu.gpu.count = 4, nic.nic = {} } }
+topology.nodes.mm = { count = 1, machine = { gpu.gpu = {}, nic.nic = {} } }
+topology.appliance.store = { protocol = 'nfs-rdma', read = '2 GB/s', write = '1 GB/s' }
+storage.pool.servers = 'store'
+job.llm = { gpus = 'llm', training = { sample = '32 KiB', step = '1 s' } }
+job.save = { gpus = 'llm', checkpoint = { size = '10 GB', stalls = 'llm', every = '90 s' } }
+job.mm = { gpus = 'mm', training = { sample = '4 MB', batch = 25, step = '100 ms', workers = 1 } }
+";
+
+#[test]
+fn a_neighbour_loses_the_same_whatever_its_window() {
+    let utilisation = |steps: &str| number(&runs_of(SHARED, &[steps])[0], "jobs.mm.gpu_utilisation");
+    let (short, long) = (utilisation("job.mm.training.steps=10"), utilisation("job.mm.training.steps=600"));
+    assert_close(short, long, 0.005);
+    // The save takes over 10 s of each 100, and leaves the one reader little.
+    assert!((0.87..0.93).contains(&short), "{short}");
+}
+
+#[test]
+fn a_checkpoints_rate_is_that_of_the_time_in_which_it_writes() {
+    let run = &runs_of(SHARED, &["job.save.checkpoint.restore=false"])[0];
+    assert_close(number(run, "jobs.save.gib_s") * number(run, "jobs.save.checkpoint_s"), 10e9 / 2_f64.powi(30), 0.01);
+    assert_close(number(run, "jobs.llm.lost_s"), (1.0 - number(run, "jobs.llm.goodput")) * 30.0 * 86_400.0, 1e-9);
+}
+
+#[test]
+fn an_endless_neighbour_gets_what_the_checkpoints_leave() {
+    let scenario = SHARED.replace("training = { sample = '4 MB', batch = 25, step = '100 ms', workers = 1 }", "threads = 16");
+    let run = &runs_of(&scenario, &["job.save.checkpoint.restore=false"])[0];
+    // Each cycle's 10 GB take 10 s of the unit's time, and the reader has the rest.
+    let cycle = 90.0 + number(run, "jobs.save.checkpoint_s");
+    assert_close(number(run, "jobs.mm.gib_s"), (1.0 - 10.0 / cycle) * 2e9 / 2_f64.powi(30), 0.02);
+}
+
+#[test]
+fn a_fault_counts_for_its_share_of_the_horizon() {
+    let scenario = "
+        paths = ['host']
+        horizon = '10 d'
+        topology = { gpu.gpu = {}, nvme.ssd.read = '4 GB/s' }
+        job.load.threads = 32
+        event.slow = { at = '2 d', until = '6 d', device = 'ssd', factor = 0.25 }";
+    assert_close(number(&runs_of(scenario, &[])[0], "jobs.load.gib_s"), (0.6 * 4e9 + 0.4 * 1e9) / 2_f64.powi(30), 0.02);
+}
+
+const LARGE: &str = "
+paths = ['gds']
+topology.nodes.client = { count = 2048, machine = { gpu.gpu.count = 8, nic.nic.count = 2 } }
+topology.appliance.store = { count = 100, protocol = 'lustre', read = '40 GB/s', write = '20 GB/s', price = 10 }
+storage.pool.servers = 'store'
+job.save.checkpoint.size = '100 TB'
+";
+
+#[test]
+fn a_sample_stands_for_the_whole_cluster() {
+    let run = &runs_of(LARGE, &["topology.appliance.store.count=128"])[0];
+    assert_eq!((&run["method"], &run["jobs"]["save"]["gpus"]), (&Value::from("reduced"), &Value::from(16_384)));
+    assert_close(number(run, "jobs.save.checkpoint_s"), 100e12 / (128.0 * 20e9), 0.02);
+    assert_close(number(run, "jobs.save.restore_s"), 100e12 / (128.0 * 40e9), 0.02);
+    assert_eq!((number(run, "price"), number(run, "jobs.save.usable_bytes")), (1280.0, 128.0 * 250e12));
+    assert!(number(run, "jobs.save.write_bytes") < 1e12, "counts are never extrapolated");
+}
+
+#[test]
+fn a_sample_has_its_share_of_the_uplinks_and_of_a_failed_unit() {
+    let uplinks = ["topology.fabric.f={ leaf_ports = 32, oversubscription = 200 }", "topology.appliance.store.count=128"];
+    // The units' 512 ports of 200 Gb/s fill 16 leaves, each with 4 GB/s of uplink.
+    assert_close(number(&runs_of(LARGE, &uplinks)[0], "jobs.save.checkpoint_s"), 100e12 / (16.0 * 4e9), 0.04);
+    let failed = [
+        "topology.nodes.client.count=32",
+        "topology.appliance.store={ count = 4, protocol = 'nfs-rdma' }",
+        "storage.pool.failover=true",
+        "event.down={ at = 0, device = 'store2' }",
+    ];
+    assert_close(number(&runs_of(LARGE, &failed)[0], "jobs.save.checkpoint_s"), 100e12 / (3.0 * 20e9), 0.03);
+}
+
+#[test]
+fn a_barrier_waits_for_the_ranks_that_are_not_simulated() {
+    let scenario = "
+        paths = ['host']
+        topology.nodes.n = { count = 128, machine = { gpu.gpu.count = 8, nvme.ssd.count = 8 } }
+        job.train.training = { sample = '4 MB', sample_spread = '2 MB', workers = 1, prefetch = 0, step = '1 ms', request = '64 KiB' }";
+    let step = |settings: &[&str]| number(&runs_of(scenario, settings)[0], "jobs.train.step_s");
+    let few = step(&["topology.nodes.n.count=4", "method=full"]);
+    // The largest of 1,024 normal draws lies 3.25 deviations up, and that of 32 only 2.07.
+    assert_close((step(&[]) - 0.001) / (few - 0.001), (4.0 + 2.0 * 3.25) / (4.0 + 2.0 * 2.07), 0.08);
+}
