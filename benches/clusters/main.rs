@@ -43,7 +43,8 @@ fn accuracy() -> Result<bool> {
         };
         let main = jobs().flat_map(|(job, whole)| MAIN_FIGURES.map(|key| error(job, whole, key))).flatten();
         // A job that waits for whole steps or shards has no use for the tail of one request.
-        let served = jobs().filter(|(_, it)| ["gpu_utilisation", "checkpoint_s", "load_s"].iter().all(|key| it[key].is_null()));
+        let served =
+            jobs().filter(|(_, it)| ["gpu_utilisation", "checkpoint_s", "load_s"].iter().all(|key| it[key].is_null()));
         let tail = served.filter_map(|(job, whole)| TAILS.iter().find_map(|key| error(job, whole, key)));
         let (main, tail) = (main.fold(0.0, f64::max), tail.fold(0.0, f64::max));
         eprintln!("  {name}: {}, {main:.1}%, p99 {tail:.1}%, {quick:.2} s against {slow:.1} s", reduced["method"]);
@@ -70,7 +71,8 @@ fn speed() -> Result<bool> {
     for (name, scenario) in [("training", varied::training_405b as fn(u32) -> String), ("KV cache", varied::kv_cache)] {
         let usual = seconds(&scenario(1024))?;
         for gpus in [16_384, 100_000] {
-            met &= report(&format!("{name} at {gpus} GPUs, over 1,024"), seconds(&scenario(gpus))? / usual, 3.0, " times");
+            met &=
+                report(&format!("{name} at {gpus} GPUs, over 1,024"), seconds(&scenario(gpus))? / usual, 3.0, " times");
         }
     }
     let horizons = run(&training, "horizon", "30 d")?.1 / run(&training, "horizon", "1 h")?.1;

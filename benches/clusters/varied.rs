@@ -46,13 +46,43 @@ pub fn clusters() -> Vec<(String, String)> {
         let (each, llm) = (f64::from(gpus), "{ sample = '32 KiB', samples_per_file = 10000, batch = 2, step = '1 s' }");
         let workloads = [
             ("threads", "duration = '3 s'\njob.load = { size = '1 MiB', threads = 8 }".to_owned()),
-            ("training", format!("job.train.training = {{ sample = '{} MB', sample_spread = '{} MB', batch = 4, step = '{} ms', request = '1 MiB', steps = 60 }}", 8192 / gpus, 3000 / gpus, 25_000 / gpus)),
-            ("checkpoint", format!("job.train.training = {llm}\njob.save.checkpoint = {{ size = '1.2 TB', stalls = 'train', every = '10 min' }}")),
-            ("model load", format!("job.start.model_load = {{ size = '{} GB', span = 8, readers = 4 }}", 16_384 / gpus)),
-            ("kv cache", format!("job.chat.kv_cache = {{ preset = 'llama3-8b', tokens = 4096, requests = {}, popularity = 0.5 }}\nduration = '{} s'", each * 0.5, 8192 / gpus)),
-            ("arrivals", format!("duration = '{} ms'\njob.load = {{ size = '256 KiB', rate = 1500, op = 'randread' }}", 1_500_000 / gpus)),
+            (
+                "training",
+                format!(
+                    "job.train.training = {{ sample = '{} MB', sample_spread = '{} MB', batch = 4, step = '{} ms', request = '1 MiB', steps = 60 }}",
+                    8192 / gpus,
+                    3000 / gpus,
+                    25_000 / gpus
+                ),
+            ),
+            (
+                "checkpoint",
+                format!(
+                    "job.train.training = {llm}\njob.save.checkpoint = {{ size = '1.2 TB', stalls = 'train', every = '10 min' }}"
+                ),
+            ),
+            (
+                "model load",
+                format!("job.start.model_load = {{ size = '{} GB', span = 8, readers = 4 }}", 16_384 / gpus),
+            ),
+            (
+                "kv cache",
+                format!(
+                    "job.chat.kv_cache = {{ preset = 'llama3-8b', tokens = 4096, requests = {}, popularity = 0.5 }}\nduration = '{} s'",
+                    each * 0.5,
+                    8192 / gpus
+                ),
+            ),
+            (
+                "arrivals",
+                format!(
+                    "duration = '{} ms'\njob.load = {{ size = '256 KiB', rate = 1500, op = 'randread' }}",
+                    1_500_000 / gpus
+                ),
+            ),
         ];
-        let named = |(workload, jobs)| (format!("{workload}, {system}"), cluster(gpus, &storage, &format!("{rest}\n{jobs}")));
+        let named =
+            |(workload, jobs)| (format!("{workload}, {system}"), cluster(gpus, &storage, &format!("{rest}\n{jobs}")));
         clusters.extend(workloads.map(named));
     }
     clusters

@@ -18,7 +18,7 @@ type Row = fn(&mut Bench) -> Result<()>;
 const ROWS: [(&str, Row); 6] = [
     ("node", |bench| bench.against_simgrid("one node, 8 GPUs", 0, 35.0, 2.0)),
     ("128", |bench| bench.against_simgrid("128 GPUs", 128, 400.0, 4.0)),
-        ("scale", Bench::scale),
+    ("scale", Bench::scale),
     ("trace", Bench::trace),
     ("sweep", Bench::sweep),
     ("first", Bench::first_command),

@@ -6,12 +6,11 @@ use serde::Serialize;
 
 use super::{Status, console};
 use crate::input::{Error, Item, Named, Result, Source, suggest};
-use crate::path::protocol;
 use crate::report::table::Table;
 use crate::topology::catalogue::{self, Layer};
 use crate::{scenario, workload};
 
-/// List the built-in scenarios, machines, parts, protocols and presets, or print one
+/// List the built-in scenarios, machines, parts, protocols, libraries and presets, or print one
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   gdssim list
@@ -19,7 +18,7 @@ use crate::{scenario, workload};
   gdssim list h100
   gdssim list dgx-a100 > my-machine.toml")]
 pub struct Args {
-    /// scenarios, machines, parts, protocols or presets; or a name, to print it with its sources
+    /// scenarios, machines, parts, protocols, libraries or presets; or a name, to print it with its sources
     what: Option<String>,
     /// Print JSON in place of the table
     #[arg(long)]
@@ -75,10 +74,13 @@ fn entries() -> Result<Vec<Entry>> {
     for name in catalogue::machines() {
         all.push(file("machines", "machine", name, catalogue::machine(name))?);
     }
-    for kind in catalogue::KINDS.into_iter().chain(["protocol"]) {
+    for kind in catalogue::KINDS.into_iter().chain(["protocol", "library"]) {
         for (name, part) in catalogue::parts(kind) {
             let (section, text) = match kind {
-                "protocol" => ("protocols", lines(&protocol::layers(&name.clone().into(), &Named::new())?)?),
+                "protocol" | "library" => {
+                    let section = if kind == "library" { "libraries" } else { "protocols" };
+                    (section, lines(&catalogue::named_layers(kind, &name.clone().into(), &Named::new())?)?)
+                }
                 _ => ("parts", lines(&[Layer::Catalogue(part)])?),
             };
             let (description, text) = (part.description.clone(), format!("# {}\n{text}", part.description));
@@ -112,7 +114,7 @@ pub fn run(args: &Args) -> Result<Status> {
     } else {
         let mut table = Table::new(["name", "description"]);
         for kind in listed.chunk_by(|a, b| a.kind == b.kind) {
-            table.section(&if kind[0].section.starts_with(&kind[0].kind) {
+            table.section(&if kind[0].section != "parts" && kind[0].section != "presets" {
                 kind[0].section.to_owned()
             } else {
                 format!("{}: {}", kind[0].section, kind[0].kind)

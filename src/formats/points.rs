@@ -74,8 +74,19 @@ impl Point {
         self.read_pct.is_some_and(|percent| percent > 0.0 && percent < 100.0)
     }
 
+    pub fn is_training(&self) -> bool {
+        !self.accelerator.is_empty() || self.au_pct.is_some()
+    }
+
     pub fn percentiles(&self) -> [Option<f64>; 3] {
         [self.p50_us, self.p99_us, self.p999_us]
+    }
+
+    /// With the rate that follows from its size and its time, if it gives none.
+    fn with_rate(self) -> Self {
+        let rate =
+            self.dataset.zip(self.seconds).map(|(size, seconds)| size.as_f64() / Bytes::gib(1).as_f64() / seconds);
+        Self { gib_s: self.gib_s.or(rate), ..self }
     }
 
     /// The words of its flags.
@@ -91,7 +102,8 @@ impl Point {
 
 fn is_header(names: &[String]) -> bool {
     let has = |wanted: &str| names.iter().any(|name| name == wanted);
-    (has("io_kib") || has("xfer") || has("workload")) && COLUMNS.iter().filter(|column| has(column)).count() >= 3
+    (has("loader") && has("size_gb"))
+        || (has("io_kib") || has("xfer") || has("workload")) && COLUMNS.iter().filter(|column| has(column)).count() >= 3
 }
 
 pub fn detect(text: &str) -> bool {
@@ -109,8 +121,11 @@ pub fn read(source: &Arc<Source>) -> Result<Vec<Point>> {
     if table.rows.is_empty() {
         return Err(table.header.error("there is no point under this header").help("add a row for each measurement"));
     }
-    let point =
-        |(cells, origin): &(Cells, Origin)| Row(&table, cells).point(origin).map_err(|error| origin.place(error));
+    let point = |(cells, origin): &(Cells, Origin)| {
+        let row = Row(&table, cells);
+        let point = if table.column("loader")?.is_some() { row.model_load(origin) } else { row.point(origin) };
+        point.map(Point::with_rate).map_err(|error| origin.place(error))
+    };
     table.rows.iter().map(point).collect()
 }
 
@@ -165,6 +180,23 @@ impl Row<'_> {
             seconds: self.number("seconds", 1e-6, 1e8)?,
             note: self.text("note")?,
             origin: origin.clone(),
+        })
+    }
+
+    /// A row of a table of model loads, which has columns of its own.
+    fn model_load(&self, origin: &Origin) -> Result<Point> {
+        Ok(Point {
+            variant: self.text("storage")?,
+            tool: self.text("loader")?,
+            workload: "model-load".to_owned(),
+            threads: self.count("concurrency", 1.0)?,
+            gpus: self.count("gpus", 1.0)?,
+            dataset: self.number("size_gb", 1e-6, 1e6)?.map(|size| Bytes((size * 1e9) as u64)),
+            flags: self.text("cache")?,
+            seconds: self.number("seconds", 1e-6, 1e8)?,
+            note: self.text("note")?,
+            origin: origin.clone(),
+            ..Point::default()
         })
     }
 

@@ -1,6 +1,6 @@
 //! The writing of one I/O's route, and the steps that every layer shares.
 //!
-//! Tokens are always taken in this order, so that no two I/Os can wait for each other: the submitter, cuFile's threads,
+//! Tokens are always taken in this order, so that no two I/Os can wait for each other: a library's threads, the submitter, cuFile's threads,
 //! bounce buffers, dirty pages, a protocol's client threads, the default stream, a thread's own core, cores, copy engines, request slots, server threads, a server's cores.
 
 use super::client::state::Client;
@@ -40,6 +40,8 @@ pub struct RouteBuilder<'a, 't> {
     pub now: Time,
     pub route: &'a mut Route,
     pub routed: Routed,
+    /// The file has yet to be opened.
+    pub opens: bool,
     /// cuFile is in compatibility mode for this request.
     pub falls_back: bool,
     /// The thread is spinning on a core of its node, so its work needs no other.
@@ -75,6 +77,7 @@ impl<'a, 't> RouteBuilder<'a, 't> {
             now,
             route,
             routed,
+            opens: request.opens,
             falls_back: false,
             holds_core: false,
             thread: job.thread_cores.map(|first| {

@@ -9,7 +9,7 @@ use super::request::PAGE;
 use super::storage::spec::StorageSpec;
 use crate::engine::PoolId;
 use crate::input::Result;
-use crate::topology::{ResourceKind, Topology};
+use crate::topology::{ResourceGroup, ResourceKind, Topology};
 use crate::units::{Bytes, Time};
 
 /// The most pieces that the requests in flight may be cut into, over all of a job's GPUs.
@@ -33,6 +33,11 @@ pub struct Job<'t> {
     pub thread_cores: Option<PoolId>,
     /// One for each client, where its threads share the default stream.
     pub streams: Option<PoolId>,
+    /// One for each client: its library's pool of threads, and the thread that hands data to the GPU.
+    pub library_pools: Option<PoolId>,
+    pub main_threads: Option<PoolId>,
+    /// Its storage's metadata servers.
+    pub metadata: Option<PoolId>,
     /// Each client's node's dirty pages.
     pub dirty: Vec<PoolId>,
 }
@@ -80,6 +85,21 @@ impl<'t> Job<'t> {
             .then(|| pools.of_job(profile.name, ResourceKind::Thread, count * profile.threads, 1)),
             streams: (profile.default_stream && profile.threads > 1)
                 .then(|| pools.of_job(profile.name, ResourceKind::Stream, count, 1)),
+            library_pools: profile
+                .library
+                .and_then(|library| library.pool.as_deref())
+                .map(|&threads| pools.of_job(profile.name, ResourceKind::LibraryPool, count, threads)),
+            main_threads: profile
+                .library
+                .and_then(|library| library.serial_rate)
+                .map(|_| pools.of_job(profile.name, ResourceKind::MainThread, count, 1)),
+            metadata: profile.storage.filter(|storage| storage.spec.opens.is_some()).and_then(|storage| {
+                let first = NodeRef::new(topology, storage.remote.as_ref()?.servers[0]);
+                let class = ResourceGroup::new(ResourceKind::Opens, &storage.name, &storage.name);
+                Some(PoolId(
+                    pools.first_of(first, None, ResourceKind::Opens, &storage.name, |all| all.add_pools(class, 1).0),
+                ))
+            }),
             servers: servers_of(topology, &profile, pools),
             first_object: 0,
             mixes: false,

@@ -6,6 +6,7 @@
 mod builder;
 mod client;
 mod job;
+mod library;
 mod method;
 mod node;
 mod pools;
@@ -30,6 +31,7 @@ pub use vocabulary::{Detour, RouteKind, StageKind};
 
 /// The tables that describe storage and its protocols.
 pub mod spec {
+    pub use super::library::*;
     pub use super::storage::spec::*;
     pub use super::transport::spec::*;
 }

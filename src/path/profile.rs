@@ -1,5 +1,6 @@
 //! What a job tells the router about itself.
 
+use super::library::LibrarySpec;
 use super::method::{Buffer, IoEngine, IoMethod, Memory};
 use super::request::Request;
 use super::storage::backend::Storage;
@@ -16,6 +17,7 @@ pub struct IoProfile<'t> {
     pub name: &'t str,
     pub origin: &'t Origin,
     pub method: IoMethod,
+    pub library: Option<&'t LibrarySpec>,
     pub gpus: &'t [(Host, DeviceId)],
     /// A job has either storage or peers.
     pub storage: Option<&'t Storage>,

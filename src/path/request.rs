@@ -16,6 +16,8 @@ pub struct Request {
     pub file: u32,
     pub offset: Bytes,
     pub size: Bytes,
+    /// Where its file ends, if it is read from start to end by one reader. Otherwise zero.
+    pub file_size: Bytes,
     /// It continues where the thread's last request ended, so read-ahead can help.
     pub sequential: bool,
     /// The file is opened first.
@@ -40,6 +42,7 @@ impl Request {
             op,
             file: 0,
             offset: Bytes::ZERO,
+            file_size: Bytes::ZERO,
             size,
             sequential: false,
             opens: false,

@@ -124,7 +124,11 @@ impl<'t> Router<'t> {
         route: &mut Route,
         background: &mut Route,
     ) -> Result<Routed> {
-        RouteBuilder::new(self.topology, &self.jobs[job], &mut self.state, request, now, route).build(background)
+        let job = &self.jobs[job];
+        let is_scattered = job.profile.library.is_some_and(|it| it.pool.as_deref().is_some_and(|&threads| threads > 1));
+        let scattered = is_scattered.then_some(Request { sequential: false, ..*request });
+        RouteBuilder::new(self.topology, job, &mut self.state, scattered.as_ref().unwrap_or(request), now, route)
+            .build(background)
     }
 
     /// Takes links down, or brings them back.
@@ -200,13 +204,16 @@ impl RouteBuilder<'_, '_> {
     fn build(mut self, background: &mut Route) -> Result<Routed> {
         let whole = Extent { offset: self.request.offset, size: self.request.size };
         self.handle_data(Op::Write);
-        match self.method.api {
-            _ if self.client.peer.is_some() => self.exchange(),
-            _ if self.request.cached && self.request.op == Op::Read => self.read_cached(),
-            Api::Buffered => self.buffered(whole, background),
-            Api::Cufile(_) => self.cufile(whole, background)?,
-            Api::Direct => self.unbuffered(whole),
-        }
+        self.through_library(whole, |builder, extent| {
+            match builder.method.api {
+                _ if builder.client.peer.is_some() => builder.exchange(),
+                _ if builder.request.cached && builder.request.op == Op::Read => builder.read_cached(),
+                Api::Buffered => builder.buffered(extent, background),
+                Api::Cufile(_) => builder.cufile(extent, background)?,
+                Api::Direct => builder.unbuffered(extent),
+            }
+            Ok(())
+        })?;
         self.handle_data(Op::Read);
         if !self.state.down.is_empty() && self.route.hops.iter().any(|hop| self.is_down(hop.link)) {
             self.routed.lost = true;

@@ -86,6 +86,7 @@ words! {
         Server = "server",
         Verify = "fill or check",
         Timeout = "timeout",
+        Library = "application library",
     }
 }
 

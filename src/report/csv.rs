@@ -43,9 +43,9 @@ fn row(run: &Run, name: &str, job: &JobResult, naming: &Naming) -> Row {
     });
     flatten("", fixed, &mut row);
     flatten("", json!(job.outcome), &mut row);
-flatten("", json!({"method": run.method, "price": run.price, "usable_bytes": job.usable_bytes}), &mut row);
+    flatten("", json!({"method": run.method, "price": run.price, "usable_bytes": job.usable_bytes}), &mut row);
     for (op, latency) in job.latency_by_op() {
-let op = op.word();
+        let op = op.word();
         let figures = [("mean", latency.mean), ("p50", latency.p50), ("p99", latency.p99), ("p999", latency.p999)];
         row.extend(figures.map(|(name, micros)| (format!("{op}_{name}_us"), json!(micros))));
     }

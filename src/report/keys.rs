@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use crate::formats::trace::TraceOptions;
 use crate::input::FromItem;
 use crate::input::settings::{Key, Settings};
-use crate::path::spec::{ProtocolSpec, StorageSpec};
+use crate::path::spec::{LibrarySpec, ProtocolSpec, StorageSpec};
 use crate::scenario::spec::{EventSpec, ScenarioSpec};
 use crate::study::plan::{PlanSpec, Targets};
 use crate::study::sweep::SweepSpec;
@@ -65,6 +65,7 @@ pub fn schema() -> Json {
             ("topology", json!({"anyOf": [name, reference("machine"), reference("cluster")]})),
             ("cufile", cufile),
             ("protocol", named(ProtocolSpec::schema())),
+            ("library", named(LibrarySpec::schema())),
             ("sweep", SweepSpec::schema()),
             ("plan", PlanSpec::schema()),
         ],
@@ -88,6 +89,7 @@ const TABLES: &[(&str, &[Key])] = &[
     ("`[job.NAME.kv_cache]`", KvCacheSpec::KEYS),
     ("`[storage.NAME]`", StorageSpec::KEYS),
     ("`[protocol.NAME]`", ProtocolSpec::KEYS),
+    ("`[library.NAME]`", LibrarySpec::KEYS),
     ("`[event.NAME]`", EventSpec::KEYS),
     ("`[plan]`", PlanSpec::KEYS),
     ("Targets, in `[expect]` and `[plan]`", Targets::KEYS),

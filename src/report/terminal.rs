@@ -29,7 +29,10 @@ pub fn details(runs: &[Run]) -> String {
     let naming = Naming::of(runs);
     let resources = runs.iter().map(|run| {
         let (label, percentiles, resources) = (naming.label(run), summary::percentiles(run), summary::resources(run));
-        format!("\n{BOLD}Latency: {0}{BOLD:#}\n{percentiles}\n{BOLD}Utilisation: {0}{BOLD:#}\n{resources}", printable(&label))
+        format!(
+            "\n{BOLD}Latency: {0}{BOLD:#}\n{percentiles}\n{BOLD}Utilisation: {0}{BOLD:#}\n{resources}",
+            printable(&label)
+        )
     });
     format!("{}\n{BOLD}Assumptions{BOLD:#}\n{}", resources.collect::<String>(), summary::assumptions(runs))
 }

@@ -3,11 +3,12 @@
 use crate::input::{Item, Value};
 
 /// The tables whose entries the user names.
-pub const NAMED: [&str; 14] = [
+pub const NAMED: [&str; 15] = [
     "job",
     "storage",
     "event",
     "protocol",
+    "library",
     "nodes",
     "appliance",
     "fabric",

@@ -2,20 +2,18 @@
 
 use std::sync::Arc;
 
-use crate::path::Path;
-use crate::workload::RunInfo;
-use super::events::holding_at;
-use crate::topology::GroupSample;
-use super::events::{Change, changes};
+use super::events::{Change, changes, holding_at};
+use super::libraries;
 use super::resolve::check_format;
 use super::spec::ScenarioSpec;
 use super::{Document, Placement};
 use crate::input::{Cancel, Files, FromItem, Item, Located, Named, Result};
-use crate::path::{Storage, protocol};
-use crate::topology::Topology;
-use crate::units::{Bytes, Time};
+use crate::path::spec::LibrarySpec;
+use crate::path::{Path, Storage, protocol};
+use crate::topology::{GroupSample, Topology};
+use crate::units::{Bytes, PerSecond, Time};
 use crate::workload;
-use crate::workload::Job;
+use crate::workload::{Job, RunInfo};
 
 /// The most jobs in a scenario.
 const MAX_JOBS: usize = 1024;
@@ -29,6 +27,8 @@ pub struct Scenario {
     pub topology: Arc<Topology>,
     /// The storage tables or, where there are none, the nearest local drives.
     pub storages: Arc<Named<Storage>>,
+    /// Those that it describes, or that its jobs name.
+    pub libraries: Named<LibrarySpec>,
     /// What the events do, in order of time.
     pub changes: Vec<Change>,
     pub notes: Vec<String>,
@@ -43,9 +43,10 @@ pub struct Scenario {
 
 impl Document {
     pub fn check(&self) -> Result<Scenario> {
-        let resolved = self.resolved()?;
+        let mut resolved = self.resolved()?;
         check_format(&resolved.tree)?;
         let mut spec = ScenarioSpec::from_item(&resolved.tree)?;
+        libraries::add_ranks(&mut spec, &mut resolved.tree)?;
         let topology = resolved.topology()?;
         check_times(&spec)?;
         for (key, empty) in [("paths", spec.paths.is_empty()), ("job", spec.job.is_empty())] {
@@ -69,6 +70,7 @@ impl Document {
         let notes = [resolved.notes, stray_protocols(&spec)].concat();
         let changes = changes(&spec.event, &topology)?;
         let mut scenario = Scenario {
+            libraries: libraries::resolve(&mut spec, &resolved.tree)?,
             spec,
             topology: Arc::new(topology),
             storages,
@@ -77,7 +79,7 @@ impl Document {
             tree: Arc::new(resolved.tree),
             files: Arc::clone(self.files()),
             cancel: self.cancel.clone(),
-shortens: false,
+            shortens: false,
         };
         for (name, job) in &scenario.spec.job {
             workload::check(job)?;
@@ -103,7 +105,10 @@ fn stray_protocols(spec: &ScenarioSpec) -> Vec<String> {
 
 fn check_times(spec: &ScenarioSpec) -> Result<()> {
     if let Some(horizon) = spec.horizon.as_ref().filter(|horizon| horizon.value < Time::secs(1)) {
-        return Err(horizon.origin.error("a horizon is at least 1 s").help("give one such as \"30 d\", or leave it out"));
+        return Err(horizon
+            .origin
+            .error("a horizon is at least 1 s")
+            .help("give one such as \"30 d\", or leave it out"));
     }
     let Some(duration) = &spec.duration else { return Ok(()) };
     if duration.value < MIN_DURATION {
@@ -134,19 +139,24 @@ impl Scenario {
 
     /// The stretch of operation that its figures describe, where that is more than the run itself.
     pub fn horizon(&self) -> Option<Time> {
-        let recurs = self.spec.duration.is_none() && self.spec.job.values().any(|job| job.checkpoint().is_some());
+        let recurs = self.spec.duration.is_none()
+            && self.spec.job.values().any(|job| job.checkpoint().is_some_and(|it| it.save));
         self.spec.horizon.as_deref().copied().or(recurs.then_some(USUAL_HORIZON))
     }
 
     /// What a job's generator needs to know.
     pub fn run_info(&self, job: &Job, placement: &Placement, path: Path) -> RunInfo<'_> {
+        let (library, path) =
+            (job.library_name().map(|name| &self.libraries[name.as_str()]), job.pinned_path().unwrap_or(path));
+        let objects = placement.storage.is_some_and(Storage::holds_objects);
         RunInfo {
             files: &*self.files,
             gpus: placement.gpus.len() as u32,
             whole_gpus: placement.whole_gpus,
             shortens: self.shortens,
             recurs: self.horizon().is_some(),
-            path: job.pinned_path().unwrap_or(path),
+            library,
+            path: library.map_or(path, |library| library.path_for(path, objects)),
             duration: self.spec.duration.as_deref().copied(),
         }
     }
@@ -156,6 +166,12 @@ impl Scenario {
         let (topology, mut storages) = (self.topology.sampled(samples)?, (*self.storages).clone());
         for host in storages.values_mut().flat_map(|storage| &mut storage.remote).flat_map(|it| &mut it.servers) {
             host.index %= samples[host.group as usize].count;
+        }
+        for storage in storages.values_mut() {
+            let group = storage.remote.as_ref().map_or(0, |remote| remote.servers[0].group as usize);
+            let share = f64::from(samples[group].count) * samples[group].capacity
+                / f64::from(self.topology.groups[group].count);
+            storage.spec.opens = storage.spec.opens.map(|rate| PerSecond(rate.0 * share));
         }
         let changes = changes(&self.spec.event, &topology)?;
         Ok(Self { topology: Arc::new(topology), storages: Arc::new(storages), changes, ..self.clone() })

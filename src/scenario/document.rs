@@ -196,7 +196,8 @@ impl Document {
     /// Records the files of the scenario and of its variants. What is wrong with them is for `check` to say.
     fn find_inputs(&mut self) {
         let (plain, variants) = self.split_variants();
-        let changed = variants.entries().into_iter().flatten().filter_map(|(_, overrides)| plain.overridden(overrides).ok());
+        let changed =
+            variants.entries().into_iter().flatten().filter_map(|(_, overrides)| plain.overridden(overrides).ok());
         for document in std::iter::once(plain.clone()).chain(changed) {
             let resolved = document.resolved().map(|resolved| resolved.inputs).unwrap_or_default();
             self.inputs.extend(resolved.into_iter().chain(document.inputs));
@@ -220,11 +221,11 @@ impl Document {
     /// Each variant by name or, where there are none, the scenario itself.
     pub fn variants(&self) -> Result<Vec<(Option<String>, Document)>> {
         let (plain, variants) = self.split_variants();
-if variants.entries()?.is_empty() {
+        if variants.entries()?.is_empty() {
             return Ok(vec![(None, plain)]);
         }
         let apply = |(name, overrides): (&String, &Item)| Ok((Some(name.clone()), plain.overridden(overrides)?));
-variants.entries()?.iter().map(apply).collect()
+        variants.entries()?.iter().map(apply).collect()
     }
 
     /// The scenario with every file and base folded in.

@@ -38,7 +38,7 @@ pub fn changes(events: &Named<EventSpec>, topology: &Topology) -> Result<Vec<Cha
                 Condition::Up => continue,
             };
             let until = end_of(event, device, events);
-changes.push(Change { at: event.at, links: links.clone(), effect: start });
+            changes.push(Change { at: event.at, links: links.clone(), effect: start });
             changes.extend(until.map(|at| Change { at, links, effect: end }));
         }
     }

@@ -4,6 +4,7 @@ mod case;
 mod check;
 mod document;
 mod events;
+mod libraries;
 mod lints;
 mod parameters;
 mod placement;

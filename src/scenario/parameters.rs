@@ -7,8 +7,7 @@ use indexmap::IndexSet;
 use super::check::Scenario;
 use crate::input::settings::{Basis, Key, Quantities};
 use crate::input::{Item, Result, join_key};
-use crate::path::protocol;
-use crate::topology::catalogue::{Layer, layers_of};
+use crate::topology::catalogue::{Layer, layers_of, named_layers};
 use crate::topology::{Group, Table};
 
 /// The table that a parameter is in.
@@ -17,6 +16,7 @@ pub enum Owner {
     Hardware(Table),
     /// By the name that storage tables give it.
     Protocol(String),
+    Library(String),
 }
 
 #[derive(Clone, Debug)]
@@ -83,7 +83,7 @@ fn of_table(owner: Owner, place: &[&str], spec: &dyn Quantities, layers: &[Layer
 }
 
 impl Scenario {
-    /// Those of its hardware, its software and the protocols that its storage uses.
+    /// Those of its hardware, its software, its libraries and the protocols that its storage uses.
     pub fn parameters(&self) -> Vec<Parameter> {
         let mut found = Vec::new();
         for (table, spec) in self.topology.tables() {
@@ -96,7 +96,7 @@ impl Scenario {
         for remote in self.storages.values().filter_map(|storage| storage.remote.as_ref()) {
             let name = remote.protocol_name.as_str();
             if let (true, Ok(layers)) =
-                (seen.insert(name), protocol::layers(&remote.protocol_name, &self.spec.protocol))
+                (seen.insert(name), named_layers("protocol", &remote.protocol_name, &self.spec.protocol))
             {
                 found.extend(of_table(
                     Owner::Protocol(name.to_owned()),
@@ -105,6 +105,10 @@ impl Scenario {
                     &layers,
                 ));
             }
+        }
+        for (name, library) in &self.libraries {
+            let layers = named_layers("library", &name.clone().into(), &self.spec.library).unwrap_or_default();
+            found.extend(of_table(Owner::Library(name.clone()), &["library", name], library, &layers));
         }
         found
     }
@@ -123,13 +127,20 @@ impl Scenario {
         let mut adjusted = self.clone();
         let hardware = |&(parameter, value): &(&'_ Parameter, f64)| match &parameter.owner {
             Owner::Hardware(table) => Some((table.clone(), parameter.key.name, value)),
-            Owner::Protocol(_) => None,
+            _ => None,
         };
         let is_own = |group: &Group, kind: &str, member: &str, key: &str| {
             self.tree.at(&group.key(&[kind, member, key])).is_some()
         };
         adjusted.topology = Arc::new(self.topology.adjusted(values.iter().filter_map(hardware), is_own)?);
         for (parameter, value) in values {
+            if let Owner::Library(name) = &parameter.owner {
+                adjusted
+                    .libraries
+                    .get_mut(name)
+                    .into_iter()
+                    .for_each(|library| library.set(parameter.key.name, *value));
+            }
             let Owner::Protocol(name) = &parameter.owner else { continue };
             let remotes = Arc::make_mut(&mut adjusted.storages).values_mut().filter_map(|it| it.remote.as_mut());
             for remote in remotes.filter(|remote| remote.protocol_name.value == *name) {

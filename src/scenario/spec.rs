@@ -50,6 +50,8 @@ settings! {
         storage: Named<StorageSpec>;
         /// Changes to built-in protocols, and new ones.
         protocol: Named<Item>;
+        /// Changes to built-in libraries, and new ones.
+        library: Named<Item>;
         /// The workloads, which run together.
         job: Named<Job>;
         /// Devices that slow down or fail.

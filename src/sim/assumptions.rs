@@ -16,7 +16,7 @@ fn parameters_used(model: &Model, run: &Run) -> Vec<Parameter> {
             *kind == "socket" || devices.iter().any(|it| it.group == *name && carried(&group.qualify(&it.name)))
         }
         Owner::Hardware(Table::Appliance(group)) => carried(&groups[*group].name),
-        Owner::Hardware(_) => true,
+        Owner::Hardware(_) | Owner::Library(_) => true,
         Owner::Protocol(name) => remotes().any(|remote| remote.protocol_name.value == *name),
     };
     let mut parameters = model.scenario.parameters();

@@ -78,7 +78,11 @@ impl Runner<'_, '_> {
         let overflows =
             dataset.zip(result.usable_bytes).is_some_and(|(dataset, usable)| (1..dataset.0).contains(&usable));
         let job = &self.model.jobs[index];
-        let files = if let Workload::ModelLoad(model) = &spec.workload { *model.span } else { job.files() / job.placement.gpus.len() as u32 * job.placement.whole_gpus };
+        let files = if let Workload::ModelLoad(model) = &spec.workload {
+            *model.span
+        } else {
+            job.files() / job.placement.gpus.len() as u32 * job.placement.whole_gpus
+        };
         let is_narrow =
             job.placement.storage.filter(|storage| storage.layout == Layout::Striped).is_some_and(|storage| {
                 let targets = storage.remote.as_ref().map_or(0, |remote| remote.targets.len());
@@ -104,6 +108,10 @@ impl Runner<'_, '_> {
                 "ignores `arrival_spread`, which needs `arrivals` such as `gamma`",
             ),
             (is_narrow, "has too few files to reach all of its storage, since each lies on `stripe_count` targets"),
+            (
+                spec.library.is_none() && spec.workload.purpose().is_some(),
+                "names no `library`, so its result is the hardware's ceiling, which real software often falls far short of",
+            ),
             (overflows, "has a `dataset` that is larger than its storage"),
         ];
         oddities.into_iter().filter_map(|(applies, oddity)| applies.then_some(oddity))
@@ -129,7 +137,10 @@ impl Runner<'_, '_> {
                 "completed few I/Os, so its figures are rough. Give a longer duration",
             ),
             (self.fills_page_cache(index, result), "was still filling the page cache. Give a longer duration, or none"),
-            (!job.profile.endless && self.jobs[index].pending > 0 && !self.cycle.is_over(), "had not finished when the run ended"),
+            (
+                !job.profile.endless && self.jobs[index].pending > 0 && !self.cycle.is_over(),
+                "had not finished when the run ended",
+            ),
             (
                 !job.profile.endless && leaves_dirty,
                 "ended with writes still in the page cache. Set fsync to wait for them",

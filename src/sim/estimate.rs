@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::reduction::Sample;
 use super::model::{Model, placements};
+use super::reduction::Sample;
 use crate::engine::{self, ClassEstimate, CustomerClass, Demand, Resources, Route};
 use crate::input::Result;
 use crate::path::{Path, StageKind};
@@ -131,7 +131,7 @@ impl Model<'_> {
             let weight = 1.0 / (samples.len() * routes.len()) as f64;
             for route in routes {
                 stages += weight * route.stages.len() as f64;
-unloaded += weight * engine::unloaded_latency(&inventory.resources, route).as_secs();
+                unloaded += weight * engine::unloaded_latency(&inventory.resources, route).as_secs();
                 engine::demands(&inventory.resources, route, |demand| {
                     let (resource, amount) = match demand {
                         Demand::Link(link, bytes) => ((true, link.0), bytes),

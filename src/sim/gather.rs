@@ -1,7 +1,5 @@
 //! Turns a finished simulation into its results.
 
-use crate::units::Time;
-use crate::workload::Workload;
 use super::results::{Bar1Use, JobResult, Results, Run, SampledIo};
 use super::runner::{ActivePeriod, Runner};
 use super::usage::Usage;
@@ -13,6 +11,8 @@ use crate::scenario::Document;
 use crate::scenario::spec::FORMAT;
 use crate::topology::{ResourceKind, catalogue};
 use crate::units::Rate;
+use crate::units::Time;
+use crate::workload::Workload;
 
 impl Results {
     pub fn new(document: &Document, runs: Vec<Run>) -> Self {
@@ -33,7 +33,7 @@ impl Runner<'_, '_> {
         let mut run = Run {
             path: path.to_string(),
             seed: scenario.spec.seed,
-horizon_s: scenario.horizon().map(Time::as_secs),
+            horizon_s: scenario.horizon().map(Time::as_secs),
             simulated_s: window.to.as_secs(),
             warm_up_s: window.from.min(window.to).as_secs(),
             jobs: (0..self.jobs.len())
@@ -49,7 +49,7 @@ horizon_s: scenario.horizon().map(Time::as_secs),
                 .max(0.0),
             cpu_copied_gib_s: Rate(self.jobs.iter().map(|job| job.recorder.copied).sum::<f64>() / seconds).gib_s(),
             price: scenario.topology.price(),
-bar1: fullest.map(|(gpu, used, size)| Bar1Use { gpu, used_bytes: used.0, size_bytes: size.0 }),
+            bar1: fullest.map(|(gpu, used, size)| Bar1Use { gpu, used_bytes: used.0, size_bytes: size.0 }),
             resources: usage.resources(&self.series, &window),
             step_s: window.step.as_secs(),
             hypothetical: self.is_hypothetical(),
@@ -109,7 +109,7 @@ bar1: fullest.map(|(gpu, used, size)| Bar1Use { gpu, used_bytes: used.0, size_by
             bottleneck: usage.bottleneck(|is_link, id| {
                 active.touched[usize::from(is_link)].get(id as usize).is_none_or(|&used| used)
             }),
-            
+
             outcome: if self.lost_ios(index) { active.outcome.voided() } else { active.outcome.clone() },
             ..result
         }
@@ -119,7 +119,8 @@ bar1: fullest.map(|(gpu, used, size)| Bar1Use { gpu, used_bytes: used.0, size_by
     fn lost_ios(&self, index: usize) -> bool {
         let (jobs, name) = (&self.model.jobs, self.model.jobs[index].name);
         let stalls = |job: usize| Some(jobs[job].spec.checkpoint()?.stalls.as_ref()?.as_str());
-        let is_tied = |other: usize| other == index || stalls(other) == Some(name) || stalls(index) == Some(jobs[other].name);
+        let is_tied =
+            |other: usize| other == index || stalls(other) == Some(name) || stalls(index) == Some(jobs[other].name);
         (0..jobs.len()).any(|other| is_tied(other) && self.jobs[other].recorder.failed > 0)
     }
 

@@ -38,13 +38,17 @@ pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
     }
     epochs.retain(|_, (epoch, _)| !epoch.spec.job.is_empty());
     if epochs.len() > MOST_EPOCHS {
-        let fault = format!("the horizon has {} distinct sets of jobs and faults, and the limit is {MOST_EPOCHS}", epochs.len());
+        let fault = format!(
+            "the horizon has {} distinct sets of jobs and faults, and the limit is {MOST_EPOCHS}",
+            epochs.len()
+        );
         return Err(Error::new(fault).help("give fewer events, or a shorter `horizon`"));
     }
     epochs.sort_by(|_, a, _, b| b.1.total_cmp(&a.1));
     let mut runs = Vec::new();
     for (done, (epoch, lasts_s)) in epochs.values().enumerate() {
-        let progress = |share: f64| options.progress.iter().for_each(|tell| tell((done as f64 + share) / epochs.len() as f64));
+        let progress =
+            |share: f64| options.progress.iter().for_each(|tell| tell((done as f64 + share) / epochs.len() as f64));
         runs.push((*lasts_s, reduction::run(epoch, path, &Options { progress: Some(&progress), ..*options })?));
     }
     let mut whole = runs[0].1.clone();
@@ -76,7 +80,9 @@ fn over_epochs(name: &str, runs: &[(f64, Run)]) -> JobResult {
     let share = |of: fn(&Outcome) -> Option<f64>| -> f64 {
         parts.iter().map(|(weight, part)| weight * of(&part.outcome).unwrap_or(0.0)).sum()
     };
-    let known = |of: fn(&Outcome) -> Option<f64>| parts.iter().filter_map(move |(weight, part)| Some((*weight, of(&part.outcome)?)));
+    let known = |of: fn(&Outcome) -> Option<f64>| {
+        parts.iter().filter_map(move |(weight, part)| Some((*weight, of(&part.outcome)?)))
+    };
     let mean = |of| Some(share(of) / known(of).map(|(weight, _)| weight).reduce(|a, b| a + b)?);
     let worst = |of| known(of).map(|(_, figure)| figure).reduce(f64::max);
     let outcome = &mut job.outcome;

@@ -25,9 +25,9 @@ pub mod trust;
 mod usage;
 
 pub use estimate::{JobEstimate, estimate, estimate_unbounded};
+pub use horizon::run;
 #[cfg(any(test, fuzzing))]
 pub use runner::DEADLOCK;
-pub use horizon::run;
 pub use usage::SATURATED;
 
 /// What a caller wants of a run besides its figures.

@@ -1,18 +1,21 @@
 //! A scenario made ready for one path: a generator for each job, and the router of their I/Os.
 
 use crate::engine::Route;
-use crate::input::Result;
+use crate::input::{Fraction, Result};
+use crate::path::spec::LibrarySpec;
 use crate::path::{Api, FileUse, IoEngine, IoProfile, Path, Request, Router};
 use crate::scenario::{Placement, Scenario};
 use crate::topology::Topology;
 use crate::units::{Bytes, Op, Rate, Time};
+use crate::workload::ai::spec::Sharing;
 use crate::workload::spec::Pattern;
-use crate::workload::{self, Generator, LoadProfile, RunInfo, Workload};
+use crate::workload::{self, Generator, LoadProfile, Workload};
 
 pub struct Job<'s> {
     pub name: &'s str,
     pub spec: &'s workload::Job,
     pub path: Path,
+    pub library: Option<&'s LibrarySpec>,
     pub placement: &'s Placement<'s>,
     pub profile: LoadProfile,
     pub generator: Box<dyn Generator>,
@@ -32,11 +35,11 @@ pub fn placements(scenario: &Scenario) -> Result<Vec<Placement<'_>>> {
 impl<'s> Model<'s> {
     pub fn new(scenario: &'s Scenario, placements: &'s [Placement<'s>], path: Path, seed: u64) -> Result<Self> {
         scenario.cancel.check()?;
-        
+
         let job = |((name, spec), placement): ((&'s String, &'s workload::Job), &'s Placement)| {
             let run = scenario.run_info(spec, placement, path);
-let (path, generator) = (run.path, workload::generator(spec, &run)?);
-Ok(Job { name, spec, path, placement, profile: generator.profile(), generator })
+            let (path, generator) = (run.path, workload::generator(spec, &run)?);
+            Ok(Job { library: run.library, name, spec, path, placement, profile: generator.profile(), generator })
         };
         let jobs: Vec<_> = scenario.spec.job.iter().zip(placements).map(job).collect::<Result<_>>()?;
         let router =
@@ -96,6 +99,17 @@ impl<'s> Job<'s> {
         nodes.map(|gpus| 2.0 * topology.machine(gpus[0].0).software.dirty_limit.as_f64()).sum()
     }
 
+    /// How many GPUs of a node read the same bytes, which the page cache then fetches once.
+    fn sharers(&self) -> u32 {
+        let on_node = self.placement.gpus.iter().take_while(|gpu| gpu.0 == self.placement.gpus[0].0).count() as u32;
+        match &self.spec.workload {
+            Workload::ModelLoad(model) if model.copies == Sharing::Broadcast => 1,
+            Workload::ModelLoad(_) if self.library.is_some_and(|library| library.reads_whole) => on_node,
+            Workload::ModelLoad(model) => (on_node / *model.span).max(1),
+            _ => 1,
+        }
+    }
+
     /// Checking a buffer after a read, and filling it before a write: with kernels on a GPU, and else on a core.
     fn verification(&self, topology: &Topology) -> [(Time, Rate); 2] {
         let software = &topology.machine(self.placement.gpus[0].0).software;
@@ -115,6 +129,7 @@ impl<'s> Job<'s> {
             name: self.name,
             origin: &spec.origin,
             method: self.path.method(),
+            library: self.library,
             gpus: &self.placement.gpus,
             storage: self.placement.storage,
             peers: &self.placement.peers,
@@ -134,7 +149,7 @@ impl<'s> Job<'s> {
             buffer_size: spec.buffer_size.unwrap_or_default(),
             buffer_offset: spec.buffer_offset,
             peer_access: spec.peer_access,
-            cache_hit: spec.cache_hit,
+            cache_hit: Fraction(1.0 - (1.0 - spec.cache_hit.0) / f64::from(self.sharers())),
             unit_cache_hit: spec.workload.cache_hits(cache, self.placement.whole_gpus, threads),
             handling: if spec.verify { self.verification(topology).map(Some) } else { [None; 2] },
             threads,

@@ -1,7 +1,5 @@
 //! What a run can be expected to do before it starts, and so how long it must last.
 
-use crate::workload::Workload;
-use super::Options;
 use super::estimate::Bound;
 use super::model::{Job, Model};
 use super::recorder::Window;
@@ -85,7 +83,6 @@ impl RateEstimate {
     pub fn rehash_every(&self, to: Time) -> Time {
         (self.slowest * FIRST_CYCLES).min(to * (1.0 / SLOW_CYCLES)).max(Time(1))
     }
-
 
     pub fn first_try(&self, model: &Model) -> Time {
         let spec = &model.scenario.spec;
@@ -178,7 +175,7 @@ impl Job<'_> {
         let on_stripe = if dwells { f64::from(self.files()) * (storage.stripe.as_f64() / size).floor() } else { 0.0 };
         let reads_ahead = self.path.method().api == Api::Buffered && typical.sequential && self.profile.reads() > 0.0;
         let in_window = if reads_ahead {
-            f64::from(self.files()) * (topology.machine(host).software.readahead.as_f64() / size).floor()
+            f64::from(self.files()) * (storage.readahead(&topology.machine(host).software).as_f64() / size).floor()
         } else {
             0.0
         };

@@ -1,8 +1,8 @@
 //! How long a run lasts: its `duration`, until its jobs end, or until its throughput is known well enough.
 
-use super::pace::Forecast;
 use super::Options;
 use super::model::{Model, placements};
+use super::pace::Forecast;
 use super::pace::RateEstimate;
 use super::results::{JobResult, Run, Stop};
 use super::runner::Runner;
@@ -84,8 +84,7 @@ impl Attempts<'_> {
         if !self_ending {
             model.router.steadiness().rehash_every = estimate.rehash_every(to);
         }
-        let mut runner =
-            Runner::new(&mut model, &forecast, estimate.window(self.scenario, to, self_ending), options)?;
+        let mut runner = Runner::new(&mut model, &forecast, estimate.window(self.scenario, to, self_ending), options)?;
         runner.run()?;
         let run = runner.gather(self.path, options)?;
         Ok(Run { stopped: if run.simulated_s < to.as_secs() { Stop::WorkDone } else { Stop::Duration }, ..run })

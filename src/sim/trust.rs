@@ -7,6 +7,7 @@ use super::results::{JobResult, Run, Trust};
 use crate::input::{FromItem, Item, Source};
 use crate::path::{Path, RouteKind};
 use crate::scenario::{Placement, Scenario};
+use crate::workload::Job;
 
 pub const TAIL_LATENCY: &str = "tail latency";
 
@@ -19,10 +20,14 @@ static RECORD: LazyLock<Item> = LazyLock::new(|| {
 /// What validation files the job `name` under, such as "direct reads on local drives".
 pub fn kind_of(scenario: &Scenario, name: &str, job: &JobResult) -> String {
     let placement = scenario.placement(name, &scenario.spec.job[name]);
-    placement.map(|placement| kind(&placement, job)).unwrap_or_default()
+    placement.map(|placement| kind(&scenario.spec.job[name], &placement, job)).unwrap_or_default()
 }
 
-fn kind(placement: &Placement, job: &JobResult) -> String {
+fn kind(spec: &Job, placement: &Placement, job: &JobResult) -> String {
+    // With a library, the software decides more than the route does.
+    if let Some(purpose) = spec.workload.purpose().filter(|_| spec.library_name().is_some()) {
+        return format!("{} with a library", purpose.word().replace('_', " "));
+    }
     let lacks_rdma = job.detours.iter().any(|detour| detour.cause == Some(crate::path::Detour::NoRdma));
     let tcp = job.path == Path::Tcp.word() || lacks_rdma;
     let route = job.main_route().map_or("", RouteKind::word);
@@ -54,8 +59,8 @@ struct Finding {
     calibrated: bool,
     median: f64,
     p90: f64,
- /// The median error of p99 latency without calibration, where that was measured.
- tail: Option<f64>,
+    /// The median error of p99 latency without calibration, where that was measured.
+    tail: Option<f64>,
 }
 
 impl Finding {
@@ -70,12 +75,13 @@ impl Finding {
             calibrated: fitted.is_some(),
             median: *errors.first()?,
             p90: *errors.last()?,
- tail: entry.get("blind_p99").and_then(|errors| Vec::<f64>::from_item(errors).ok()?.first().copied()),
+            tail: entry.get("blind_p99").and_then(|errors| Vec::<f64>::from_item(errors).ok()?.first().copied()),
         })
     }
 
     fn sentence(&self) -> String {
-        let tail = self.tail.map(|error| format!(" Uncalibrated, their p99 was off by {} in the median.", percent(error)));
+        let tail =
+            self.tail.map(|error| format!(" Uncalibrated, their p99 was off by {} in the median.", percent(error)));
         format!(
             "For {} on {} measured system{}, {} throughput was off by {} in the median and {} at the 90th percentile.{}",
             self.kind,
@@ -84,7 +90,7 @@ impl Finding {
             if self.calibrated { "calibrated" } else { "uncalibrated" },
             percent(self.median),
             percent(self.p90),
- tail.unwrap_or_default(),
+            tail.unwrap_or_default(),
         )
     }
 }
@@ -103,7 +109,7 @@ pub fn of(model: &Model, run: &Run) -> Trust {
         // A calibration made without nvidia-fs knows nothing of the routes that need it.
         let needs_driver =
             matches!(result.main_route(), Some(RouteKind::Direct | RouteKind::GpuBounce | RouteKind::GpuStaged));
-        let kind = kind(job.placement, result);
+        let kind = kind(job.spec, job.placement, result);
         match Finding::of(&kind, calibration.is_some() && !(fell_back && needs_driver)).filter(|_| !run.hypothetical) {
             Some(finding) => findings.push(finding),
             None => drop(uncovered.insert(kind)),
@@ -126,11 +132,8 @@ pub fn of(model: &Model, run: &Run) -> Trust {
         (Some(finding), _) => finding.sentence(),
         (None, kind) => format!("No measurement covers {}.", kind.map_or("this run", String::as_str)),
     };
-    let several_nodes =
-        model.jobs.iter().any(|job| job.placement.whole_gpus as usize > job.placement.gpus.len() || job.placement.gpus.iter().any(|gpu| gpu.0 != model.jobs[0].placement.gpus[0].0));
     let beyond = [
         (worst.is_none() || findings.iter().any(|finding| finding.tail.is_none()), TAIL_LATENCY),
-        (several_nodes, "more than one client node"),
         (!model.scenario.changes.is_empty(), "device faults"),
     ];
     let beyond = beyond.into_iter().filter(|(applies, _)| *applies).map(|(_, what)| what.to_owned());

@@ -8,7 +8,7 @@ use include_dir::{Dir, include_dir};
 
 use super::spec::FabricSpec;
 use crate::input::settings::Basis;
-use crate::input::{FromItem, Item, Named, Result, Source, suggest};
+use crate::input::{FromItem, Item, Located, Named, Result, Source, suggest};
 
 /// Rises whenever a figure of the catalogue or a default changes.
 pub const VERSION: &str = "2";
@@ -16,7 +16,7 @@ pub const VERSION: &str = "2";
 /// The kinds of part, each a file and a table of the file format.
 pub const KINDS: [&str; 6] = ["socket", "switch", "gpu", "nvme", "nic", "appliance"];
 
-const FILES: [&str; 8] = ["socket", "switch", "gpu", "nvme", "nic", "appliance", "protocol", "fabric"];
+const FILES: [&str; 9] = ["socket", "switch", "gpu", "nvme", "nic", "appliance", "protocol", "library", "fabric"];
 
 static PARTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/catalogue");
 static MACHINES: Dir = include_dir!("$CARGO_MANIFEST_DIR/topologies");
@@ -93,6 +93,27 @@ impl<'a> Layer<'a> {
 /// A device's table over its part. The lowest layer comes first.
 pub fn layers_of<'a>(kind: &str, table: &'a Item) -> Result<Vec<Layer<'a>>> {
     Ok(part_of(kind, table)?.map(Layer::Catalogue).into_iter().chain([Layer::Own(table)]).collect())
+}
+
+/// The tables that make the protocol or library `name`: its bases first, and the user's changes last.
+pub fn named_layers<'a>(kind: &str, name: &Located<String>, own: &'a Named<Item>) -> Result<Vec<Layer<'a>>> {
+    let (mut layers, mut name) = (Vec::new(), name.clone());
+    const MAX_BASES: usize = 16;
+    for _ in 0..MAX_BASES {
+        let built_in = parts(kind).get(&name.to_lowercase()).map(Layer::Catalogue);
+        let found: Vec<_> = own.get(name.as_str()).map(Layer::Own).into_iter().chain(built_in).collect();
+        if found.is_empty() {
+            let help = suggest(&name, parts(kind).keys().chain(own.keys()));
+            return Err(name.origin.error(format!("unknown {kind} `{}`", name.value)).help(help));
+        }
+        let base = found.iter().find_map(|layer| layer.values().get("base")).map(Located::<String>::from_item);
+        layers.extend(found);
+        match base.transpose()?.filter(|base| base.value != name.value) {
+            Some(base) => name = base,
+            None => return Ok(layers.into_iter().rev().collect()),
+        }
+    }
+    Err(name.origin.error("the `base` keys of these tables go round in a loop"))
 }
 
 pub fn read_layers<T: FromItem + Default>(layers: &[Layer]) -> Result<T> {

@@ -68,7 +68,7 @@ impl Group {
         Ok(Self {
             name: name.to_owned(),
             count: checked_count(count, MAX_NODES)?,
-stands_for: checked_count(count, MAX_NODES)?,
+            stands_for: checked_count(count, MAX_NODES)?,
             numbered: count.is_some(),
             machine: Arc::new(machine),
             appliance: None,

@@ -24,11 +24,11 @@ pub use cluster::Topology;
 pub use device::{Device, DeviceId, Kind};
 pub use distance::Distance;
 pub use fabric::Fabric;
-pub use sample::GroupSample;
 pub use group::{Group, Host, Port};
 pub use inventory::{Inventory, ResourceGroup, ResourceKind};
 pub use machine::Machine;
 pub use routing::Dma;
+pub use sample::GroupSample;
 pub use tables::Table;
 
 #[cfg(test)]

@@ -32,7 +32,8 @@ impl Topology {
         let (mut groups, mut fabrics) = (self.groups.clone(), self.fabrics.clone());
         for (group, sample) in groups.iter_mut().zip(samples) {
             group.count = sample.count;
-            let rates = group.appliance.iter_mut().flat_map(|it| [&mut it.read_iops, &mut it.write_iops, &mut it.opens]);
+            let rates =
+                group.appliance.iter_mut().flat_map(|it| [&mut it.read_iops, &mut it.write_iops, &mut it.opens]);
             rates.for_each(|rate| *rate = PerSecond(rate.0 * sample.capacity));
         }
         for fabric in &mut fabrics {

@@ -90,7 +90,6 @@ impl Generator for Batches {
         Ok(())
     }
 
-
     fn outcome(&mut self, context: &Context) -> Outcome {
         let ended = self.batches.iter().all(|batch| batch.entries == 0);
         self.compute.as_ref().map(|compute| compute.outcome(context.now, ended)).unwrap_or_default()

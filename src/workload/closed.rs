@@ -103,7 +103,6 @@ impl Generator for ClosedLoop {
         Ok(())
     }
 
-
     fn outcome(&mut self, context: &Context) -> Outcome {
         self.compute.as_ref().map(|compute| compute.outcome(context.now, self.active == 0)).unwrap_or_default()
     }

@@ -45,7 +45,9 @@ pub enum Report {
     Measured,
     Paused,
     /// Outside the steady phase: a training step has ended, so many seconds later than usual.
-    Stepped { late_s: f64 },
+    Stepped {
+        late_s: f64,
+    },
     /// Training may go on, this long after the save began.
     Released(Time),
     /// The checkpoint is durable, or restored.
@@ -60,7 +62,9 @@ pub(super) enum Role {
     Endless,
     /// It ends by itself, and does not come again.
     Once,
-    Checkpoint { stalls: Option<usize> },
+    Checkpoint {
+        stalls: Option<usize>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -92,7 +96,7 @@ pub struct Cycle {
 impl Job {
     /// Whether it is a checkpoint that waits for its cue. With a `duration`, one that stalls nothing keeps its `start`.
     pub fn awaits_cue(&self, recurs: bool) -> bool {
-        self.checkpoint().is_some_and(|checkpoint| recurs || checkpoint.stalls.is_some())
+        self.checkpoint().is_some_and(|checkpoint| checkpoint.save && (recurs || checkpoint.stalls.is_some()))
     }
 }
 
@@ -100,9 +104,9 @@ impl Cycle {
     /// `endless` says which jobs issue I/O for as long as the run lasts.
     pub fn new(jobs: &Named<Job>, endless: impl Fn(usize) -> bool, recurs: bool) -> Self {
         let role = |(index, job): (usize, &Job)| match &job.workload {
-            Workload::Checkpoint(checkpoint) if job.awaits_cue(recurs) => {
-                Role::Checkpoint { stalls: checkpoint.stalls.as_ref().and_then(|name| jobs.get_index_of(name.as_str())) }
-            }
+            Workload::Checkpoint(checkpoint) if job.awaits_cue(recurs) => Role::Checkpoint {
+                stalls: checkpoint.stalls.as_ref().and_then(|name| jobs.get_index_of(name.as_str())),
+            },
             Workload::Training(_) => Role::Training,
             Workload::KvCache(cache) if cache.count.is_none() => Role::Serving,
             _ if endless(index) => Role::Endless,

@@ -1,10 +1,11 @@
 //! The contract between a workload and the simulation that runs it.
 
-use super::cycle::{Cue, Phase, Report};
 use rand::rngs::Xoshiro256PlusPlus;
 
+use super::cycle::{Cue, Phase, Report};
 use super::outcome::Outcome;
 use crate::input::{Files, Result};
+use crate::path::spec::LibrarySpec;
 use crate::path::{Path, Request};
 use crate::units::{Bytes, Op, Rate, Time};
 
@@ -67,6 +68,7 @@ pub struct RunInfo<'a> {
     /// The run describes a horizon, over which checkpoints recur.
     pub recurs: bool,
     pub path: Path,
+    pub library: Option<&'a LibrarySpec>,
     /// The scenario's `duration`.
     pub duration: Option<Time>,
 }
@@ -130,7 +132,7 @@ impl LoadProfile {
             typical,
             read_share: None,
             ios: None,
-most_per_second: f64::INFINITY,
+            most_per_second: f64::INFINITY,
             largest,
             period,
             offered: None,

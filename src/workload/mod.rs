@@ -23,9 +23,9 @@ pub mod spec;
 
 pub use check::{check, check_together};
 pub use cycle::{Cue, Cycle, Phase, Report};
-pub use goodput::Placed;
 pub use factory::{generator, input_files};
 pub use generator::{Action, Context, Generator, LoadProfile, Pacing, RunInfo};
+pub use goodput::Placed;
 pub use job::{Job, Workload};
 
 #[cfg(test)]

@@ -142,7 +142,7 @@ impl Requests {
         const TAIL: u64 = 8;
         let size = self.template.size;
         LoadProfile {
-most_per_second: f64::INFINITY,
+            most_per_second: f64::INFINITY,
             endless: self.total.is_none(),
             in_flight,
             threads: (in_flight / self.depth).max(1),
@@ -161,5 +161,4 @@ most_per_second: f64::INFINITY,
             offered: None,
         }
     }
-
 }

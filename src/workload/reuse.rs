@@ -2,9 +2,21 @@
 
 use super::ai::spec::KvCacheSpec;
 use super::job::Workload;
+use crate::path::spec::Purpose;
 use crate::units::Bytes;
 
 impl Workload {
+    /// What its library would be for. Plain threads and traces are their own software.
+    pub fn purpose(&self) -> Option<Purpose> {
+        match self {
+            Self::Training(_) => Some(Purpose::Training),
+            Self::Checkpoint(_) => Some(Purpose::Checkpoint),
+            Self::ModelLoad(_) => Some(Purpose::ModelLoad),
+            Self::KvCache(_) => Some(Purpose::KvCache),
+            Self::Synthetic(_) | Self::Replay(_) => None,
+        }
+    }
+
     /// The files that a job of so many `gpus` works on from start to end, and whether they are as many for each GPU.
     pub fn fixed_files(&self, gpus: u32) -> Option<(u32, bool)> {
         match self {

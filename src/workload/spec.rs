@@ -71,6 +71,10 @@ settings! {
         peer_memory: Option<Memory>;
         /// Pins the job to a path, whatever `paths` says.
         path: Option<Path>;
+        /// The application's I/O software: a built-in library, a `[library.NAME]` table, or `none` for the hardware's ceiling.
+        library: Option<Located<String>>;
+        /// On nodes without GPUs: the processes on each, which stand in for GPUs. The data stays in host memory.
+        ranks: Option<Located<u32>>;
         /// The NICs to use, in place of those that the real stack would choose.
         nic: Names;
         /// The NICs to use at the peer's end.

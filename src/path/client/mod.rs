@@ -4,6 +4,7 @@ pub mod bar1;
 mod copy;
 mod cufile;
 mod eligibility;
+mod library;
 mod page_cache;
 mod posix;
 pub mod setup;

@@ -5,10 +5,11 @@ use rand::RngExt;
 use super::posix::TWO_BUFFERS;
 use crate::engine::{PoolId, Route};
 use crate::path::builder::RouteBuilder;
+use crate::path::library::Access;
 use crate::path::method::Staging;
 use crate::path::request::{Extent, PAGE};
 use crate::path::vocabulary::{RouteKind, StageKind};
-use crate::units::{Bytes, Op, Time};
+use crate::units::{Bytes, Op, Rate, Time};
 
 impl RouteBuilder<'_, '_> {
     /// A call through the page cache, and the copy between the application's host buffer and the GPU.
@@ -35,18 +36,31 @@ impl RouteBuilder<'_, '_> {
         });
     }
 
+    fn page_rate(&self) -> Rate {
+        self.storage().remote.as_ref().and_then(|remote| remote.protocol.page_rate).unwrap_or(self.software.page_rate)
+    }
+
+    /// A mapped file is not copied. Each fault reads the pages around it, while the thread waits.
+    fn fault_pages(&mut self, whole: Extent) {
+        let around = self.storage().remote.as_ref().and_then(|remote| remote.protocol.fault_around.as_deref().copied());
+        whole.pieces(around.unwrap_or(self.software.readahead)).for_each(|piece| self.fill_pages(piece));
+    }
+
     fn fill_pages(&mut self, extent: Extent) {
         let software = self.software;
-        self.work(self.node, StageKind::PageCache, software.submit + software.page_rate.time_for(extent.size));
+        self.work(self.node, StageKind::PageCache, software.submit + self.page_rate().time_for(extent.size));
         self.storage_io(Op::Read, extent.widened(PAGE), self.client.end.socket);
         self.wake();
     }
 
     fn read_pages(&mut self, whole: Extent, background: &mut Route) {
-        let (node, socket, window) = (self.node, self.client.end.socket, self.software.readahead);
+        let (node, socket, window) = (self.node, self.client.end.socket, self.storage().readahead(self.software));
+        let is_mapped = self.job.profile.library.is_some_and(|library| library.access == Access::Mmap);
         let in_memory = self.storage().in_own_memory();
         if in_memory || self.state.rng.random_bool(self.job.profile.cache_hit.0) {
             self.routed.kind = RouteKind::CacheHit;
+        } else if is_mapped {
+            self.fault_pages(whole);
         } else if let Some(first) = self.job.read_ahead.filter(|_| self.request.sequential && whole.size <= window) {
             let threads = self.job.profile.threads;
             self.read_ahead(
@@ -60,13 +74,16 @@ impl RouteBuilder<'_, '_> {
                 builder.cpu_copy(node, socket, piece.size);
             });
         }
-        self.cpu_copy(node, socket, whole.size);
+        if !is_mapped {
+            self.cpu_copy(node, socket, whole.size);
+        }
     }
 
     /// A reader that enters a new window waits for it to arrive, and sets off the read of the next. One that starts
     /// anywhere else must first read up to there itself.
     fn read_ahead(&mut self, whole: Extent, reading: PoolId, background: &mut Route) {
-        let (window, object, end) = (self.software.readahead, self.object(), whole.offset + whole.size);
+        let (window, object, end) = (self.storage().readahead(self.software), self.object(), whole.offset + whole.size);
+        let file_end = if self.request.file_size >= end { self.request.file_size } else { Bytes(u64::MAX) };
         let known = self
             .state
             .read_ahead
@@ -76,17 +93,19 @@ impl RouteBuilder<'_, '_> {
             (Some((_, asked)), None) => asked.end,
             (_, Some(_)) => Bytes(whole.offset.0.next_multiple_of(window.0)) + window,
             (None, None) => {
-                let until = Bytes(end.0.next_multiple_of(window.0));
+                let until = Bytes(end.0.next_multiple_of(window.0)).min(file_end);
                 self.fill_pages(Extent { offset: whole.offset, size: until - whole.offset });
                 until
             }
         };
         if end + window > asked_until {
             self.holding(reading, StageKind::PageCache, |_| {});
-            let next = Extent { offset: asked_until, size: window };
-            self.in_background(background, |builder| {
-                builder.holding(reading, StageKind::PageCache, |builder| builder.fill_pages(next))
-            });
+            let next = Extent { offset: asked_until, size: window.min(file_end - asked_until) };
+            if next.size > Bytes::ZERO {
+                self.in_background(background, |builder| {
+                    builder.holding(reading, StageKind::PageCache, |builder| builder.fill_pages(next))
+                });
+            }
             asked_until += window;
         }
         self.state.read_ahead.insert(reading, (object, whole.offset..asked_until));
@@ -96,16 +115,31 @@ impl RouteBuilder<'_, '_> {
     pub fn write_pages(&mut self, whole: Extent, background: &mut Route) {
         let (node, socket, software) = (self.node, self.client.end.socket, self.software);
         let dirty = self.job.dirty[self.request.gpu as usize];
-        let pages = (whole.size.0.div_ceil(PAGE.0)).min(software.dirty_limit.0 / PAGE.0) as u32;
         if self.storage().in_own_memory() {
+            // An application writes new files, and a benchmark the same pages again.
+            if self.job.profile.library.is_some() {
+                self.work(node, StageKind::PageCache, software.page_rate.time_for(whole.size));
+            }
             return self.cpu_copy(node, socket, whole.size);
         }
-        self.route.take(StageKind::PageCache, dirty, pages);
-        self.work(node, StageKind::PageCache, software.page_rate.time_for(whole.size));
+        // Small writes in a row are written back together, by the one that completes a bio.
+        let (bio, end) = (software.first_bio, whole.offset + whole.size);
+        let gathers =
+            self.request.sequential && whole.size < bio && !self.request.durable && self.state.sampled.is_none();
+        let written = match (gathers, end.0 / bio.0 > whole.offset.0 / bio.0) {
+            (false, _) => Some(whole),
+            (true, completes) => completes.then(|| Extent { offset: bio * (whole.offset.0 / bio.0), size: bio }),
+        };
+        let pages = written.map_or(0, |it| it.size.0.div_ceil(PAGE.0).min(software.dirty_limit.0 / PAGE.0) as u32);
+        if written.is_some() {
+            self.route.take(StageKind::PageCache, dirty, pages);
+        }
+        self.work(node, StageKind::PageCache, self.page_rate().time_for(whole.size));
         self.cpu_copy(node, socket, whole.size);
+        let Some(written) = written else { return };
         let write_back = |builder: &mut Self| {
-            builder.work(node, StageKind::PageCache, software.submit + software.map_rate.time_for(whole.size));
-            builder.storage_io(Op::Write, whole, socket);
+            builder.work(node, StageKind::PageCache, software.submit + software.map_rate.time_for(written.size));
+            builder.storage_io(Op::Write, written, socket);
             builder.route.give(dirty, pages);
         };
         if self.request.durable { write_back(self) } else { self.in_background(background, write_back) }

@@ -15,7 +15,7 @@ const SECTOR: Bytes = Bytes(512);
 impl RouteBuilder<'_, '_> {
     /// Opens the file, if the request asks for it. `library` is what that costs on top of the kernel.
     pub fn open(&mut self, library: Time) {
-        if self.request.opens {
+        if self.opens {
             self.work(self.node, StageKind::Open, self.software.open + library);
             if let Some(remote) = &self.storage().remote {
                 self.look_up(remote);

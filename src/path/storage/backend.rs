@@ -6,6 +6,7 @@ use crate::input::{Item, Located, Named, Result};
 use crate::path::transport::protocol;
 use crate::path::transport::protocol::check_grain;
 use crate::path::transport::spec::ProtocolSpec;
+use crate::topology::spec::SoftwareSpec;
 use crate::topology::{DeviceId, Fabric, Host, Topology};
 use crate::units::Bytes;
 
@@ -112,6 +113,18 @@ impl Storage {
         remote
             .chain(self.is_block().then_some(self.spec.filesystem.word()))
             .chain(self.remote.is_none().then_some("nvme"))
+    }
+
+    pub fn holds_objects(&self) -> bool {
+        self.remote.as_ref().is_some_and(|remote| remote.protocol.objects)
+    }
+
+    /// What a sequential buffered reader is read ahead for at a time, on a machine with this `software`.
+    pub fn readahead(&self, software: &SoftwareSpec) -> Bytes {
+        self.remote
+            .as_ref()
+            .and_then(|remote| remote.protocol.readahead.as_deref().copied())
+            .unwrap_or(software.readahead)
     }
 
     pub fn in_memory(&self) -> bool {

@@ -33,6 +33,10 @@ impl Protection {
         })
     }
 
+    pub fn data_chunks(self) -> usize {
+        self.data
+    }
+
     /// Bytes stored for each byte written.
     pub fn amplification(self) -> f64 {
         (self.data + self.parity) as f64 / self.data as f64

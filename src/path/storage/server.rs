@@ -41,6 +41,18 @@ impl<'t> RouteBuilder<'_, 't> {
         let storage_side = |builder: &mut Self| {
             if rpc.op == Op::Write || cache_hit == 0.0 || !builder.state.rng.random_bool(cache_hit) {
                 let works = |builder: &Self, index: usize| builder.target_works(targets[index]);
+                let chunks = builder.storage().protection.data_chunks();
+                if protocol.gathers && chunks > 1 {
+                    let all = if rpc.op == Op::Read {
+                        chunks
+                    } else {
+                        (builder.storage().protection.amplification() * chunks as f64).round() as usize
+                    };
+                    return builder.fork_join(u32::MAX, 0..all, |builder, chunk| {
+                        let index = builder.survivor((rpc.index + chunk) % targets.len(), targets.len(), &works);
+                        builder.store_on(rpc, targets[index], Bytes(rpc.size.0.div_ceil(chunks as u64)));
+                    });
+                }
                 builder.protected(rpc.op, rpc.size, rpc.index, targets.len(), works, |builder, index, size| {
                     builder.store_on(rpc, targets[index], size)
                 });
@@ -53,13 +65,20 @@ impl<'t> RouteBuilder<'_, 't> {
         });
     }
 
-    /// Reads or writes a target's drive. A copy for another server is forwarded over the network first.
+    /// Reads or writes a target's drive. Another server's part crosses the network once more.
     fn store_on(&mut self, rpc: Rpc<'t>, target: Target, size: Bytes) {
         let node = self.job.servers[target.server as usize].node;
         if node.host != rpc.server.node.host {
             let other = self.server_end(rpc.remote, target);
             self.route.wait(StageKind::NetworkLatency, self.one_way(rpc.server, other) * 2.0, 0.0);
-            self.send(rpc.server, other, size, Rate::UNLIMITED);
+            let (from, to) = if rpc.op == Op::Write { (rpc.server, other) } else { (other, rpc.server) };
+            self.send(from, to, size, Rate::UNLIMITED);
+            if rpc.remote.protocol.gathers {
+                self.work(node, StageKind::Server, rpc.remote.protocol.server_cost);
+            }
+        }
+        if rpc.op == Op::Write {
+            self.work(node, StageKind::Server, rpc.remote.protocol.store_cost);
         }
         match (target.backend, rpc.server.memory.filter(|_| node.host == rpc.server.node.host)) {
             (Backend::Drive(drive), _) => self.drive_io(node, drive, rpc.op, size, node.machine.socket_of(drive)),

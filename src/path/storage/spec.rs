@@ -2,7 +2,7 @@
 
 use crate::input::settings::{settings, words};
 use crate::input::{Fraction, Located, Names};
-use crate::units::{Bytes, Time};
+use crate::units::{Bytes, PerSecond, Time};
 
 words! {
     pub enum Layout {
@@ -48,6 +48,8 @@ settings! {
         server_cache_hit: Fraction;
         /// Data plus parity, such as `"8+2"`, or copies, such as `"3x"`. It costs capacity and write traffic.
         protection: Option<Located<String>>;
+        /// The opens a second that its metadata servers answer together. Unset, each data server or unit answers its own.
+        opens: Option<PerSecond>;
         /// The fabric to use, where client and server share several.
         fabric: Option<Located<String>>;
         /// A firewall blocks the protocol's RDMA port.

@@ -18,8 +18,9 @@ pub struct Mount {
     pub slots: Option<PoolId>,
     pub session: Option<PoolId>,
     pub connections: Option<LinkId>,
-    /// The service's limit for one client: for RDMA into host memory, for RDMA into GPU memory, and for TCP.
-    pub limits: [Option<LinkId>; 3],
+    /// The service's limit for one client: for RDMA into host memory, for RDMA into GPU memory, and for TCP; and
+    /// that of its cache.
+    pub limits: [Option<LinkId>; 4],
     /// The first of the client's kernel threads, and how many there are.
     pub threads: Option<(PoolId, u32)>,
     /// 1 if each server has its own, and 0 if they share.
@@ -87,7 +88,12 @@ impl Pools {
             let first = self.first_of(client, None, kind, &class.family.clone(), |all| all.add_links(class, rate).0);
             Some(LinkId(first + client.host.index))
         };
-        let limits = [limit("host", limits[0]), limit("gds", limits[1]), limit("tcp", limits[2])];
+        let limits = [
+            limit("host", limits[0]),
+            limit("gds", limits[1]),
+            limit("tcp", limits[2]),
+            limit("cache", protocol.buffered_rate),
+        ];
         Mount { number: 0, limits, slots, session, connections, threads, stride: paired.into() }
     }
 }

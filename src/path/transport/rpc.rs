@@ -6,6 +6,7 @@ use super::network::Endpoint;
 use super::spec::Mover;
 use crate::engine::PoolId;
 use crate::path::builder::RouteBuilder;
+use crate::path::method::Api;
 use crate::path::node::plain_hop;
 use crate::path::request::Extent;
 use crate::path::storage::backend::{Remote, Target};
@@ -31,7 +32,15 @@ impl<'t> RouteBuilder<'_, 't> {
     pub fn remote_io(&mut self, remote: &'t Remote, op: Op, extent: Extent, memory: DeviceId) {
         let (storage, protocol, count) = (self.storage(), &remote.protocol, remote.targets.len());
         let window = protocol.window.value;
-        self.route.wait(StageKind::Server, protocol.call_latency, protocol.jitter.spread());
+        // A library's GET streams on from one request of an object to the next.
+        if !(protocol.objects
+            && self.job.profile.library.is_some()
+            && self.request.sequential
+            && !self.request.opens
+            && self.request.file_size > Bytes::ZERO)
+        {
+            self.route.wait(StageKind::Server, protocol.call_latency, protocol.jitter.spread());
+        }
         if storage.layout == Layout::Striped {
             self.fork_join(
                 window,
@@ -149,6 +158,8 @@ impl<'t> RouteBuilder<'_, 't> {
             let limit = mount.limits[if rpc.tcp { 2 } else { usize::from(is_direct) }];
             let weight = if pulled { protocol.pull_cost as f32 } else { 1.0 };
             builder.route.hops.extend(mount.connections(server).map(|link| plain_hop(link, weight)));
+            let cache = mount.limits[3].filter(|_| builder.method.api == Api::Buffered);
+            builder.route.hops.extend(cache.map(|link| plain_hop(link, 1.0)));
             builder.route.hops.extend(limit.map(|link| plain_hop(link, 1.0)));
             builder.send(from, to, rpc.size, ceiling.min(protocol.connection_rate.unwrap_or(Rate::UNLIMITED)));
         };
@@ -173,7 +184,14 @@ impl<'t> RouteBuilder<'_, 't> {
             return;
         }
         self.route.wait(StageKind::Open, self.one_way(client, server) * 2.0, 0.0);
-        if let Some(unit) = &server.node.group.appliance {
+        if let Some((servers, rate)) = self.job.metadata.zip(self.storage().spec.opens) {
+            self.route.occupy(StageKind::Open, servers, rate.period());
+            self.route.wait(
+                StageKind::Open,
+                protocol.open + protocol.latency - rate.period(),
+                protocol.jitter.spread(),
+            );
+        } else if let Some(unit) = &server.node.group.appliance {
             self.route.occupy(StageKind::Open, server.node.pool(None, ResourceKind::Opens), unit.opens.period());
             self.route.wait(StageKind::Open, unit.latency - unit.opens.period(), protocol.jitter.spread());
         } else {

@@ -54,6 +54,18 @@ settings! {
         transport: Transport = "rdma";
         /// It exports a block device, so the file system is the client's own.
         block: bool;
+        /// It holds objects, which a library gets whole, past the page cache.
+        objects: bool;
+        /// A read of data with parity goes to one server, which gathers the chunks from the others.
+        gathers: bool;
+        /// What its client reads at a time for a sequential buffered reader. Unset, the machine's `readahead`.
+        readahead: Option<Located<Bytes>>;
+        /// What one page fault in a mapped file reads. Unset, the machine's `readahead`.
+        fault_around: Option<Located<Bytes>>;
+        /// The most that one node moves through its client's cache.
+        buffered_rate: Option<Rate> => fit("1 GB/s", "200 GB/s");
+        /// What one core puts into that cache. Unset, the machine's `page_rate`.
+        page_rate: Option<Rate> => within("500 MB/s", "100 GB/s");
         /// How it reaches GPU memory, if it does.
         gds: GdsSupport = "none";
         /// Batch and stream calls keep the GDS path.
@@ -112,6 +124,8 @@ settings! {
  thread_per_connection: bool;
  /// The server's CPU time for each RPC.
         server_cost: Time = "10 us", Assumed("") => fit("0.5 us", "500 us");
+        /// What a server's CPU adds for each copy or chunk that it stores.
+        store_cost: Time => within("1 us", "2 ms");
         /// What one server core passes through the protocol and its file system.
         server_rate: Option<Rate> => fit("200 MB/s", "100 GB/s");
         /// What one server core finds of a RAM disk's pages, besides copying them.

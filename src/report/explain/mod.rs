@@ -4,12 +4,12 @@ mod diagnosis;
 
 pub use diagnosis::diagnosis;
 
-use crate::workload::outcome::seconds;
 use super::table::{BOLD, Table, paragraph, printable};
 use super::words::{counted, figure, percent, time};
 use crate::path::{Path, RouteKind};
 use crate::sim::results::{JobResult, Run};
 use crate::study::explain::{Advice, Explanation, Metric};
+use crate::workload::outcome::seconds;
 
 /// Stages with less than this share of the latency are added up in one row.
 const MINOR_STAGE: f64 = 0.005;
@@ -20,7 +20,7 @@ pub fn explanations(explained: &[Explanation]) -> String {
         for (name, job) in &run.jobs {
             let advice = &jobs[name];
             sections.extend([
-                heading(run, name, job),
+                heading(run, name, job) + &software_or_hardware(advice),
                 route(job),
                 breakdown(job),
                 remedies(advice),
@@ -47,6 +47,21 @@ fn heading(run: &Run, name: &str, job: &JobResult) -> String {
     };
     let summary = format!("{} GiB/s at a mean latency of {}. {cause}", figure(job.gib_s), time(job.latency_us.mean));
     format!("{BOLD}{title}{BOLD:#}\n{}", paragraph("", &summary))
+}
+
+fn software_or_hardware(advice: &Advice) -> String {
+    /// A library that costs less than this share is not what holds a job back.
+    const COSTLY: f64 = 0.1;
+    let Some(ceiling) = advice.ceiling else { return String::new() };
+    let (own, bare) = (value(advice.metric, advice.value), value(advice.metric, ceiling));
+    match advice.metric.gain(advice.value, ceiling) >= COSTLY {
+        true => {
+            paragraph("Your software is the limit: ", &format!("{own}, where the hardware alone would give {bare}."))
+        }
+        false => {
+            paragraph("Your software costs little: ", &format!("{own}, and the hardware alone would give {bare}."))
+        }
+    }
 }
 
 /// Why a job that took no detour got its route.
@@ -130,8 +145,8 @@ fn value(metric: Metric, value: f64) -> String {
         Metric::Throughput => format!("{} GiB/s", figure(value)),
         Metric::Latency => format!("mean latency {}", time(value)),
         Metric::CheckpointTime => format!("checkpoint time {}", seconds(value)),
-Metric::LoadTime => format!("time to load {}", seconds(value)),
-Metric::GpuUtilisation => format!("GPU utilisation {}", percent(value)),
+        Metric::LoadTime => format!("time to load {}", seconds(value)),
+        Metric::GpuUtilisation => format!("GPU utilisation {}", percent(value)),
     }
 }
 

@@ -11,7 +11,7 @@ use super::table::paragraph;
 use crate::study::validation::{Basis, Validation};
 
 const FLATTERED: &str = "The catalogue's defaults were learnt from these same systems, which flatters the blind figures, and the calibrated ones of systems with few rows, whose fits start there.";
-const UNVALIDATED: &str = "Nothing here measures more than one client node, or the tail latency of a true GDS path or of NFS.";
+const UNVALIDATED: &str = "Nothing here measures the tail latency of a true GDS path or of NFS.";
 
 /// With `list_rows`, it starts with every prediction.
 pub fn validation_report(found: &Validation, list_rows: bool) -> String {
@@ -26,6 +26,7 @@ pub fn validation_report(found: &Validation, list_rows: bool) -> String {
     if found.summary.core_systems > 1 {
         parts.push(tables::targets(&found.summary.targets).to_string());
     }
+    parts.extend((!found.clusters.is_empty()).then(|| tables::clusters(&found.clusters).to_string()));
     let has = |basis| systems.iter().any(|system| system.basis == basis);
     let mut notes = String::new();
     if has(Basis::HeldOut) {

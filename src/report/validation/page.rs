@@ -59,7 +59,7 @@ fn kinds(found: &Validation) -> String {
             errors.rows.to_string(),
             pair(errors.calibrated),
             pair(errors.blind),
- pair(errors.blind_p99),
+            pair(errors.blind_p99),
         ]);
     }
     format!(
@@ -94,6 +94,16 @@ pub fn validation_page(found: &Validation, picture: Option<&Path>) -> String {
             format!(
                 "{}\n{FLATTERED}\n{UNVALIDATED}\n\n{picture}{METHOD}\n",
                 markdown(&tables::targets(&found.summary.targets))
+            ),
+        ),
+        (
+            "Clusters and applications",
+            format!(
+                "The simple rule for a time or a rate is the storage's quote or the clients' links, whichever is less. For \
+                 utilisation it is a constant: the median of the other systems. MLPerf publishes only runs that pass, so a \
+                 constant scores well there, though it cannot tell when storage fails. No fit sees a row of training. The \
+                 libraries' defaults were chosen with these rows in view, which flatters the blind figures.\n\n{}",
+                markdown(&tables::clusters(&found.clusters))
             ),
         ),
         ("Throughput of the core systems", markdown(&tables::throughput(&core))),

@@ -3,7 +3,7 @@
 use crate::report::table::Table;
 use crate::report::words::{figure, share, signed};
 use crate::study::calibrate::errors::Errors;
-use crate::study::validation::{Basis, Scored, Target};
+use crate::study::validation::{Basis, ClusterScore, Scored, Target};
 
 fn or_dash(text: Option<String>) -> String {
     text.unwrap_or_else(|| "-".to_owned())
@@ -101,6 +101,26 @@ pub fn tails(systems: &[&Scored]) -> Option<Table> {
         table.row([system.id.clone()].into_iter().chain(medians));
     }
     (!table.rows.is_empty()).then_some(table)
+}
+
+pub fn clusters(scores: &[ClusterScore]) -> Table {
+    let mut table =
+        Table::new(["Clusters and applications, median error", "Target", "Found", "Verdict", "Simple rule", "Rows"]);
+    for score in scores {
+        let shown = |value: f64| {
+            format!("{value:.0$} {1}", if score.unit == "times" { 2 } else { 1 }, score.unit).replace(" %", "%")
+        };
+        let verdict = if score.found <= score.target { "met" } else { "MISSED" };
+        table.row([
+            score.measure.to_owned(),
+            shown(score.target),
+            shown(score.found),
+            verdict.to_owned(),
+            or_dash(score.rival.map(shown)),
+            score.rows.to_string(),
+        ]);
+    }
+    table
 }
 
 pub fn worst(systems: &[&Scored], each: usize) -> Table {

@@ -56,10 +56,16 @@ pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
             return in_full("its leaves' uplinks are busy, and not all alike");
         }
         extrapolate(scenario, sample, &mut run);
-        let nodes = |scenario: &Scenario| scenario.topology.hosts().filter(|&it| !scenario.topology.machine(it).gpus.is_empty()).count();
-        parts.push(format!("{} of {} GPU nodes, against their share of the storage and the fabric", nodes(&reduced), nodes(scenario)));
+        let nodes = |scenario: &Scenario| {
+            scenario.topology.hosts().filter(|&it| !scenario.topology.machine(it).gpus.is_empty()).count()
+        };
+        parts.push(format!(
+            "{} of {} GPU nodes, against their share of the storage and the fabric",
+            nodes(&reduced),
+            nodes(scenario)
+        ));
     }
-    parts.extend(reduced.shortens.then(|| "a part of each shard".to_owned()));
+    parts.extend(reduced.shortens.then(|| "a part of each shard or large sample".to_owned()));
     run.notes.push(format!("Reduced: it simulated {}. method = \"full\" simulates all.", parts.join(", and ")));
     Ok(run)
 }
@@ -72,12 +78,16 @@ fn may_shorten(scenario: &Scenario) -> bool {
         let checkpoints = || jobs.values().filter_map(|job| job.checkpoint());
         checkpoints().next().is_some()
             && checkpoints().all(|it| {
-                it.stalls.as_ref().map(|name| name.as_str()) == stalled && (it.mode == Mode::Blocking || stalled.is_none())
+                it.stalls.as_ref().map(|name| name.as_str()) == stalled
+                    && (it.mode == Mode::Blocking || stalled.is_none())
             })
     };
     let are_alone = match (others.next(), others.next()) {
         (None, _) => stalls_all(None),
-        (Some((name, job)), None) => stalls_all(Some(name)) || (jobs.len() == 1 && matches!(job.workload, Workload::ModelLoad(_))),
+        (Some((name, job)), None) => {
+            stalls_all(Some(name))
+                || (jobs.len() == 1 && matches!(job.workload, Workload::ModelLoad(_) | Workload::Training(_)))
+        }
         _ => false,
     };
     let machines = scenario.topology.groups.iter().map(|group| &group.machine);
@@ -96,9 +106,11 @@ fn uplinks_differ(scenario: &Scenario, run: &Run) -> bool {
     let topology = &scenario.topology;
     topology.fabrics.iter().enumerate().any(|(index, fabric)| {
         let is_trunk = |kind: &str| [ResourceKind::Uplink, ResourceKind::Downlink].iter().any(|it| it.word() == kind);
-        let trunks = run.resources.iter().filter(|it| it.device == format!("{}.leaf", fabric.name) && is_trunk(&it.kind));
+        let trunks =
+            run.resources.iter().filter(|it| it.device == format!("{}.leaf", fabric.name) && is_trunk(&it.kind));
         let busiest = trunks.map(|it| it.peak).fold(0.0, f64::max);
-        let mut leaves = topology.groups.iter().filter_map(|it| Some(f64::from(it.count) / topology.members_per_leaf(it, index)?));
+        let mut leaves =
+            topology.groups.iter().filter_map(|it| Some(f64::from(it.count) / topology.members_per_leaf(it, index)?));
         (busiest >= COLLIDING && fabric.spec.routing == FabricRouting::Hashed)
             || (busiest >= SATURATED && leaves.any(|leaves| leaves > 1.0 && leaves.ceil() / leaves > FEW_EMPTY))
     })
@@ -114,10 +126,15 @@ fn extrapolate(scenario: &Scenario, sample: &Sample, run: &mut Run) {
         resource.count = real.map_or((f64::from(resource.count) / sample.share).round() as u32, |class| class.count);
         resource.gib_s = resource.gib_s.map(|rate| rate / sample.share);
     }
-    let storage_load = run.resources.iter().filter(|it| it.kind == ResourceKind::Bandwidth.word() || it.kind == ResourceKind::Flash.word());
+    let storage_load = run
+        .resources
+        .iter()
+        .filter(|it| it.kind == ResourceKind::Bandwidth.word() || it.kind == ResourceKind::Flash.word());
     let storage_load = storage_load.map(|it| it.utilisation).fold(0.0, f64::max);
     for ((name, job), result) in scenario.spec.job.iter().zip(run.jobs.values_mut()) {
-        let Some(storage) = scenario.placement(name, job).ok().and_then(|placement| placement.storage) else { continue };
+        let Some(storage) = scenario.placement(name, job).ok().and_then(|placement| placement.storage) else {
+            continue;
+        };
         result.usable_bytes = Some(storage.capacity(&scenario.topology).0);
         // A sample has too few servers to show the ones that hold the most popular files.
         let targets = storage.remote.as_ref().map_or(0, |remote| remote.targets.len());

@@ -4,6 +4,7 @@ use crate::input::Result;
 use crate::path::spec::Layout;
 use crate::scenario::{Placement, Scenario};
 use crate::topology::{Group, GroupSample};
+use crate::workload::ai::spec::Sharing;
 use crate::workload::{Job, Workload};
 
 /// A sample has at least so many GPUs, so that chance evens out among them.
@@ -79,7 +80,11 @@ impl<'a> Search<'a> {
         }
         let member_of = |name: &str| {
             let node = name.split('.').next().unwrap_or(name);
-            topology.find_hosts(node).first().map(|host| host.group).filter(|&it| topology.groups[it as usize].name != node)
+            topology
+                .find_hosts(node)
+                .first()
+                .map(|host| host.group)
+                .filter(|&it| topology.groups[it as usize].name != node)
         };
         let storages = scenario.spec.storage.values().flat_map(|storage| &storage.servers);
         if jobs.iter().flat_map(|(job, _)| &job.gpus).chain(storages).any(|name| member_of(name).is_some()) {
@@ -93,21 +98,28 @@ impl<'a> Search<'a> {
         {
             return Err("an event or a fabric names a single node or switch");
         }
-        let arrives = |job: &Job| matches!(job.workload, Workload::KvCache(_)) || job.synthetic().is_some_and(|it| it.rate.is_some());
+        let arrives = |job: &Job| {
+            matches!(job.workload, Workload::KvCache(_)) || job.synthetic().is_some_and(|it| it.rate.is_some())
+        };
         Ok(Self { scenario, singled_out, has_arrivals: jobs.iter().any(|(job, _)| arrives(job)), jobs })
     }
 
     fn at(&self, share: f64) -> Option<Sample> {
         let groups = self.scenario.topology.groups.iter().zip(0..);
         let groups: Vec<_> = groups.map(|(group, index)| self.of_group(group, index, share)).collect::<Option<_>>()?;
-        self.jobs.iter().all(|(job, placement)| self.divides(job, placement, &groups)).then_some(Sample { groups, share })
+        self.jobs
+            .iter()
+            .all(|(job, placement)| self.divides(job, placement, &groups))
+            .then_some(Sample { groups, share })
     }
 
     fn of_group(&self, group: &Group, index: u32, share: f64) -> Option<GroupSample> {
         let worth = f64::from(group.count) * share;
         let served = || {
             let storages = self.jobs.iter().filter_map(|(job, placement)| Some((job, placement, placement.storage?)));
-            storages.filter(|(.., it)| it.remote.as_ref().is_some_and(|it| it.one_of_each_group.iter().any(|it| it.group == index)))
+            storages.filter(|(.., it)| {
+                it.remote.as_ref().is_some_and(|it| it.one_of_each_group.iter().any(|it| it.group == index))
+            })
         };
         if gpus_of(group) == 0 && served().next().is_none() {
             return Some(GroupSample { count: 1, capacity: 1.0 });
@@ -116,7 +128,10 @@ impl<'a> Search<'a> {
             served().all(|(job, placement, storage)| {
                 let targets = storage.remote.as_ref().map_or(1, |remote| remote.targets.len());
                 let (width, kept) = (storage.stripe_width(targets), f64::from(count) / f64::from(group.count));
-                let files = job.workload.fixed_files(placement.whole_gpus).filter(|_| storage.layout == Layout::Striped && width < targets);
+                let files = job
+                    .workload
+                    .fixed_files(placement.whole_gpus)
+                    .filter(|_| storage.layout == Layout::Striped && width < targets);
                 let copies = if group.appliance.is_some() { 1.0 } else { storage.protection.amplification().ceil() };
                 let is_as_even = files.is_none_or(|(files, per_gpu)| {
                     let (all, targets) = (f64::from(files) * width as f64, targets as f64);
@@ -130,10 +145,15 @@ impl<'a> Search<'a> {
         };
         let Some(unit) = &group.appliance else {
             let count = worth.round() as u32;
-            return (count > 0 && is_near(count.into(), worth) && suits_jobs(count)).then_some(GroupSample { count, capacity: 1.0 });
+            return (count > 0 && is_near(count.into(), worth) && suits_jobs(count))
+                .then_some(GroupSample { count, capacity: 1.0 });
         };
         // A unit that is slower than a few requests would change their latency.
-        let least = if self.has_arrivals { 0.5 } else { (2.0 * unit.request_rate.0 / unit.read.0.min(unit.write.0)).min(0.125) };
+        let least = if self.has_arrivals {
+            0.5
+        } else {
+            (2.0 * unit.request_rate.0 / unit.read.0.min(unit.write.0)).min(0.125)
+        };
         let fewest = if self.singled_out.contains(&index) { group.count } else { (worth - 1e-9).ceil() as u32 };
         let mut counts = (fewest..=group.count).take_while(|&count| worth / f64::from(count) >= least);
         counts.find(|&count| suits_jobs(count)).map(|count| GroupSample { count, capacity: worth / f64::from(count) })
@@ -141,14 +161,15 @@ impl<'a> Search<'a> {
 
     /// Whether a job's shards and copies of a model come out whole.
     fn divides(&self, job: &Job, placement: &Placement, groups: &[GroupSample]) -> bool {
-        let gpus = placement.gpus.iter().filter(|(host, _)| host.index < groups[host.group as usize].count).count() as u32;
+        let gpus =
+            placement.gpus.iter().filter(|(host, _)| host.index < groups[host.group as usize].count).count() as u32;
         let share = f64::from(gpus) / f64::from(placement.whole_gpus);
         match &job.workload {
             Workload::Checkpoint(spec) => spec.shards.as_deref().is_none_or(|&shards| {
                 let kept = f64::from(shards) * share;
                 is_near(kept.round(), kept)
             }),
-            Workload::ModelLoad(spec) => gpus.is_multiple_of(*spec.span),
+            Workload::ModelLoad(spec) => gpus.is_multiple_of(*spec.span) && spec.copies == Sharing::Read,
             Workload::KvCache(spec) => gpus.is_multiple_of(*spec.span),
             _ => true,
         }

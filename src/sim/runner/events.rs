@@ -1,7 +1,6 @@
 //! What the runner does at each event: generators issue I/Os, the router routes them, and the engine runs them.
 
 use super::Busy;
-use crate::workload::{Cue, Phase, Report};
 use super::tag::Tag;
 use super::{ActivePeriod, Runner, RunningJob};
 use crate::engine::{Event, Route, Step};
@@ -11,6 +10,7 @@ use crate::sim::recorder::InFlightIo;
 use crate::sim::usage::Snapshot;
 use crate::units::Time;
 use crate::workload::{Action, Context, Generator};
+use crate::workload::{Cue, Phase, Report};
 
 /// Progress is told after so many I/Os.
 const PROGRESS_EVERY: u64 = 4096;

@@ -7,25 +7,25 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use self::tag::Tag;
-use super::model::Job;
-use super::recorder::Flow;
-use super::pace::Forecast;
-use super::mixture::ByPhase;
-use crate::scenario::USUAL_HORIZON;
-use crate::workload::{Cycle, Phase, Placed, Workload};
 use super::Options;
 use super::background::Background;
 use super::breakdown::Breakdown;
 use super::demand::Families;
 use super::faults::Faults;
+use super::mixture::ByPhase;
+use super::model::Job;
 use super::model::Model;
+use super::pace::Forecast;
+use super::recorder::Flow;
 use super::recorder::{InFlightIo, Recorder, Window};
 use super::usage::{Snapshot, busy_by_class};
 use crate::engine::{Engine, Route};
 use crate::input::{Error, Result};
+use crate::scenario::USUAL_HORIZON;
 use crate::units::{Bytes, Time};
 use crate::workload::Context;
 use crate::workload::outcome::Outcome;
+use crate::workload::{Cycle, Phase, Placed, Workload};
 
 /// Where the end of a run is not known, the steps of its time series double once there are this many.
 const MOST_STEPS: usize = 200;
@@ -121,8 +121,14 @@ impl<'a, 's> Runner<'a, 's> {
         let is_weighed = phases.has_checkpoints() && scenario.horizon().is_some();
         let job = |(&cycle, index): (&Time, u64)| RunningJob {
             busy: Busy::default(),
-phases: (is_weighed && model.jobs[index as usize - 1].goes_on()).then(ByPhase::default),
-context: Context { phase: phases.phase, now: Time::ZERO, measured_from: window.from, rng: rng(index), actions: Vec::new() },
+            phases: (is_weighed && model.jobs[index as usize - 1].goes_on()).then(ByPhase::default),
+            context: Context {
+                phase: phases.phase,
+                now: Time::ZERO,
+                measured_from: window.from,
+                rng: rng(index),
+                actions: Vec::new(),
+            },
             cycle,
             recorder: Recorder::new(),
             breakdown: Breakdown::default(),
@@ -140,10 +146,10 @@ context: Context { phase: phases.phase, now: Time::ZERO, measured_from: window.f
         let ends_with_jobs = endless < model.jobs.len() && (endless == 0 || window.to == Time::NEVER);
         Ok(Self {
             jobs: forecast.cycles.iter().zip(1..).map(job).collect(),
-cycle: phases,
-forecast,
-weights: None,
-ended: 0,
+            cycle: phases,
+            forecast,
+            weights: None,
+            ended: 0,
             faults: (!scenario.changes.is_empty()).then(Faults::default),
             loads: Background::new(&scenario.topology, model.router.spinners(), rng(0))?,
             stages: 0,
@@ -186,7 +192,7 @@ ended: 0,
             active.outcome = job.generator.outcome(&active.context);
         }
         self.conclude();
-self.owed = Some(self.ios_in_flight.len() - self.free_slots.len());
+        self.owed = Some(self.ios_in_flight.len() - self.free_slots.len());
         while self.owed != Some(0) {
             let Some(event) = self.engine.next(Time::NEVER) else { return Err(self.stuck()) };
             self.handle(event)?;
@@ -200,7 +206,8 @@ self.owed = Some(self.ios_in_flight.len() - self.free_slots.len());
         let scenario = self.model.scenario;
         let placed = |((job, active), limit): ((&Job, &RunningJob), &f64)| {
             let moved: f64 = active.recorder.flows.iter().map(Flow::measured_bytes).sum();
-            let rate = moved / active.busy.until(self.window.to).as_secs().max(1e-12) / job.profile.typical.size.as_f64();
+            let rate =
+                moved / active.busy.until(self.window.to).as_secs().max(1e-12) / job.profile.typical.size.as_f64();
             let storage = job.placement.storage.and_then(|it| scenario.storages.get_index_of(&it.name));
             Placed { storage, load: (rate / limit).min(1.0) }
         };

@@ -28,7 +28,7 @@ impl Tag {
             Self::Change(index) => (4, 0, index),
             Self::Load(index) => (5, 0, index),
             Self::Measured => (6, 0, 0),
-Self::Detached => (7, 0, 0),
+            Self::Detached => (7, 0, 0),
         };
         kind << 56 | u64::from(high) << 32 | u64::from(low)
     }
@@ -43,7 +43,7 @@ Self::Detached => (7, 0, 0),
             4 => Self::Change(low),
             5 => Self::Load(low),
             6 => Self::Measured,
-_ => Self::Detached,
+            _ => Self::Detached,
         }
     }
 }

@@ -79,6 +79,15 @@ impl Problem {
     pub fn new(subject: &MeasuredSystem, chosen: Values, points: &[&Point]) -> Result<Self> {
         let testbeds = subject.testbeds(&chosen)?;
         let mut parameters = parameters::of(&testbeds.base.scenario);
+        for point in points.iter().filter(|point| !point.workload.is_empty()) {
+            let of_run =
+                parameters::of(&testbeds.trial(point)?.document.check().map_err(|error| point.origin.place(error))?);
+            let is_new = |it: &Unknown| {
+                matches!(it.parameter.owner, Owner::Library(_))
+                    && parameters.iter().all(|known| known.place != it.place)
+            };
+            parameters.extend(of_run.into_iter().filter(is_new).collect::<Vec<_>>());
+        }
         for place in &subject.apart {
             let keys = parameters.iter().map(|known| &known.place.key);
             let unknown = || Error::new(format!("`{}` cannot be fitted", place.key)).help(suggest(&place.key, keys));
@@ -102,7 +111,11 @@ impl Problem {
                 parameters.iter().map(|parameter| covers(subject, parameter, point, &trial)).collect();
             let mut document = trial.document.clone();
             ["job", "paths"].iter().for_each(|key| drop(document.tree.remove(key)));
-            let identity = (document.tree.to_json().to_string(), covered.clone());
+            let identity = (
+                document.tree.to_json().to_string(),
+                covered.clone(),
+                scenario.libraries.keys().cloned().collect::<Vec<_>>(),
+            );
             let entry = setups.entry(identity);
             let (setup, by_latency) = (entry.index(), point.gib_s.is_none());
             entry.or_insert_with(|| {

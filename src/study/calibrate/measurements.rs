@@ -40,6 +40,16 @@ pub fn read_measurements(files: &dyn Files, paths: &[PathBuf]) -> Result<Measure
 /// A row in a few words, such as "GPUD read, 4 x 1 MiB".
 pub fn describe(point: &Point) -> String {
     let variant = Some(&point.variant).filter(|name| !["", "base", "default"].contains(&name.as_str()));
+    if !point.workload.is_empty() {
+        let ranks = point.gpus_per_client.or(point.gpus).or(point.threads).unwrap_or(1);
+        let what = if point.accelerator.is_empty() && point.size.is_some() { &point.op } else { &point.accelerator };
+        let tool = if point.workload == "model-load" { &point.tool } else { "" };
+        let size =
+            point.size.filter(|_| point.accelerator.is_empty()).map(|size| format!(", {size}")).unwrap_or_default();
+        let text = format!("{} {what}{tool}", point.workload).trim_end().to_owned();
+        let text = format!("{text}, {} x {ranks}{size}", point.clients.unwrap_or(1));
+        return variant.map_or(text.clone(), |variant| format!("{variant}: {text}"));
+    }
     let gpus = point.gpus.filter(|gpus| *gpus > 1).map(|gpus| format!("{gpus} GPUs"));
     let load = point.threads.zip(point.size).map(|(threads, size)| format!("{threads} x {size}"));
     let load = load.into_iter().chain(point.depth.filter(|depth| *depth > 1).map(|depth| format!("depth {depth}")));

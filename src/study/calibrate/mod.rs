@@ -138,7 +138,9 @@ pub fn only_fell_back<'a>(predictions: impl Iterator<Item = &'a Prediction>) -> 
 
 fn check_amount(points: &[&Point]) -> Result<()> {
     let runs = folds::distinct_runs(points);
-    if runs < MIN_RUNS {
+    // A save and a load each pin down what one rank gets.
+    let is_enough = runs >= MIN_RUNS || (runs >= 2 && points.iter().all(|point| point.seconds.is_some()));
+    if !is_enough {
         return Err(Error::new(format!(
             "a fit needs at least {MIN_RUNS} different runs, and the measurements hold {runs}"
         ))

@@ -57,7 +57,7 @@ impl MeasuredSystem {
     /// Drops the rows that hold no figure, and takes nvidia-fs off the machine if a log says that it is not loaded.
     pub fn admit(&mut self, measured: &mut Measurements) -> Result<()> {
         let testbed = Testbed::new(&self.document)?;
-        let (client, rows) = (testbed.client()?, measured.points.len());
+        let client = testbed.client()?;
         if measured.without_driver && client.machine.software.nvidia_fs {
             let key = join_key(&client.key(&["software", "nvidia_fs"]));
             self.chosen.0.push((ParameterKey { key, variants: vec![] }, false.into()));
@@ -65,6 +65,14 @@ impl MeasuredSystem {
                 .warnings
                 .push("the log says that nvidia-fs is not loaded, so the calibration turns it off".to_owned());
         }
+        let is_training = |point: &Point| point.is_training();
+        if measured.points.iter().any(is_training) {
+            measured
+                .warnings
+                .push("rows of training are left out: most of what they lose is not the storage's doing".to_owned());
+        }
+        measured.points.retain(|point| !is_training(point));
+        let rows = measured.points.len();
         measured.points.retain(is_measured);
         let empty = rows - measured.points.len();
         measured

@@ -4,12 +4,13 @@ use indexmap::IndexSet;
 
 use super::{ExplainedJob, assign};
 use crate::input::Result;
+use crate::path::spec::LibrarySpec;
 use crate::path::{Buffer, Detour, RouteKind};
 use crate::scenario::Placement;
 use crate::topology::spec::{FabricRouting, Iommu};
-use crate::topology::{DeviceId, Distance, Group, Kind, ResourceKind};
+use crate::topology::{DeviceId, Distance, Group, Kind, ResourceKind, catalogue};
 use crate::units::{Bytes, Pcie};
-use crate::workload::Job;
+use crate::workload::{Job, Workload};
 
 pub struct Change {
     pub title: String,
@@ -40,6 +41,7 @@ pub(super) fn propose(subject: &ExplainedJob) -> Result<Vec<Change>> {
     proposals.mend_placement();
     proposals.mend_links();
     proposals.add_load();
+    proposals.swap_library();
     proposals.add_hardware();
     Ok(proposals.changes)
 }
@@ -215,6 +217,28 @@ impl Proposals<'_> {
                     self.on_machine(&[kind, &device.group, "link"], next.to_string()),
                 );
             }
+        }
+    }
+
+    fn swap_library(&mut self) {
+        let (Some(own), Some(purpose)) = (self.job.library_name(), self.job.workload.purpose()) else { return };
+        for name in catalogue::parts("library").keys().filter(|name| **name != own.value) {
+            let Ok(library) = LibrarySpec::find(&name.clone().into(), &Default::default()) else { continue };
+            if library.serves.contains(&purpose) {
+                self.add(format!("use the library {name}"), self.on_job("library", name.as_str()));
+            }
+        }
+        let (table, key, count) = match &self.job.workload {
+            Workload::Training(it) => ("training", "workers", *it.workers),
+            Workload::ModelLoad(it) => ("model_load", "readers", *it.readers),
+            Workload::KvCache(it) => ("kv_cache", "readers", *it.readers),
+            _ => return,
+        };
+        if count > 1 {
+            self.add(
+                format!("use {} {key}", 2 * count),
+                vec![assign(&["job", self.subject.job, table, key], 2 * count)],
+            );
         }
     }
 

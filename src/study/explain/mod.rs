@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
+
 mod changes;
 mod diagnose;
 mod faults;
@@ -36,6 +37,8 @@ pub struct Advice {
     /// The figure that the changes are ranked by, and its value now.
     pub metric: Metric,
     pub value: f64,
+    /// The same without the job's library, if it names one: what the hardware allows.
+    pub ceiling: Option<f64>,
     /// The best first.
     pub remedies: Vec<Remedy>,
     /// Changes that were simulated and gained nothing.
@@ -53,10 +56,10 @@ pub enum Metric {
     Latency,
     #[serde(rename = "gpu_utilisation")]
     GpuUtilisation,
-#[serde(rename = "checkpoint_s")]
-CheckpointTime,
-#[serde(rename = "load_s")]
-LoadTime,
+    #[serde(rename = "checkpoint_s")]
+    CheckpointTime,
+    #[serde(rename = "load_s")]
+    LoadTime,
 }
 
 impl Metric {
@@ -65,9 +68,9 @@ impl Metric {
         let timed_trace = matches!(&job.workload, Workload::Replay(spec) if spec.replay == Replay::Timed);
         match result.outcome.gpu_utilisation {
             Some(_) => Self::GpuUtilisation,
-None if result.outcome.checkpoint_s.is_some() => Self::CheckpointTime,
-None if result.outcome.load_s.is_some() => Self::LoadTime,
-None if result.outcome.reload_mean_us.is_some() => Self::Latency,
+            None if result.outcome.checkpoint_s.is_some() => Self::CheckpointTime,
+            None if result.outcome.load_s.is_some() => Self::LoadTime,
+            None if result.outcome.reload_mean_us.is_some() => Self::Latency,
             None if job.synthetic().is_some_and(|load| load.rate.is_some()) || timed_trace => Self::Latency,
             None => Self::Throughput,
         }
@@ -77,15 +80,16 @@ None if result.outcome.reload_mean_us.is_some() => Self::Latency,
         match self {
             Self::Throughput => result.gib_s,
             Self::Latency => result.outcome.reload_mean_us.unwrap_or(result.latency_us.mean),
-Self::CheckpointTime => result.outcome.checkpoint_s.unwrap_or(f64::INFINITY),
-Self::LoadTime => result.outcome.load_s.unwrap_or(f64::INFINITY),
+            Self::CheckpointTime => result.outcome.checkpoint_s.unwrap_or(f64::INFINITY),
+            Self::LoadTime => result.outcome.load_s.unwrap_or(f64::INFINITY),
             Self::GpuUtilisation => result.outcome.gpu_utilisation.unwrap_or_default(),
         }
     }
 
     /// The share by which `after` is better than `before`.
-    fn gain(self, before: f64, after: f64) -> f64 {
-        let (better, worse) = if matches!(self, Self::Throughput | Self::GpuUtilisation) { (after, before) } else { (before, after) };
+    pub fn gain(self, before: f64, after: f64) -> f64 {
+        let (better, worse) =
+            if matches!(self, Self::Throughput | Self::GpuUtilisation) { (after, before) } else { (before, after) };
         if worse > 0.0 { better / worse - 1.0 } else { 0.0 }
     }
 }
@@ -105,6 +109,11 @@ struct ExplainedJob<'a> {
 impl ExplainedJob<'_> {
     fn result(&self) -> &JobResult {
         &self.run.jobs[self.job]
+    }
+
+    fn ceiling(&self) -> Result<Option<f64>> {
+        let bare = [assign(&["job", self.job, "library"], "none")];
+        Ok(if self.scenario.spec.job[self.job].library_name().is_some() { self.simulate(&[&bare])?[0] } else { None })
     }
 
     fn gain(&self, value: f64) -> f64 {
@@ -134,7 +143,7 @@ pub fn explain(document: &Document, progress: &dyn Fn(f64)) -> Result<Vec<Explan
             progress((done as f64 + index as f64 / scenario.spec.paths.len() as f64) / variants.len() as f64);
             let run = Run { variant: variant.clone(), ..sim::run(&scenario, path, &Options::default())? };
             let tried = &Mutex::default();
-let advise = |(job, result): (&String, &JobResult)| {
+            let advise = |(job, result): (&String, &JobResult)| {
                 let metric = Metric::of(&scenario, job, result);
                 let subject = ExplainedJob { document, scenario: &scenario, path, run: &run, job, metric, tried };
                 let (remedies, no_gain) = remedies::rank(&subject)?;
@@ -143,6 +152,7 @@ let advise = |(job, result): (&String, &JobResult)| {
                     Advice {
                         metric,
                         value: metric.read(result),
+                        ceiling: subject.ceiling()?,
                         remedies,
                         no_gain,
                         depends_on: sensitivity::probe(&subject)?,

@@ -1,12 +1,12 @@
 //! Checking runs against a scenario's `[expect]`.
 
-use crate::study::sweep::{Point, Space};
 use super::answer::{Check, Verdict};
 use super::goal::Goal;
 use super::spec::Targets;
 use crate::input::{FromItem, Item, Origin, Result, suggest};
 use crate::scenario::Document;
 use crate::sim::results::Run;
+use crate::study::sweep::{Point, Space};
 
 /// One target, checked on one run.
 pub struct Expectation {

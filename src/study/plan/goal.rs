@@ -158,7 +158,9 @@ impl Goal {
     /// The jobs that it is about.
     pub fn jobs<'a>(&'a self, scenario: &'a Scenario) -> impl Iterator<Item = (&'a String, &'a Job)> {
         // A neighbour's goodput counts only where the target names it.
-        let is_named = |job: &Job| self.figure == Figure::Goodput && self.job.is_some() && matches!(job.workload, Workload::Training(_));
+        let is_named = |job: &Job| {
+            self.figure == Figure::Goodput && self.job.is_some() && matches!(job.workload, Workload::Training(_))
+        };
         self.named_jobs(scenario).filter(move |(_, job)| self.figure.applies_to(job).is_ok() || is_named(job))
     }
 

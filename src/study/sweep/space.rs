@@ -28,7 +28,8 @@ pub struct Space {
 impl Space {
     pub fn new(document: &Document, axes: Axes) -> Result<Self> {
         let (plain, tables) = document.split_variants();
-        let mut variants: Vec<_> = tables.entries()?.iter().map(|(name, it)| (Some(name.clone()), it.clone())).collect();
+        let mut variants: Vec<_> =
+            tables.entries()?.iter().map(|(name, it)| (Some(name.clone()), it.clone())).collect();
         variants.extend(variants.is_empty().then(Default::default));
         let mut per_variant = 1;
         for axis in axes.0.values() {
@@ -63,7 +64,7 @@ impl Space {
     pub fn point(&self, index: usize) -> Result<Point> {
         let coordinates = self.coordinates(index);
         let (variant, overrides) = &self.variants[coordinates[0]];
-let (variant, mut document) = (variant.clone(), self.plain.overridden(overrides)?);
+        let (variant, mut document) = (variant.clone(), self.plain.overridden(overrides)?);
         let mut settings = IndexMap::new();
         for ((key, axis), &chosen) in self.axes.0.iter().zip(&coordinates[1..]) {
             settings.insert(key.clone(), axis.values[chosen].to_json());

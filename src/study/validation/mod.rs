@@ -1,5 +1,6 @@
 //! Predicted against measured, for the systems under `validation/`.
 
+mod clusters;
 mod pairs;
 mod record;
 mod row;
@@ -7,6 +8,7 @@ mod spreadsheet;
 mod summary;
 mod system;
 
+pub use clusters::ClusterScore;
 pub use record::{growth, record};
 pub use row::Row;
 pub use summary::{Summary, Target};
@@ -28,6 +30,8 @@ pub struct Validation {
     pub systems: Vec<Scored>,
     /// Over the core systems.
     pub summary: Summary,
+    /// Over the rows of clusters and applications.
+    pub clusters: Vec<ClusterScore>,
 }
 
 /// Where a system's `predicted` figures come from.
@@ -170,6 +174,6 @@ impl System {
 
 impl Validation {
     pub fn of(systems: Vec<Scored>) -> Self {
-        Self { summary: Summary::of(&systems), systems }
+        Self { clusters: clusters::scores(&systems), summary: Summary::of(&systems), systems }
     }
 }

@@ -30,8 +30,8 @@ pub struct KindErrors {
     /// The median and the 90th percentile. Each is the median over the systems, so that no long table outweighs the rest.
     pub calibrated: Option<(f64, f64)>,
     pub blind: Option<(f64, f64)>,
- /// The same for p99 latency, where it was measured.
- pub blind_p99: Option<(f64, f64)>,
+    /// The same for p99 latency, where it was measured.
+    pub blind_p99: Option<(f64, f64)>,
 }
 
 impl Validation {
@@ -56,7 +56,7 @@ impl Validation {
                 rows: systems.values().map(Vec::len).sum(),
                 calibrated: over(Some(Basis::HeldOut), Row::error),
                 blind: over(None, Row::blind_error),
- blind_p99: over(None, |row| row.tail_error(&row.blind, 1)),
+                blind_p99: over(None, |row| row.tail_error(&row.blind, 1)),
             }
         };
         kinds.into_iter().map(|(kind, systems)| (kind, errors(systems))).collect()
@@ -64,7 +64,8 @@ impl Validation {
 }
 
 pub fn record(validation: &Validation) -> String {
-    let mut text = "# Errors of throughput and of p99 latency, written by `gdssim validate --record`.\n\n[system]\n".to_owned();
+    let mut text =
+        "# Errors of throughput and of p99 latency, written by `gdssim validate --record`.\n\n[system]\n".to_owned();
     for system in &validation.systems {
         let figures: Vec<String> = figures(system).map(|(name, figure)| format!("{name} = {figure:.3}")).collect();
         text += &format!("{} = {{ {} }}\n", join_key(&[&system.id]), figures.join(", "));
@@ -74,7 +75,8 @@ pub fn record(validation: &Validation) -> String {
         let pair = |name: &str, pair: Option<(f64, f64)>| {
             pair.map_or(String::new(), |(median, p90)| format!(", {name} = [{median:.3}, {p90:.3}]"))
         };
-        let errors = pair("calibrated", found.calibrated) + &pair("blind", found.blind) + &pair("blind_p99", found.blind_p99);
+        let errors =
+            pair("calibrated", found.calibrated) + &pair("blind", found.blind) + &pair("blind_p99", found.blind_p99);
         text += &format!("{} = {{ systems = {}, rows = {}{errors} }}\n", join_key(&[kind]), found.systems, found.rows);
     }
     text

@@ -9,6 +9,7 @@ use crate::path::RouteKind;
 use crate::study::calibrate::benchmark::Prediction;
 use crate::study::calibrate::describe;
 use crate::study::calibrate::errors::relative;
+use crate::units::Bytes;
 
 /// One row and what was predicted for it.
 #[derive(Default, Serialize)]
@@ -26,6 +27,14 @@ pub struct Row {
     pub p99_us: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub p999_us: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub predicted_au_pct: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub predicted_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub au_pct: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<f64>,
     pub gib_s: Option<f64>,
     pub latency_us: Option<f64>,
     pub cpu_pct: Option<f64>,
@@ -62,6 +71,13 @@ impl Row {
             predicted_p50_us: figure(|prediction| prediction.percentiles_us[0]),
             predicted_p99_us: figure(|prediction| prediction.percentiles_us[1]),
             predicted_p999_us: figure(|prediction| prediction.percentiles_us[2]),
+            predicted_au_pct: prediction.as_ref().ok().and_then(|it| Some(it.utilisation? * 100.0)),
+            predicted_seconds: prediction
+                .as_ref()
+                .ok()
+                .and_then(|it| it.seconds.or(Some(point.dataset?.as_f64() / Bytes::gib(1).as_f64() / it.gib_s))),
+            au_pct: point.au_pct,
+            seconds: point.seconds,
             p50_us: point.p50_us,
             p99_us: point.p99_us,
             p999_us: point.p999_us,

@@ -157,9 +157,9 @@ impl System {
         self.spec.leave_out.iter().find(|rule| rule.only == column && rule.matches(point))
     }
 
-    /// Whether a row is fitted and scored.
+    /// Whether a row is fitted. One of training is only scored: most of what it loses is not the storage's doing.
     pub fn counts(&self, point: &Point) -> bool {
-        is_measured(point) && self.rule_for(point, None).is_none()
+        is_measured(point) && !point.is_training() && self.rule_for(point, None).is_none()
     }
 
     /// The values of the fit to all rows; none if the folder has no calibration.

@@ -20,11 +20,11 @@ settings! {
         /// What one core copies.
         copy_rate: Rate = "7 GB/s", Fitted("page-cache reads on two hosts gave 6 to 9 GB/s") => fit("1.5 GB/s", "40 GB/s");
         /// The largest buffer that stays in a core's cache from one copy to the next.
-        cache: Bytes = "3 MiB", Fitted("tmpfs reads slow down from 4 MiB on a Sapphire Rapids Xeon") => fit("256 KiB", "32 MiB");
+        cache: Bytes = "3 MiB", Fitted("tmpfs reads slow down from 4 MiB on a Sapphire Rapids Xeon") => within("256 KiB", "32 MiB");
         /// How many times dearer a copy is beyond `cache`, where each line written is first fetched.
         uncached_cost: f64 = "1.8", Fitted("16 MiB reads from tmpfs") => within("1", "4");
         /// What a GPU's copy engine takes out of a core's cache, or clears from it, when both touch one buffer.
-        snoop_rate: Rate = "30 GB/s", Fitted("bounced reads from tmpfs on a Sapphire Rapids Xeon") => fit("5 GB/s", "500 GB/s");
+        snoop_rate: Rate = "30 GB/s", Fitted("bounced reads from tmpfs on a Sapphire Rapids Xeon") => within("5 GB/s", "500 GB/s");
         /// How many times dearer a client's work for each RPC is when the NIC is on another socket.
         remote_cost: f64 = "1.25", Fitted("4 KiB NFS requests on a DGX-2") => within("1", "3");
         /// The links to the other sockets together, in each direction.

@@ -1,9 +1,8 @@
 //! Moving one shard for each of several GPUs, all at once.
 
-use crate::workload::generator::RunInfo;
 use crate::path::Request;
 use crate::units::{Bytes, Op, Time};
-use crate::workload::generator::{Context, LoadProfile};
+use crate::workload::generator::{Context, LoadProfile, RunInfo};
 use crate::workload::requests::BLOCK;
 
 #[derive(Clone, Copy)]
@@ -62,11 +61,13 @@ impl Bulk {
         Bytes((self.shard_size.as_f64() * self.stretch * self.shards.len() as f64 * self.scale) as u64)
     }
 
-    /// Of a job that moves its shards so many `times`.
-pub fn profile(&self, op: Op, times: u32) -> LoadProfile {
+    pub fn profile(&self, op: Op) -> LoadProfile {
         let size = self.template.size.min(self.shard_size);
-        let ios = self.shard_size.0.div_ceil(size.0) as f64 * f64::from(times) * self.shards.len() as f64;
-LoadProfile { ios: Some(ios / f64::from(self.run_gpus)), ..LoadProfile::finite(Request { op, size, ..self.template }, self.threads, Time::ZERO) }
+        let ios = self.shard_size.0.div_ceil(size.0) as f64 * self.shards.len() as f64;
+        LoadProfile {
+            ios: Some(ios / f64::from(self.run_gpus)),
+            ..LoadProfile::finite(Request { op, size, ..self.template }, self.threads, Time::ZERO)
+        }
     }
 
     pub fn start(&mut self, context: &mut Context, op: Op) {
@@ -102,6 +103,7 @@ LoadProfile { ios: Some(ios / f64::from(self.run_gpus)), ..LoadProfile::finite(R
             file: shard.file,
             offset: shard.issued,
             size,
+            file_size: if self.threads == 1 { self.shard_size } else { Bytes::ZERO },
             sequential: true,
             opens: shard.issued == Bytes::ZERO,
             durable,
@@ -111,5 +113,4 @@ LoadProfile { ios: Some(ios / f64::from(self.run_gpus)), ..LoadProfile::finite(R
         shard.in_flight += 1;
         context.issue(request, tag);
     }
-
 }

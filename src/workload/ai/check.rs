@@ -63,6 +63,12 @@ pub fn check_checkpoint(job: &JobSpec, spec: &CheckpointSpec) -> Result<()> {
     check_request(&spec.request, spec.size, &spec.origin)?;
     check_count("writers", &spec.writers, MAX_IN_FLIGHT_PER_GPU)?;
     spec.shards.iter().try_for_each(|shards| check_count("shards", shards, MAX_COUNT))?;
+    if !spec.save && (spec.stalls.is_some() || !spec.restore) {
+        return Err(spec
+            .origin
+            .error("a checkpoint without `save` can only be restored")
+            .help("remove `stalls` and `restore`"));
+    }
     let Some(failures) = &spec.failure_every else { return Ok(()) };
     require(failures.value > Time::ZERO, "failure_every", "8 h", &failures.origin)?;
     if !spec.restore {

@@ -1,7 +1,7 @@
 //! The save of one checkpoint, and its restore.
 
 use super::bulk::{Bulk, Shard, shard_size};
-use super::spec::{CheckpointSpec, Mode};
+use super::spec::{CheckpointSpec, Mode, Sharing};
 use crate::input::Result;
 use crate::units::{Op, Rate, Time};
 use crate::workload::cycle::{Cue, Report};
@@ -15,7 +15,9 @@ use crate::workload::requests::template;
 pub struct Checkpoint {
     job: Job,
     spec: CheckpointSpec,
-    bulk: Bulk,
+    /// What is written, and what is read back.
+    bulks: [Bulk; 2],
+    broadcast: Time,
     awaits_cue: bool,
     /// With `async`, the time of the copy into host memory.
     snapshot: Option<Time>,
@@ -35,22 +37,32 @@ impl Checkpoint {
         let all = spec.shards.as_ref().map_or(run.whole_gpus, |shards| shards.value);
         let count = (f64::from(all) / run.scale()).round().max(1.0) as u32;
         let writer = |shard| (u64::from(shard) * u64::from(run.gpus) / u64::from(count)) as u32;
-        let shards = (0..count).map(|shard| Shard::new(writer(shard), shard)).collect();
+        let shards: Vec<_> = (0..count).map(|shard| Shard::new(writer(shard), shard)).collect();
         let each = shard_size(spec.size, all);
+        let is_sent = spec.copies == Sharing::Broadcast && count < run.gpus;
+        let shard_of = |gpu| Shard::new(gpu, (u64::from(gpu) * u64::from(count) / u64::from(run.gpus)) as u32);
+        let read = if is_sent { shards.clone() } else { (0..run.gpus).map(shard_of).collect() };
         Ok(Self {
             job: job.clone(),
             spec: spec.clone(),
-            bulk: Bulk::new(template(job, run, *spec.request), shards, each, *spec.writers, run),
+            bulks: [shards, read]
+                .map(|shards| Bulk::new(template(job, run, *spec.request), shards, each, *spec.writers, run)),
+            broadcast: if is_sent { spec.broadcast_rate.time_for(each) } else { Time::ZERO },
             awaits_cue: job.awaits_cue(run.recurs),
             snapshot: (spec.mode == Mode::Async).then(|| spec.snapshot_rate.time_for(each)),
             since: Time::ZERO,
-            saved_in: None,
+            saved_in: (!spec.save).then_some(Time::ZERO),
             restored_in: None,
         })
     }
 
+    fn bulk(&mut self) -> &mut Bulk {
+        &mut self.bulks[usize::from(self.saved_in.is_some())]
+    }
+
     fn save(&mut self, context: &mut Context) {
         match self.snapshot {
+            _ if !self.spec.save => self.transfer(context, Op::Read),
             Some(snapshot) => context.wake_at(context.now + snapshot, 0),
             None => self.transfer(context, Op::Write),
         }
@@ -58,13 +70,21 @@ impl Checkpoint {
 
     fn transfer(&mut self, context: &mut Context, op: Op) {
         self.since = context.now;
-        self.bulk.start(context, op);
+        self.bulk().start(context, op);
     }
 }
 
 impl Generator for Checkpoint {
     fn profile(&self) -> LoadProfile {
-        self.bulk.profile(Op::Write, 1 + u32::from(self.spec.restore))
+        let [save, restore] =
+            self.bulks.each_ref().map(|bulk| bulk.profile(if self.spec.save { Op::Write } else { Op::Read }));
+        LoadProfile {
+            ios: save
+                .ios
+                .zip(restore.ios)
+                .map(|(a, b)| a * f64::from(self.spec.save) + b * f64::from(self.spec.restore)),
+            ..save
+        }
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {
@@ -75,12 +95,12 @@ impl Generator for Checkpoint {
     }
 
     fn finished(&mut self, context: &mut Context, tag: u32) -> Result<()> {
-        if !self.bulk.finished(context, tag) {
+        if !self.bulk().finished(context, tag) {
             return Ok(());
         }
-        let took = self.bulk.whole_time(context.now - self.since);
+        let took = self.bulks[0].whole_time(context.now - self.since);
         match self.saved_in {
-            Some(_) => self.restored_in = Some(took),
+            Some(_) => self.restored_in = Some(took + self.broadcast),
             None => self.saved_in = Some(self.snapshot.unwrap_or_default() + took),
         }
         if self.awaits_cue {
@@ -109,7 +129,7 @@ impl Generator for Checkpoint {
     }
 
     fn at_best(&self, limit: Rate) -> Outcome {
-        let saved_in = (self.snapshot.unwrap_or_default() + limit.time_for(self.bulk.bytes())).as_secs();
+        let saved_in = (self.snapshot.unwrap_or_default() + limit.time_for(self.bulks[0].bytes())).as_secs();
         let lost = if self.snapshot.is_some() { 0.0 } else { saved_in };
         Outcome {
             checkpoint_s: Some(saved_in),
@@ -122,7 +142,7 @@ impl Generator for Checkpoint {
         let Some(saved_in) = self.saved_in else { return Outcome::cut_short("the checkpoint was durable") };
         let is_whole = self.restored_in.is_some() || !self.spec.restore;
         Outcome {
-            checkpoint_s: Some(saved_in.as_secs()),
+            checkpoint_s: self.spec.save.then_some(saved_in.as_secs()),
             restore_s: self.restored_in.map(Time::as_secs),
             ..if is_whole { Outcome::default() } else { Outcome::cut_short("the checkpoint was restored") }
         }

@@ -85,7 +85,7 @@ impl KvCache {
         let default_count = match run.duration {
             Some(_) => MAX_REQUESTS,
             None if run.scale() > 1.0 => DEFAULT_REQUESTS,
-None => DEFAULT_REQUESTS.max(DEFAULT_REQUESTS_PER_COPY * copies),
+            None => DEFAULT_REQUESTS.max(DEFAULT_REQUESTS_PER_COPY * copies),
         };
         let rate = spec.requests.map_or(1.0, |requests| requests.0) * *job.speed / run.scale();
         let mean_chunks = f64::from(*spec.tokens) / f64::from(*spec.chunk);
@@ -101,10 +101,13 @@ None => DEFAULT_REQUESTS.max(DEFAULT_REQUESTS_PER_COPY * copies),
             readers: vec![None; (run.gpus * *spec.readers) as usize],
             backlog: Backlog::default(),
             arrived: 0,
-            count: spec.count.as_ref().map_or(default_count, |count| (f64::from(count.value) / run.scale()).ceil() as u32),
-is_stopped: false,
-weights: Vec::new(),
-scale: run.scale(),
+            count: spec
+                .count
+                .as_ref()
+                .map_or(default_count, |count| (f64::from(count.value) / run.scale()).ceil() as u32),
+            is_stopped: false,
+            weights: Vec::new(),
+            scale: run.scale(),
             reload_times: Vec::new(),
             active: (Time::ZERO, Time::ZERO),
         })
@@ -121,7 +124,7 @@ scale: run.scale(),
         let copy = rng.random_range(0..self.queues.len() as u32);
         self.queues[copy as usize].requests.push_back(Inference {
             arrived: context.now,
-phase: context.phase,
+            phase: context.phase,
             op,
             prefix,
             chunks,
@@ -168,7 +171,7 @@ impl Generator for KvCache {
         let each = self.template.size.as_f64() * f64::from(*self.spec.span) * self.chunks.mean();
         LoadProfile {
             offered: Some(Rate(each / gap)),
-ios: Some(f64::from(self.count) * self.chunks.mean() / self.queues.len() as f64),
+            ios: Some(f64::from(self.count) * self.chunks.mean() / self.queues.len() as f64),
             read_share: Some(1.0 - self.spec.offload.0).filter(|share| share.fract() > 0.0),
             ..LoadProfile::finite(typical, *self.spec.readers, Time::from_secs(gap))
         }
@@ -228,7 +231,8 @@ ios: Some(f64::from(self.count) * self.chunks.mean() / self.queues.len() as f64)
 
     fn at_best(&self, limit: Rate) -> Outcome {
         // The limit says nothing of what comes from memory.
-        let overloaded = self.spec.in_memory == 0 && self.profile().offered.is_some_and(|offered| offered * self.scale > limit);
+        let overloaded =
+            self.spec.in_memory == 0 && self.profile().offered.is_some_and(|offered| offered * self.scale > limit);
         Outcome { backlog_growing: Some(overloaded), ..Outcome::default() }
     }
 
@@ -256,7 +260,9 @@ ios: Some(f64::from(self.count) * self.chunks.mean() / self.queues.len() as f64)
         let active_s = (self.active.1 - self.active.0).max(Time(1)).as_secs();
         Outcome {
             reloads_per_s: Some(times.len() as f64 * self.scale / active_s),
-            reload_mean_us: Some(times.iter().map(|(time, phase)| time.as_micros() * weight(*phase)).sum::<f64>() / all),
+            reload_mean_us: Some(
+                times.iter().map(|(time, phase)| time.as_micros() * weight(*phase)).sum::<f64>() / all,
+            ),
             reload_p50_us: quantile(0.5),
             reload_p99_us: quantile(0.99),
             reload_p999_us: quantile(0.999),

@@ -1,14 +1,13 @@
 //! The workers that load a training job's batches, in order, on every GPU.
 
-use crate::workload::generator::RunInfo;
-use super::unsimulated::Unsimulated;
 use rand::RngExt;
 
 use super::spec::TrainingSpec;
+use super::unsimulated::Unsimulated;
 use crate::path::Request;
 use crate::units::{Bytes, Time};
 use crate::workload::draw::Draw;
-use crate::workload::generator::{Context, LoadProfile};
+use crate::workload::generator::{Context, LoadProfile, RunInfo};
 use crate::workload::requests::BLOCK;
 
 #[derive(Clone, Copy, Default)]
@@ -22,6 +21,9 @@ struct Worker {
     offset: Bytes,
     samples_left_in_file: u32,
     since: Time,
+    /// The samples of its batch that it has yet to start on.
+    samples_ahead: u32,
+    file_size: Bytes,
 }
 
 /// The next samples of a GPU that no worker has taken.
@@ -52,32 +54,41 @@ pub struct Loader {
     opened: Vec<Time>,
     unsimulated: Unsimulated,
     whole_gpus: u32,
+    whole_batches: bool,
     stopped: bool,
 }
 
 impl Loader {
-    pub fn new(spec: &TrainingSpec, template: Request, run: &RunInfo) -> Self {
-let gpus = run.gpus;
+    /// Each sample is this `part` of its real size.
+    pub fn new(spec: &TrainingSpec, template: Request, run: &RunInfo, part: f64) -> Self {
+        let whole_batches = run.library.is_some_and(|library| library.whole_batches);
+        let window = spec.prefetch.max(if whole_batches { *spec.workers } else { 0 }) as usize + 1;
+        let gpus = run.gpus;
         let spread = spec.sample_spread.as_f64() / spec.sample.as_f64();
         let most_at_once = (*spec.samples_per_file).min(*spec.batch);
         let samples_per_read = (spec.request.0 / spec.sample.0).clamp(1, most_at_once.into()) as u32;
-Self {
+        Self {
             template,
-            sizes: Draw::new(spec.sample_distribution, spec.sample.as_f64(), spread),
+            sizes: Draw::new(spec.sample_distribution, spec.sample.as_f64() * part, spread),
             batch: *spec.batch,
             samples_per_file: *spec.samples_per_file,
             samples_per_read,
             workers_per_gpu: *spec.workers,
             workers: vec![Worker::default(); (gpus * *spec.workers) as usize],
             next: vec![Next::default(); gpus as usize],
-            lacking: vec![u64::from(gpus) * u64::from(*spec.batch); spec.prefetch as usize + 1],
+            lacking: vec![u64::from(gpus) * u64::from(*spec.batch); window],
             current: 0,
             files: 0,
             cached: 0.0,
-opened: vec![Time::ZERO; spec.prefetch as usize + 1],
-unsimulated: Unsimulated::new(run.whole_gpus - gpus, *spec.workers, spec.batch.div_ceil(samples_per_read)),
-whole_gpus: run.whole_gpus,
-stopped: false,
+            opened: vec![Time::ZERO; window],
+            whole_batches,
+            unsimulated: Unsimulated::new(
+                run.whole_gpus - gpus,
+                *spec.workers,
+                if whole_batches { 1 } else { spec.batch.div_ceil(samples_per_read) },
+            ),
+            whole_gpus: run.whole_gpus,
+            stopped: false,
         }
     }
 
@@ -85,7 +96,12 @@ stopped: false,
         let read = whole_blocks(self.sizes.mean() * f64::from(self.samples_per_read));
         let typical = Request { size: read.min(self.template.size), ..self.template };
         let each = self.sizes.mean() * f64::from(self.batch) / typical.size.as_f64();
-LoadProfile { largest: self.template.size, ios: Some(each * steps as f64), most_per_second: each / step.as_secs(), ..LoadProfile::finite(typical, self.workers_per_gpu, step) }
+        LoadProfile {
+            largest: self.template.size,
+            ios: Some(each * steps as f64),
+            most_per_second: each / step.as_secs(),
+            ..LoadProfile::finite(typical, self.workers_per_gpu, step)
+        }
     }
 
     /// The mean bytes of one step, over all GPUs.
@@ -93,6 +109,10 @@ LoadProfile { largest: self.template.size, ios: Some(each * steps as f64), most_
         self.sizes.mean() * f64::from(self.batch) * f64::from(self.whole_gpus)
     }
 
+    /// The batches that there is room for.
+    pub fn window(&self) -> u64 {
+        self.lacking.len() as u64
+    }
 
     /// Whether every GPU has the current batch.
     pub fn is_ready(&self) -> bool {
@@ -107,7 +127,7 @@ LoadProfile { largest: self.template.size, ios: Some(each * steps as f64), most_
     /// Frees the current batch's buffers for a later one.
     pub fn advance(&mut self, now: Time) {
         let slot = self.slot(self.current);
-self.opened[slot] = now;
+        self.opened[slot] = now;
         self.lacking[slot] = self.next.len() as u64 * u64::from(self.batch);
         self.current += 1;
     }
@@ -130,13 +150,17 @@ self.opened[slot] = now;
     }
 
     pub fn finished(&mut self, context: &mut Context, tag: u32) {
-        let Worker { batch, samples, left, since, .. } = self.workers[tag as usize];
+        let Worker { batch, samples, left, since, samples_ahead, .. } = self.workers[tag as usize];
         if left > Bytes::ZERO {
             return self.read(context, tag);
         }
-        self.unsimulated.observe(context.now - since);
-let slot = self.slot(batch);
+
+        let slot = self.slot(batch);
         self.lacking[slot] -= u64::from(samples);
+        if samples_ahead > 0 {
+            return self.start_samples(context, tag);
+        }
+        self.unsimulated.observe(context.now - since);
         self.workers[tag as usize].samples = 0;
         self.take_samples(context, tag);
     }
@@ -151,19 +175,32 @@ let slot = self.slot(batch);
             return;
         }
         let worker = &mut self.workers[tag as usize];
-        if worker.samples_left_in_file == 0 {
-            *worker = Worker { file: self.files, samples_left_in_file: self.samples_per_file, ..Worker::default() };
-            self.files = self.files.wrapping_add(1);
-        }
-        (worker.batch, worker.since) = (next.batch, context.now);
-        worker.samples = self.samples_per_read.min(self.batch - next.sample).min(worker.samples_left_in_file);
-        worker.samples_left_in_file -= worker.samples;
-        worker.left = whole_blocks((0..worker.samples).map(|_| self.sizes.sample(&mut context.rng)).sum());
-        worker.cached = self.cached > 0.0 && context.rng.random_bool(self.cached);
-        next.sample += worker.samples;
+        let in_file =
+            if worker.samples_left_in_file == 0 { self.samples_per_file } else { worker.samples_left_in_file };
+        let taken = if self.whole_batches { self.batch } else { self.samples_per_read.min(in_file) }
+            .min(self.batch - next.sample);
+        (worker.batch, worker.since, worker.samples_ahead) = (next.batch, context.now, taken);
+        next.sample += taken;
         if next.sample == self.batch {
             *next = Next { batch: next.batch + 1, sample: 0 };
         }
+        self.start_samples(context, tag);
+    }
+
+    fn start_samples(&mut self, context: &mut Context, tag: u32) {
+        let worker = &mut self.workers[tag as usize];
+        if worker.samples_left_in_file == 0 {
+            (worker.file, worker.offset, worker.samples_left_in_file) =
+                (self.files, Bytes::ZERO, self.samples_per_file);
+            self.files = self.files.wrapping_add(1);
+        }
+        worker.samples = self.samples_per_read.min(worker.samples_ahead).min(worker.samples_left_in_file);
+        worker.samples_ahead -= worker.samples;
+        worker.samples_left_in_file -= worker.samples;
+        worker.left = whole_blocks((0..worker.samples).map(|_| self.sizes.sample(&mut context.rng)).sum());
+        worker.file_size =
+            worker.offset + worker.left + Bytes((self.sizes.mean() * f64::from(worker.samples_left_in_file)) as u64);
+        worker.cached = self.cached > 0.0 && context.rng.random_bool(self.cached);
         self.read(context, tag);
     }
 
@@ -178,6 +215,7 @@ let slot = self.slot(batch);
             thread: tag % self.workers_per_gpu,
             file: worker.file,
             offset: worker.offset,
+            file_size: worker.file_size,
             size,
             sequential: worker.offset > Bytes::ZERO,
             opens: worker.offset == Bytes::ZERO && !worker.cached,

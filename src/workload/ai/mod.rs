@@ -14,5 +14,5 @@ mod unsimulated;
 pub(super) use checkpoint::Checkpoint;
 pub(super) use kv_cache::KvCache;
 pub(super) use model_load::ModelLoad;
-pub use preset::{Preset, presets};
+pub use preset::{Preset, checkpoint_size, presets};
 pub(super) use training::Training;

@@ -1,7 +1,7 @@
 //! A cold start: every GPU reads its share of the weights.
 
 use super::bulk::{Bulk, Shard, shard_size};
-use super::spec::ModelLoadSpec;
+use super::spec::{ModelLoadSpec, Sharing};
 use crate::input::Result;
 use crate::units::{Op, Rate, Time};
 use crate::workload::generator::{Context, Generator, LoadProfile, RunInfo};
@@ -12,6 +12,7 @@ use crate::workload::spec::JobSpec;
 
 pub struct ModelLoad {
     bulk: Bulk,
+    broadcast: Time,
     started: Time,
     took: Option<Time>,
 }
@@ -21,16 +22,20 @@ impl ModelLoad {
         check_span(&spec.span, run.gpus)?;
         check_in_flight(&job.origin, run, *spec.readers)?;
         // Every copy of the model comes from the same files.
-        let shards = (0..run.gpus).map(|gpu| Shard::new(gpu, gpu % *spec.span)).collect();
-        let each = shard_size(spec.size, *spec.span);
+        let is_sent = spec.copies == Sharing::Broadcast && *spec.span < run.gpus;
+        let shards =
+            (0..if is_sent { *spec.span } else { run.gpus }).map(|gpu| Shard::new(gpu, gpu % *spec.span)).collect();
+        let each = shard_size(spec.size, if run.library.is_some_and(|it| it.reads_whole) { 1 } else { *spec.span });
+        let broadcast =
+            if is_sent { spec.broadcast_rate.time_for(shard_size(spec.size, *spec.span)) } else { Time::ZERO };
         let bulk = Bulk::new(template(job, run, *spec.request), shards, each, *spec.readers, run);
-        Ok(Self { bulk, started: Time::ZERO, took: None })
+        Ok(Self { bulk, broadcast, started: Time::ZERO, took: None })
     }
 }
 
 impl Generator for ModelLoad {
     fn profile(&self) -> LoadProfile {
-        self.bulk.profile(Op::Read, 1)
+        self.bulk.profile(Op::Read)
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {
@@ -41,7 +46,7 @@ impl Generator for ModelLoad {
 
     fn finished(&mut self, context: &mut Context, tag: u32) -> Result<()> {
         if self.bulk.finished(context, tag) {
-            self.took = Some(self.bulk.whole_time(context.now - self.started));
+            self.took = Some(self.bulk.whole_time(context.now - self.started) + self.broadcast);
         }
         Ok(())
     }
@@ -49,7 +54,6 @@ impl Generator for ModelLoad {
     fn timer(&mut self, _context: &mut Context, _tag: u32) -> Result<()> {
         Ok(())
     }
-
 
     fn at_best(&self, limit: Rate) -> Outcome {
         Outcome { load_s: Some(self.bulk.bytes().as_f64() / limit.0), ..Outcome::default() }

@@ -3,6 +3,7 @@
 use super::spec::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
 use crate::input::settings::Settings;
 use crate::input::{FromItem, Item, Result, Source, suggest};
+use crate::units::Bytes;
 
 /// A table that has built-in presets.
 pub trait HasPresets: Settings {
@@ -71,4 +72,9 @@ fn find<T: HasPresets>(named: &Item) -> Result<Item> {
     keys.remove("description");
     keys.remove("source");
     Ok(keys)
+}
+
+/// The size of the built-in checkpoint of this name.
+pub fn checkpoint_size(name: &str) -> Result<Bytes> {
+    Ok(CheckpointSpec::from_item(&find::<CheckpointSpec>(&name.into())?)?.size)
 }

@@ -48,6 +48,16 @@ words! {
     }
 }
 
+words! {
+    /// How the copies of a model all come by its bytes.
+    pub enum Sharing {
+        /// Each reads them.
+        Read = "read",
+        /// One reads them, and sends them to the others over the compute fabric.
+        Broadcast = "broadcast",
+    }
+}
+
 settings! {
     /// One checkpoint, saved and then restored.
     pub struct CheckpointSpec {
@@ -67,8 +77,14 @@ settings! {
         writers: Located<u32> = "4", Assumed("");
         /// The size of a request.
         request: Located<Bytes> = "16 MiB", Assumed("cuFile's largest direct request");
+        /// The checkpoint is written. Without it, only a restart is timed.
+        save: bool = "true";
         /// The checkpoint is read back too.
         restore: bool = "true";
+        /// With fewer `shards` than GPUs, the job holds several copies of the state. This is how they are restored.
+        copies: Sharing = "read";
+        /// What each GPU receives in a broadcast.
+        broadcast_rate: Rate = "40 GB/s", Assumed("80% of a 400 Gb/s NIC for each GPU");
         /// The training time between two checkpoints.
         every: Located<Time> = "30 min", Assumed("");
         /// The mean time between failures, each of which costs a restart, a restore and the unsaved work. Unset, none.
@@ -87,6 +103,10 @@ settings! {
         size: Bytes;
         /// The GPUs that hold one copy between them.
         span: Located<u32> = "1";
+        /// How the copies come by the weights.
+        copies: Sharing = "read";
+        /// What each GPU receives in a broadcast.
+        broadcast_rate: Rate = "40 GB/s", Assumed("80% of a 400 Gb/s NIC for each GPU");
         /// Requests in flight for each GPU.
         readers: Located<u32> = "16", Sourced("fastsafetensors' default");
         /// The size of a request.

@@ -2,11 +2,11 @@
 //!
 //! A cold window stands for the first epoch, and a warm one for the epochs that the cache helps.
 
-use crate::workload::cycle::{Cue, Phase, Report};
 use super::loader::Loader;
 use super::spec::TrainingSpec;
 use crate::input::Result;
-use crate::units::{Rate, Time};
+use crate::units::{Bytes, Rate, Time};
+use crate::workload::cycle::{Cue, Phase, Report};
 use crate::workload::generator::{Context, Generator, LoadProfile, RunInfo};
 use crate::workload::limits::check_in_flight;
 use crate::workload::outcome::Outcome;
@@ -23,6 +23,9 @@ const FEWEST_STEPS: u64 = 8;
 /// The tags of its timers.
 const STEP_ENDS: u32 = 0;
 const GOES_ON: u32 = 1;
+
+/// A part that stands for a large sample is read in at least so many requests.
+const LEAST_REQUESTS: f64 = 4.0;
 
 struct Window {
     /// The share of the epochs that it stands for.
@@ -44,6 +47,10 @@ enum State {
 pub struct Training {
     loader: Loader,
     step: Time,
+    /// From the end of a step until the next can start: the barrier, and the hand-over of its batch.
+    between: Time,
+    /// Samples and times are this part of their real size.
+    part: f64,
     windows: Vec<Window>,
     /// The steps at the start of a window that are not measured, while the prefetch queue settles.
     lead: u64,
@@ -68,15 +75,32 @@ impl Training {
         let windows = [(first, 0.0), (1.0 - first, cached)].into_iter().filter(|(weight, _)| *weight > 0.0);
         let windows: Vec<Window> =
             windows.map(|(weight, cached)| Window { weight, cached, steps: 0, took: Time::ZERO }).collect();
-        let default_steps = (SHORTEST_WINDOW.0 / spec.step.0).clamp(DEFAULT_STEPS, MOST_DEFAULT_STEPS);
-        let lead = u64::from(spec.prefetch) + 1;
+        let is_large = run.shortens && *spec.samples_per_file == 1;
+        let part = if is_large {
+            (LEAST_REQUESTS * spec.request.as_f64().max(Bytes::mib(1).as_f64()) / spec.sample.as_f64()).min(1.0)
+        } else {
+            1.0
+        };
+        let mut loader = Loader::new(spec, template(job, run, *spec.request), run, part);
+        loader.cached = windows[0].cached;
+        // Workers that start together deliver in waves, so whole rounds of them are measured.
+        let (lead, round) = (loader.window(), (loader.window() - 1).max(1));
+        let default_steps =
+            (SHORTEST_WINDOW.0 / spec.step.0).clamp(DEFAULT_STEPS, MOST_DEFAULT_STEPS).next_multiple_of(round);
         let window_steps = lead + spec.steps.as_ref().map_or(default_steps, |steps| steps.value.into());
-        let mut loader = Loader::new(spec, template(job, run, *spec.request), run);
-loader.cached = windows[0].cached;
-Ok(Self {
-            all_steps: spec.dataset.as_ref().map(|all| all.as_f64() / loader.step_bytes() * f64::from(*spec.epochs)),
+        let between = run.library.map_or(Time::ZERO, |library| {
+            library.hand_over
+                + (library.lateness + spec.step * library.lateness_share.0) * f64::from(run.whole_gpus).ln()
+        });
+        Ok(Self {
+            all_steps: spec
+                .dataset
+                .as_ref()
+                .map(|all| all.as_f64() * part / loader.step_bytes() * f64::from(*spec.epochs)),
             loader,
-            step: job.paced(spec.step).max(Time(1)),
+            part,
+            step: (job.paced(spec.step) * part).max(Time(1)),
+            between: between * part,
             windows,
             lead,
             window_steps,
@@ -92,7 +116,7 @@ Ok(Self {
         if !self.computing && self.state == State::Running && self.loader.is_ready() {
             self.computing = true;
             let start = self.loader.all_ready_at(context);
-            context.wake_at(start + self.step, STEP_ENDS);
+            context.wake_at(start + self.between + self.step, STEP_ENDS);
         }
     }
 
@@ -131,10 +155,10 @@ Ok(Self {
         let compute_s = self.step.as_secs();
         Outcome {
             gpu_utilisation: Some((compute_s / step_s).min(1.0)),
-            step_s: Some(step_s),
+            step_s: Some(step_s / self.part),
             demand_gib_s: Some(Rate(self.loader.step_bytes() / compute_s).gib_s()),
             steady_gib_s: Some(Rate(self.loader.step_bytes() / step_s).gib_s()),
-            training_s: self.all_steps.map(|steps| steps * step_s),
+            training_s: self.all_steps.map(|steps| steps * step_s / self.part),
             ..Outcome::default()
         }
     }
@@ -166,7 +190,8 @@ impl Generator for Training {
                 (Phase::Steady, _) => self.book_steady_step(context, took),
                 (Phase::Opening, _) | (_, None) => {}
                 (_, Some(usual)) => {
-                    context.report(Report::Stepped { late_s: took.as_secs() - usual.took.as_secs() / usual.steps as f64 });
+                    context
+                        .report(Report::Stepped { late_s: took.as_secs() - usual.took.as_secs() / usual.steps as f64 });
                 }
             }
             if self.state == State::Pausing {
@@ -198,8 +223,9 @@ impl Generator for Training {
     }
 
     fn at_best(&self, limit: Rate) -> Outcome {
-        let step_s =
-            |window: &Window| (self.loader.step_bytes() * (1.0 - window.cached) / limit.0).max(self.step.as_secs());
+        let step_s = |window: &Window| {
+            (self.loader.step_bytes() * (1.0 - window.cached) / limit.0).max((self.step + self.between).as_secs())
+        };
         self.figures(self.windows.iter().map(|window| window.weight * step_s(window)).sum())
     }
 
@@ -211,7 +237,7 @@ impl Generator for Training {
         Outcome {
             too_short,
             warnings: too_short.then_some(warning).into_iter().collect(),
-            stall_s: Some(self.windows.iter().map(|window| stall(window).as_secs()).sum()),
+            stall_s: Some(self.windows.iter().map(|window| stall(window).as_secs() / self.part).sum()),
             ..self.figures(step_s)
         }
     }

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use rand::SeedableRng;
 
 use super::outcome::Outcome;
-use super::{Cue, Cycle, Placed, Action, Context, Generator, RunInfo};
+use super::{Action, Context, Cue, Cycle, Generator, Placed, RunInfo};
 use crate::input::{FromItem, Item, Named, Result, Source};
 use crate::path::{Path, Request};
 use crate::units::{Rate, Time};
@@ -61,7 +61,7 @@ struct Runner {
     toy: Toy,
     jobs: Named<(Box<dyn Generator>, Vec<Io>)>,
     context: Context,
-cycle: Cycle,
+    cycle: Cycle,
     events: BTreeMap<(Time, u64), (usize, Event)>,
     sequence: u64,
     pipe_free: Time,
@@ -116,11 +116,21 @@ impl Toy {
         let specs = Named::<super::Job>::from_item(&Item::parse(&Source::inline("jobs", tables))?)?;
         specs.values().try_for_each(super::check)?;
         super::check_together(&specs)?;
-        let run = RunInfo { files: &crate::input::Disk, gpus: self.gpus, whole_gpus: self.gpus, shortens: false, recurs: false, path: self.path, duration: self.duration };
+        let run = RunInfo {
+            files: &crate::input::Disk,
+            gpus: self.gpus,
+            whole_gpus: self.gpus,
+            shortens: false,
+            library: None,
+            recurs: false,
+            path: self.path,
+            duration: self.duration,
+        };
         let jobs = specs.iter().map(|(name, spec)| Ok((name.clone(), (super::generator(spec, &run)?, Vec::new()))));
         let rng = SeedableRng::seed_from_u64(1);
         let cycle = Cycle::new(&specs, |_| false, false);
-let context = Context { phase: cycle.phase, now: Time::ZERO, measured_from: Time::ZERO, rng, actions: Vec::new() };
+        let context =
+            Context { phase: cycle.phase, now: Time::ZERO, measured_from: Time::ZERO, rng, actions: Vec::new() };
         let jobs = jobs.collect::<Result<_>>()?;
         let mut runner =
             Runner { toy: self, jobs, context, cycle, events: BTreeMap::new(), sequence: 0, pipe_free: Time::ZERO };

@@ -103,7 +103,10 @@ fn threads_that_poll_give_up_their_core_after_a_time_slice() {
         "paths = 'bounce'\ntopology.nodes.n = {{ count = 2, machine = {machine} }}\nstorage.s = {{ servers = 'n', protocol = 'nfs-rdma' }}"
     );
     let run = &crate::support::runs_of(&scenario, &[])[0];
-    assert!(crate::support::number(run, "jobs.load.gib_s") > 0.0 && run["bottleneck"]["resource"].as_str().unwrap().ends_with("cores"));
+    assert!(
+        crate::support::number(run, "jobs.load.gib_s") > 0.0
+            && run["bottleneck"]["resource"].as_str().unwrap().ends_with("cores")
+    );
 }
 
 #[test]

@@ -219,7 +219,8 @@ fn a_cufile_json_is_obeyed_and_its_unmodelled_keys_are_listed_once() {
 
 #[test]
 fn a_large_direct_call_is_mapped_while_it_moves() {
-    let settings = ["paths=host", "job.load.threads=1", "job.load.size=256MiB", "duration=2s", "topology.software.jitter=0"];
+    let settings =
+        ["paths=host", "job.load.threads=1", "job.load.size=256MiB", "duration=2s", "topology.software.jitter=0"];
     let rate = |map_rate| gib_s(&runs_of(ONE_DRIVE, &[&settings[..], &[map_rate]].concat())[0]);
     assert_close(rate("topology.software.map_rate=12GB/s"), from_gb_s(6.0), 0.02);
     assert_close(rate("topology.software.map_rate=3GB/s"), from_gb_s(3.0), 0.02);

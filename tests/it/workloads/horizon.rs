@@ -33,7 +33,8 @@ fn a_checkpoints_rate_is_that_of_the_time_in_which_it_writes() {
 
 #[test]
 fn an_endless_neighbour_gets_what_the_checkpoints_leave() {
-    let scenario = SHARED.replace("training = { sample = '4 MB', batch = 25, step = '100 ms', workers = 1 }", "threads = 16");
+    let scenario =
+        SHARED.replace("training = { sample = '4 MB', batch = 25, step = '100 ms', workers = 1 }", "threads = 16");
     let run = &runs_of(&scenario, &["job.save.checkpoint.restore=false"])[0];
     // Each cycle's 10 GB take 10 s of the unit's time, and the reader has the rest.
     let cycle = 90.0 + number(run, "jobs.save.checkpoint_s");
@@ -71,7 +72,8 @@ fn a_sample_stands_for_the_whole_cluster() {
 
 #[test]
 fn a_sample_has_its_share_of_the_uplinks_and_of_a_failed_unit() {
-    let uplinks = ["topology.fabric.f={ leaf_ports = 32, oversubscription = 200 }", "topology.appliance.store.count=128"];
+    let uplinks =
+        ["topology.fabric.f={ leaf_ports = 32, oversubscription = 200 }", "topology.appliance.store.count=128"];
     // The units' 512 ports of 200 Gb/s fill 16 leaves, each with 4 GB/s of uplink.
     assert_close(number(&runs_of(LARGE, &uplinks)[0], "jobs.save.checkpoint_s"), 100e12 / (16.0 * 4e9), 0.04);
     let failed = [

@@ -3,6 +3,7 @@
 //! A scenario's `[job.measured]`, if it has one, gives every run its placement, and jobs whose names
 //! start with `beside` run along with it. Other jobs are dropped.
 
+mod cluster;
 mod fio;
 mod flags;
 mod peers;
@@ -27,7 +28,8 @@ use crate::workload;
 const MEASURED: &str = "measured";
 const BESIDE: &str = "beside";
 /// A scenario's keys that say what to run rather than what to run it on.
-const REPLACED: [&str; 9] = ["job", "paths", "duration", "warm_up", "variant", "sweep", "plan", "expect", "event"];
+const REPLACED: [&str; 10] =
+    ["horizon", "job", "paths", "duration", "warm_up", "variant", "sweep", "plan", "expect", "event"];
 
 words! {
     /// What a row's `threads` counts.
@@ -105,6 +107,7 @@ impl Testbed {
     /// The run that a row describes.
     pub fn trial(&self, point: &Point, conventions: &Conventions) -> Result<BenchmarkRun> {
         let trial = match point.xfer.as_str() {
+            _ if !point.workload.is_empty() => self.cluster_run(point),
             "P2P" | "STAGED" => self.gpu_copy(point),
             "HOST_HOST" | "HOST_GPU" | "GPU_HOST" | "GPU_GPU" => self.rdma(point, conventions),
             _ => self.storage_run(point, conventions),

@@ -6,8 +6,8 @@ use crate::path::{Api, Path, RouteKind};
 use crate::scenario::{Document, Scenario};
 use crate::sim::results::JobResult;
 use crate::sim::{self, JobEstimate};
-use crate::units::{Bytes, Op, Time};
-use crate::workload::Job;
+use crate::units::{Bytes, Op, Rate, Time};
+use crate::workload::{Job, Workload};
 
 /// A prediction's window holds at least this many of the slowest job's requests, end to end.
 const CYCLES: f64 = 12.0;
@@ -56,6 +56,11 @@ pub struct Prediction {
     pub latency_us: f64,
     /// The rest are known only from a simulation.
     pub percentiles_us: [f64; 3],
+    /// Of training; and the time of a save or a load.
+    pub utilisation: Option<f64>,
+    pub seconds: Option<f64>,
+    /// The storage's quote or the clients' links, whichever is less.
+    pub simple_gib_s: Option<f64>,
     pub cpu_cores: f64,
     pub path: &'static str,
     pub asks_for_gds: bool,
@@ -99,6 +104,9 @@ impl BenchmarkRun {
     /// From a simulation that is just long enough for a steady rate or, where they matter, for its percentiles.
     pub fn simulate(&self) -> Result<Prediction> {
         let scenario = self.document.check()?;
+        if self.is_application(&scenario) {
+            return self.simulate_of(&scenario);
+        }
         let (warm_up, mut window) = self.steady_window(&scenario)?;
         if self.has_tail {
             let all: f64 = sim::estimate_unbounded(&scenario, self.path)?.iter().map(|job| job.per_second).sum();
@@ -109,7 +117,15 @@ impl BenchmarkRun {
 
     /// From one that is long enough for the rate, of the run's document once it is checked.
     pub fn simulate_of(&self, scenario: &Scenario) -> Result<Prediction> {
-        self.simulate_for(scenario.clone(), self.steady_window(scenario)?)
+        match self.is_application(scenario) {
+            true => self.simulate_as_it_is(scenario),
+            false => self.simulate_for(scenario.clone(), self.steady_window(scenario)?),
+        }
+    }
+
+    /// Whether it ends by itself.
+    fn is_application(&self, scenario: &Scenario) -> bool {
+        scenario.spec.job[&self.measured[0]].workload.purpose().is_some()
     }
 
     /// The warm-up, and the time to measure after it.
@@ -123,8 +139,12 @@ impl BenchmarkRun {
         // Buffered writes are steady only once the page cache holds all the dirty pages that it may.
         let buffers_writes = self.path.method().api == Api::Buffered
             && scenario.spec.job.values().any(|job| job.synthetic().is_some_and(|load| load.reads() < 1.0));
+        let nodes = f64::from(
+            scenario.placement("", &scenario.spec.job[&self.measured[0]])?.gpus.chunk_by(|a, b| a.0 == b.0).count()
+                as u32,
+        );
         let dirty = scenario.topology.groups.iter().map(|group| group.machine.software.dirty_limit).max();
-        let filling = dirty.filter(|_| buffers_writes).map_or(0.0, |dirty| time_for(dirty * 2));
+        let filling = dirty.filter(|_| buffers_writes).map_or(0.0, |dirty| time_for(dirty * 2) * nodes);
         Ok((Time::from_secs((window * WARM_UP).max(filling)), Time::from_secs(window)))
     }
 
@@ -132,16 +152,23 @@ impl BenchmarkRun {
         let job = &scenario.spec.job[&self.measured[0]];
         let storage = job.storage.as_ref().and_then(|name| scenario.storages.get(name.as_str()));
         let stripe = storage.filter(|storage| storage.layout == Layout::Striped);
+        let is_buffered = self.path.method().api == Api::Buffered;
+        let ahead = scenario.storages.values().filter_map(|it| it.remote.as_ref()?.protocol.readahead.as_deref()).max();
+        let ahead = ahead.zip(job.synthetic().filter(|load| is_buffered && !load.is_random()));
+        let ahead = ahead.map_or(0.0, |(window, load)| 4.0 * window.as_f64() / load.mean_size().as_f64());
         let dwell = stripe
             .zip(job.synthetic().filter(|load| !load.is_random()))
             .map_or(0.0, |(storage, load)| storage.stripe.as_f64() / load.mean_size().as_f64());
-        (2.0 * dwell).clamp(CYCLES, MOST_CYCLES)
+        (2.0 * dwell.max(ahead)).clamp(CYCLES, MOST_CYCLES)
     }
 
     pub(super) fn simulate_for(&self, mut scenario: Scenario, (warm_up, window): (Time, Time)) -> Result<Prediction> {
         let unwritten = |value| Some(Located { value, origin: Default::default() });
         (scenario.spec.warm_up, scenario.spec.duration) = (unwritten(warm_up), unwritten(warm_up + window));
-        let scenario = &scenario;
+        self.simulate_as_it_is(&scenario)
+    }
+
+    fn simulate_as_it_is(&self, scenario: &Scenario) -> Result<Prediction> {
         let run = sim::run(scenario, self.path, &sim::Options { brief: true, ..Default::default() })?;
         let jobs: Vec<&JobResult> = self.measured.iter().map(|name| &run.jobs[name]).collect();
         let own = |job: &JobResult| {
@@ -161,7 +188,19 @@ impl BenchmarkRun {
         let detours = jobs.iter().flat_map(|job| &job.detours).map(|detour| {
             format!("{:.0}% of {}s left the direct route: {}", detour.share * 100.0, detour.op, detour.reason)
         });
+        let (outcome, job) = (&jobs[0].outcome, &scenario.spec.job[&self.measured[0]]);
+        let seconds = outcome.checkpoint_s.or(outcome.restore_s).or(outcome.load_s);
+        let size = match &job.workload {
+            Workload::Checkpoint(checkpoint) => Some(checkpoint.size),
+            Workload::ModelLoad(model) => Some(model.size),
+            _ => None,
+        };
+        let in_all = size.zip(seconds).map(|(size, seconds)| Rate(size.as_f64() / seconds).gib_s());
         Ok(Prediction {
+            gib_s: in_all.or(outcome.steady_gib_s).unwrap_or(total.gib_s),
+            utilisation: outcome.gpu_utilisation,
+            seconds,
+            simple_gib_s: simple_limit(scenario, job, jobs[0].writes > jobs[0].reads).map(Rate::gib_s),
             percentiles_us: [latency.p50, latency.p99, latency.p999],
             cpu_cores: run.cpu_cores,
             path: self.path.word(),
@@ -190,6 +229,27 @@ impl BenchmarkRun {
         };
         Prediction { gib_s, iops, latency_us, ..Prediction::default() }
     }
+}
+
+/// What a spreadsheet would say: the sum of the servers' quotes or drives, or of the clients' links.
+fn simple_limit(scenario: &Scenario, job: &Job, writes: bool) -> Option<Rate> {
+    let (topology, placement) = (&scenario.topology, scenario.placement("", job).ok()?);
+    let links = |host| topology.group(host).ports.iter().map(|port| port.rate.0 * f64::from(port.width)).sum::<f64>();
+    let pick = |read: Rate, write: Rate| if writes { write.0 } else { read.0 };
+    let quote = |host| {
+        let machine = topology.machine(host);
+        let drives = machine.drives.iter().map(|&drive| machine.drive(drive));
+        let unit = topology.group(host).appliance.as_ref();
+        unit.map_or_else(|| drives.map(|it| pick(it.read, it.write)).sum(), |it| pick(it.read, it.write))
+    };
+    let clients = placement.gpus.chunk_by(|a, b| a.0 == b.0).map(|gpus| gpus[0].0);
+    let limit = match &placement.storage?.remote {
+        Some(remote) => {
+            remote.servers.iter().map(|&it| quote(it).min(links(it))).sum::<f64>().min(clients.map(links).sum())
+        }
+        None => clients.map(quote).sum(),
+    };
+    Some(Rate(limit)).filter(|limit| limit.0 > 0.0)
 }
 
 /// The flight of an acknowledgement through one switch.

@@ -1,0 +1,111 @@
+//! Rows of whole clusters and of applications: MLPerf Storage, IOR and fio on many clients, and model loads.
+
+use serde_json::{Value as Json, json};
+
+use super::{BenchmarkRun, Testbed, bytes};
+use crate::formats::points::Point;
+use crate::input::{Error, Result};
+use crate::path::Path;
+use crate::units::Bytes;
+
+/// Smaller sequential buffered requests are run as ones of this size: the page cache joins them anyway.
+const LEAST_BUFFERED: Bytes = Bytes::kib(256);
+
+impl Testbed {
+    pub(super) fn cluster_run(&self, point: &Point) -> Result<BenchmarkRun> {
+        let client = self.client()?;
+        let gpus = client.key(&["gpu", &client.machine[client.machine.gpus[0]].group, "count"]).join(".");
+        let nodes = format!("topology.nodes.{}.count", client.name);
+        let mut ranks = point.gpus_per_client.or(point.gpus).filter(|ranks| *ranks > 0);
+        let mut settings: Vec<(&str, Json)> = Vec::new();
+        let protection = self.storages().first().map(|storage| format!("storage.{storage}.protection"));
+        let (keys, path) = match point.workload.split('-').collect::<Vec<_>>()[..] {
+            ["seq" | "rand"] => {
+                ranks = point.threads.or(ranks);
+                let coded = point.words().find_map(|word| word.strip_prefix("EC_")).map(|code| code.replace('P', "+"));
+                settings.extend(protection.as_deref().zip(coded.map(Json::from)));
+                threads(point)?
+            }
+            ["model", "load"] => model_load(point, ranks.unwrap_or(1))?,
+            [_, _, op @ ("save" | "load")] => (self.checkpoint(point, op, ranks)?, Path::Host),
+            _ => (training(point), Path::Host),
+        };
+        settings.extend(ranks.map(|ranks| (gpus.as_str(), ranks.into())));
+        settings.extend(point.clients.filter(|_| !client.name.is_empty()).map(|count| (nodes.as_str(), count.into())));
+        let mut job = self.job(keys);
+        job.extend(Some(&client.name).filter(|name| !name.is_empty()).map(|name| ("gpus".to_owned(), json!(name))));
+        self.with_jobs(vec![job], path, &settings)
+    }
+
+    /// A load is timed by itself, as each rank reading its own share.
+    fn checkpoint(&self, point: &Point, op: &str, ranks: Option<u32>) -> Result<Json> {
+        let client = self.client()?;
+        let model = point.workload.rsplit_once('-').map_or("", |(model, _)| model);
+        let size = match point.dataset {
+            Some(size) => size,
+            None => crate::workload::ai::checkpoint_size(model)?,
+        };
+        let ranks = point.clients.unwrap_or(client.count) * ranks.unwrap_or(client.machine.gpus.len() as u32);
+        let table = json!({"size": bytes(size), "restore": op == "load", "save": op == "save", "shards": ranks});
+        Ok(json!({"library": self.template.get("library").unwrap_or(&json!("torch")), "checkpoint": table}))
+    }
+}
+
+fn has(point: &Point, wanted: &str) -> bool {
+    point.words().any(|word| word.eq_ignore_ascii_case(wanted))
+}
+
+/// Each of a client's processes is a rank with one thread.
+fn threads(point: &Point) -> Result<(Json, Path)> {
+    let is_direct = point.tool.eq_ignore_ascii_case("fio") || has(point, "odirect") || has(point, "DFS");
+    let size = point.size.ok_or_else(|| Error::new("the row has no request size").help("fill in `io_kib`"))?;
+    let size = if is_direct || point.op.starts_with("rand") { size } else { size.max(LEAST_BUFFERED) };
+    // A storage that is saturated gains nothing from a deeper queue of large requests, which would only cost time.
+    let most_depth = (Bytes::mib(32).0 / size.0).max(1) as u32;
+    let depth = point
+        .flag("iodepth")
+        .and_then(|depth| depth.parse().ok())
+        .or(point.depth)
+        .map(|depth: u32| depth.min(most_depth));
+    let keys = json!({"op": point.op, "size": bytes(size), "threads": 1, "depth": depth, "file_size": "64 GiB"});
+    Ok((keys, if is_direct { Path::Host } else { Path::HostPageCache }))
+}
+
+fn training(point: &Point) -> Json {
+    let workers = point.threads.unwrap_or(4);
+    let is_doubled = point.flag("prefetch_size") == Some("0");
+    let accelerator = if point.accelerator.is_empty() { "h100" } else { &point.accelerator };
+    let mut table = json!({"preset": format!("{}-{accelerator}", point.workload), "workers": workers});
+    let library = match point.workload.as_str() {
+        "unet3d" => {
+            table["prefetch"] = if is_doubled && workers <= 8 { 2 * workers } else { workers }.into();
+            if has(point, "odirect") || has(point, "s3") { "dataloader-direct" } else { "dataloader" }
+        }
+        workload => {
+            // Each reader holds a file ready, which is a whole batch where a file is one sample.
+            table["prefetch"] = if workload == "cosmoflow" { 2 + workers } else { 2 }.into();
+            "tf-data"
+        }
+    };
+    if let Some(buffer) = point.size.filter(|size| *size >= Bytes::kib(64)) {
+        table["request"] = bytes(buffer).into();
+    }
+    json!({"library": library, "training": table})
+}
+
+fn model_load(point: &Point, gpus: u32) -> Result<(Json, Path)> {
+    let size =
+        point.dataset.ok_or_else(|| Error::new("the row has no size of the model").help("fill in `dataset_gib`"))?;
+    let tool = point.tool.to_lowercase();
+    let library = match tool.trim_end_matches("-gds") {
+        vllm if vllm.starts_with("vllm") => "safetensors",
+        runai if runai.starts_with("runai") => "runai-streamer",
+        other => other,
+    };
+    let mut table = json!({"size": bytes(size), "span": gpus});
+    if let Some(readers) = point.threads {
+        table["readers"] = readers.into();
+    }
+    let keys = json!({"library": library, "model_load": table, "cache_hit": f64::from(has(point, "warm"))});
+    Ok((keys, if tool.ends_with("-gds") { Path::Gds } else { Path::Bounce }))
+}
