@@ -37,11 +37,15 @@ pub struct ScenarioArgs {
     /// Change a value by its dotted key, such as job.load.size=4KiB
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
+    /// Take only this variant; give it again for another
+    #[arg(long, value_name = "NAME")]
+    variant: Vec<String>,
 }
 
 impl ScenarioArgs {
     pub fn open(&self) -> Result<Document> {
         let mut document = Document::open(&self.file)?;
+        document.keep_variants(&self.variant)?;
         for assignment in &self.set {
             sweep::set_pinned(&mut document, assignment)?;
         }
@@ -52,7 +56,10 @@ impl ScenarioArgs {
     /// The same arguments, to be given again.
     fn words(&self) -> Vec<String> {
         let settings = self.set.iter().map(|assignment| format!("--set={assignment}"));
-        std::iter::once(self.file.to_string_lossy().into_owned()).chain(settings).collect()
+        std::iter::once(self.file.to_string_lossy().into_owned())
+            .chain(settings)
+            .chain(self.variant.iter().map(|name| format!("--variant={name}")))
+            .collect()
     }
 }
 

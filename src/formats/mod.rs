@@ -7,6 +7,8 @@ pub mod gdsio_job;
 pub mod gdsio_log;
 mod ini;
 pub mod machine;
+pub mod model_config;
+pub mod mooncake;
 pub mod points;
 mod text;
 pub mod trace;

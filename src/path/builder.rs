@@ -23,6 +23,8 @@ pub struct Routed {
     pub detour: Option<Detour>,
     /// Payload that the client's cores copy.
     pub copied: Bytes,
+    /// The tier that it went to.
+    pub level: u8,
     /// A failed device is in its way, so its route only waits for the timeout.
     pub lost: bool,
 }
@@ -62,7 +64,7 @@ impl<'a, 't> RouteBuilder<'a, 't> {
     ) -> Self {
         let client = &job.clients[request.gpu as usize];
         let kind = if client.end.is_gpu() { RouteKind::HostBounce } else { RouteKind::Host };
-        let routed = Routed { kind, detour: client.obstacle, copied: Bytes::ZERO, lost: false };
+        let routed = Routed { kind, detour: client.obstacle, copied: Bytes::ZERO, level: 0, lost: false };
         let (node, software) = (client.end.node, &client.end.node.machine.software);
         Self {
             topology,

@@ -16,16 +16,19 @@ mod round_robin;
 mod router;
 mod state;
 mod storage;
+mod tiers;
 mod transport;
 mod vocabulary;
 
 pub use builder::Routed;
 pub use method::{Api, Buffer, IoEngine, Memory, Path};
 pub use profile::{IoProfile, Peers};
-pub use request::Request;
+pub use request::{Level, Request};
 pub use router::{Router, Spinner};
 pub use storage::backend::Storage;
+pub use storage::contents::{Contents, Tier};
 pub use storage::layout::FileUse;
+pub use tiers::{Residence, TierProfile};
 pub use transport::protocol;
 pub use vocabulary::{Detour, RouteKind, StageKind};
 

@@ -13,6 +13,7 @@ use crate::units::{Bytes, Rate, Time};
 pub type Peers = Vec<(Host, Option<DeviceId>)>;
 
 /// How a job reaches its data.
+#[derive(Clone)]
 pub struct IoProfile<'t> {
     pub name: &'t str,
     pub origin: &'t Origin,

@@ -5,6 +5,19 @@ use crate::units::{Bytes, Op};
 /// The unit of the page cache, and what direct I/O is aligned to.
 pub const PAGE: Bytes = Bytes::kib(4);
 
+/// Which of a job's tiers a request is for, counted from the nearest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// A read goes to the nearest that has the data, and a write to the first and on from there.
+    Any,
+    /// A read is from this one and fills those before it. A write ends there.
+    At(u8),
+    /// The same without the filling.
+    Only(u8),
+    /// It moves data from this one to the next.
+    Drain(u8),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Request {
     /// Which of the job's GPUs it is for, counted from 0.
@@ -12,6 +25,7 @@ pub struct Request {
     /// Which of that GPU's threads issues it.
     pub thread: u32,
     pub op: Op,
+    pub level: Level,
     /// Files start on different drives of a layout.
     pub file: u32,
     pub offset: Bytes,
@@ -39,6 +53,7 @@ impl Request {
         Self {
             gpu,
             thread: 0,
+            level: Level::Any,
             op,
             file: 0,
             offset: Bytes::ZERO,

@@ -13,8 +13,9 @@ use super::profile::IoProfile;
 use super::request::{Extent, Request};
 use super::state::{State, Steadiness};
 use super::storage::write_state::WriteState;
+use super::tiers::{Chain, TierProfile};
 use super::vocabulary::StageKind;
-use crate::engine::{LinkId, PoolId, Route};
+use crate::engine::{Hop, LinkId, PoolId, Route};
 use crate::input::Result;
 use crate::topology::{DeviceId, Inventory, Topology};
 use crate::units::{Bytes, Op, Time};
@@ -38,14 +39,26 @@ pub struct Router<'t> {
     /// Fallbacks that the user should hear of.
     pub notes: Vec<String>,
     jobs: Vec<Job<'t>>,
+    /// By job of the scenario. The ways to its further tiers are jobs of their own, after those.
+    chains: Vec<Option<Chain>>,
     bar1: Bar1Usage,
     state: State,
 }
 
 impl<'t> Router<'t> {
-    pub fn new(topology: &'t Topology, profiles: Vec<IoProfile<'t>>, seed: u64) -> Result<Self> {
+    pub fn new(topology: &'t Topology, chained: Vec<TierProfile<'t>>, seed: u64) -> Result<Self> {
         let (mut pools, mut bar1, mut notes) = (Pools::new(topology), Bar1Usage::default(), Vec::new());
-        let mut jobs = Vec::new();
+        let (mut jobs, mut chains) = (Vec::new(), Vec::new());
+        let mut profiles: Vec<_> = chained.iter().map(|job| job.own[0].clone()).collect();
+        for (index, job) in chained.iter().enumerate() {
+            let mut add = |profile: &IoProfile<'t>| {
+                profiles.push(profile.clone());
+                profiles.len() - 1
+            };
+            let own = [index].into_iter().chain(job.own[1..].iter().map(&mut add)).collect();
+            let drains = job.drains.iter().map(add).collect();
+            chains.push((job.own.len() > 1).then(|| Chain::new(job, own, drains, &mut pools)));
+        }
         for profile in profiles {
             let mut setup = ClientSetup {
                 topology,
@@ -77,7 +90,7 @@ impl<'t> Router<'t> {
             }
         }
         let state = State::new(pools.round_robins.count(), seed, Steadiness::default());
-        Ok(Self { topology, inventory: pools.inventory, notes, jobs, bar1, state })
+        Ok(Self { topology, inventory: pools.inventory, notes, jobs, chains, bar1, state })
     }
 
     /// Typical routes of one of a job's GPUs, which together cover its drives and NICs evenly, up to `most`.
@@ -107,6 +120,7 @@ impl<'t> Router<'t> {
 
     /// Forgets the I/Os routed so far.
     pub fn restart(&mut self, seed: u64) {
+        self.chains.iter_mut().flatten().for_each(Chain::forget);
         self.state = State::new(self.state.turns.len(), seed, self.state.steadiness);
     }
 
@@ -117,6 +131,48 @@ impl<'t> Router<'t> {
     /// Writes the stages that the application waits for into `route`, and those that go on behind its back, such
     /// as write-back, into `background`. The error is cuFile's refusal.
     pub fn route(
+        &mut self,
+        job: usize,
+        request: &Request,
+        now: Time,
+        route: &mut Route,
+        background: &mut Route,
+    ) -> Result<Routed> {
+        let routed = match self.chains[job].is_some() {
+            false => self.route_plainly(job, request, now, route, background)?,
+            true => {
+                let mut chain = self.chains[job].take().expect("it has one");
+                let routed = self.route_in_tiers(&mut chain, request, now, [route, background]);
+                self.chains[job] = Some(chain);
+                routed?
+            }
+        };
+        let is_down = |hop: &Hop| self.state.down[hop.link.0 as usize] > 0;
+        if self.state.down.is_empty() || !route.hops.iter().any(is_down) {
+            return Ok(routed);
+        }
+        route.clear();
+        background.clear();
+        route.wait(StageKind::Timeout, self.jobs[job].timeout(), 0.0);
+        Ok(Routed { lost: true, ..routed })
+    }
+
+    pub(super) fn node_of(&self, job: usize, request: &Request) -> u32 {
+        self.topology.client_number(self.jobs[job].clients[request.gpu as usize].end.node.host)
+    }
+
+    pub(super) fn uses_cufile(&self, job: usize) -> bool {
+        self.jobs[job].profile.method.uses_cufile()
+    }
+
+    /// A draw from 0 to 1 that is the same for `number` throughout a run.
+    pub(super) fn chance(&self, number: u64) -> f64 {
+        self.state.hash(number) as f64 / u64::MAX as f64
+    }
+
+    /// The same for one storage, whatever has failed.
+    #[inline]
+    pub(super) fn route_plainly(
         &mut self,
         job: usize,
         request: &Request,
@@ -144,6 +200,7 @@ impl<'t> Router<'t> {
         let polling = self
             .jobs
             .iter()
+            .take(self.chains.len())
             .enumerate()
             .filter_map(|(index, job)| Some((index, job, job.thread_cores.filter(|_| job.profile.polls)?)));
         polling.flat_map(|(index, job, first)| {
@@ -161,7 +218,8 @@ impl<'t> Router<'t> {
 
     /// The NICs that a job's GPUs take turns over, named for their groups of nodes.
     pub fn nics(&self, job: usize) -> Vec<String> {
-        let ends = self.jobs[job].clients.iter().map(|client| &client.end);
+        let ways = self.chains[job].as_ref().map_or(vec![job], |chain| chain.own.clone());
+        let ends = ways.into_iter().flat_map(|way| &self.jobs[way].clients).map(|client| &client.end);
         let used = ends.flat_map(|end| {
             end.nics.ports[..end.nics.preferred].iter().filter_map(|port| Some((end.node.host.group, port.nic?)))
         });
@@ -182,6 +240,7 @@ impl<'t> Router<'t> {
         let clients = self
             .jobs
             .iter()
+            .take(self.chains.len())
             .enumerate()
             .flat_map(|(index, job)| job.clients.iter().map(move |client| (index, job, client)));
         let bar1 = clients.filter(|(_, _, client)| client.cufile.is_some()).map(|(index, job, client)| {
@@ -207,7 +266,8 @@ impl RouteBuilder<'_, '_> {
         self.through_library(whole, |builder, extent| {
             match builder.method.api {
                 _ if builder.client.peer.is_some() => builder.exchange(),
-                _ if builder.request.cached && builder.request.op == Op::Read => builder.read_cached(),
+                _ if builder.storage().spec.memory && builder.storage().remote.is_none() => builder.in_pinned_memory(),
+                _ if builder.request.cached && builder.request.op == Op::Read => builder.in_pinned_memory(),
                 Api::Buffered => builder.buffered(extent, background),
                 Api::Cufile(_) => builder.cufile(extent, background)?,
                 Api::Direct => builder.unbuffered(extent),
@@ -215,12 +275,6 @@ impl RouteBuilder<'_, '_> {
             Ok(())
         })?;
         self.handle_data(Op::Read);
-        if !self.state.down.is_empty() && self.route.hops.iter().any(|hop| self.is_down(hop.link)) {
-            self.routed.lost = true;
-            self.route.clear();
-            background.clear();
-            self.route.wait(StageKind::Timeout, self.job.timeout(), 0.0);
-        }
         Ok(self.routed)
     }
 

@@ -87,6 +87,7 @@ words! {
         Verify = "fill or check",
         Timeout = "timeout",
         Library = "application library",
+        Tier = "wait for a tier",
     }
 }
 

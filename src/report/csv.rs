@@ -20,7 +20,7 @@ fn cell(value: &Value) -> String {
     }
 }
 
-type Row = IndexMap<String, Value>;
+pub type Row = IndexMap<String, Value>;
 
 fn row(run: &Run, name: &str, job: &JobResult, naming: &Naming) -> Row {
     let (latency, intervals) = (&job.latency_us, &job.intervals);
@@ -53,7 +53,7 @@ fn row(run: &Run, name: &str, job: &JobResult, naming: &Naming) -> Row {
 }
 
 /// Joins the keys of nested tables with `_`. Lists have no place in a tidy table.
-fn flatten(key: &str, value: Value, row: &mut Row) {
+pub fn flatten(key: &str, value: Value, row: &mut Row) {
     match value {
         Value::Object(entries) => {
             for (inner, value) in entries {
@@ -67,7 +67,11 @@ fn flatten(key: &str, value: Value, row: &mut Row) {
 
 pub fn tidy(runs: &[Run]) -> Vec<u8> {
     let naming = &Naming::of(runs);
-    let rows = || runs.iter().flat_map(|run| run.jobs.iter().map(move |(name, job)| row(run, name, job, naming)));
+    of_rows(|| runs.iter().flat_map(|run| run.jobs.iter().map(move |(name, job)| row(run, name, job, naming))))
+}
+
+/// `rows` is gone through twice: for the columns, and for the cells.
+pub fn of_rows<Rows: Iterator<Item = Row>>(rows: impl Fn() -> Rows) -> Vec<u8> {
     let columns: IndexSet<String> = rows().flat_map(IndexMap::into_keys).collect();
     let header = columns.iter().map(|column| as_text(column)).collect();
     let body = rows().map(|row| columns.iter().map(|column| row.get(column).map(cell).unwrap_or_default()).collect());

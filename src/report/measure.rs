@@ -21,8 +21,9 @@ const THROUGHPUT: Measure = Measure {
     tie: 0.03,
 };
 
+/// A thousandth of a cluster's GPU time is worth money.
 const fn share(name: &'static str, of_job: fn(&JobResult) -> Option<f64>) -> Measure {
-    Measure { name, of_job, show: |share| format!("{:.1}%", share * 100.0), lower_wins: false, tie: 0.01 }
+    Measure { name, of_job, show: |share| format!("{:.1}%", share * 100.0), lower_wins: false, tie: 0.001 }
 }
 
 const fn seconds(name: &'static str, of_job: fn(&JobResult) -> Option<f64>) -> Measure {
@@ -36,6 +37,7 @@ const OUTCOMES: &[Measure] = &[
     share("GPU utilisation", |job| job.outcome.gpu_utilisation),
     seconds("restore time", |job| job.outcome.restore_s),
     seconds("time to load", |job| job.outcome.load_s),
+    seconds("mean time to the first token", |job| job.outcome.ttft_us.as_ref().map(|times| times.mean / 1e6)),
     seconds("reload p99", |job| job.outcome.reload_p99_us.map(|micros| micros / 1e6)),
 ];
 

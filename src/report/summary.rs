@@ -4,8 +4,9 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::table::Table;
 use super::words::{self, Naming, capitalised, count, counted, figure, listed, margin, percent, time};
-use crate::sim::results::{JobResult, Results, Run, Stop};
+use crate::sim::results::{Assumption, JobResult, Results, Run, Stop};
 use crate::units::{Bytes, Op};
+use crate::workload::outcome::Percentiles;
 
 /// Runs that need more characters than this side by side get a row each.
 const WIDEST_SIDE_BY_SIDE: usize = 120;
@@ -241,7 +242,17 @@ fn notes(run: &Run) -> Vec<String> {
         }
         _ => None,
     };
+    let against_recomputing = |job: &JobResult| {
+        let both = job.outcome.ttft_us.as_ref().zip(job.outcome.recompute_us.as_ref());
+        let verdict = |(stored, anew): (&Percentiles, &Percentiles)| {
+            let better =
+                if stored.mean < anew.mean { "Reloading beats recomputing" } else { "Recomputing beats reloading" };
+            format!("{better}, by the mean time to the first token.")
+        };
+        both.map(verdict).into_iter().collect()
+    };
     [
+        by_job(run, against_recomputing),
         run.notes.clone(),
         stopped.map(str::to_owned).into_iter().collect(),
         by_job(run, |job| job.outcome.goodput_basis.iter().cloned().collect()),
@@ -281,7 +292,11 @@ pub fn resources(run: &Run) -> Table {
 
 /// Every value that the scenario left to a default.
 pub fn assumptions(runs: &[Run]) -> Table {
-    let all = runs.iter().flat_map(|run| &run.assumptions).map(|it| [&it.key, &it.value, &it.basis]);
+    assumption_table(runs.iter().flat_map(|run| &run.assumptions))
+}
+
+pub fn assumption_table<'a>(all: impl IntoIterator<Item = &'a Assumption>) -> Table {
+    let all = all.into_iter().map(|it| [&it.key, &it.value, &it.basis]);
     let mut table = Table::new(["key", "value", "basis"]);
     all.collect::<IndexSet<_>>().into_iter().for_each(|row| table.row(row));
     table

@@ -178,8 +178,11 @@ fn tie_break(leaders: &[Entry]) -> Option<String> {
         format!("; {name} spares host memory {} GiB/s of traffic", figure(high - low))
     };
     let cores = |(name, low, high)| format!("; {name} uses fewer CPU cores ({} against {})", figure(low), figure(high));
-    times
-        .find_map(|measure| Some(lower(measure.name, measure.show, spread(&|run| measure.of(run), 0.0)?)))
+    spread(&|run| run.price.unwrap_or(0.0), 0.0)
+        .map(|prices| lower("price", figure, prices))
+        .or_else(|| {
+            times.find_map(|measure| Some(lower(measure.name, measure.show, spread(&|run| measure.of(run), 0.0)?)))
+        })
         .or_else(|| Some(lower("mean latency", time, spread(&latency, 0.0)?)))
         .or_else(|| spread(&|run| run.host_memory_gib_s, 0.05).map(memory))
         .or_else(|| spread(&|run| run.cpu_cores, 0.05).map(cores))
@@ -191,6 +194,9 @@ fn handicap(slow: &Entry, fast: &Entry) -> String {
     let Some(job) = slow.job() else { return format!("because {name} ran no job") };
     let is_new = |reason: &str| fast.job().is_none_or(|job| job.detours.iter().all(|other| other.reason != reason));
     let detour = job.detours.iter().find(|detour| detour.share >= 0.25 && is_new(&detour.reason));
+    let starved = slow.run.jobs.iter().find(|(_, it)| std::ptr::eq(*it, job)).filter(|_| slow.run.jobs.len() > 1);
+    let starved = starved.filter(|_| job.outcome.gpu_utilisation.is_some_and(|share| share < 0.95));
+    let name = &starved.map_or(name.clone(), |(job, _)| format!("job {job} waits for data on {name}, and"));
     let cause = match (slow.busiest().saturated, lost_stage(job, fast)) {
         (true, _) => format!("is {}", slow.limit()),
         (false, _) if job.failed > 0 => format!("loses {} to a failure", counted(job.failed as usize, "I/O")),

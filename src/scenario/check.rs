@@ -6,6 +6,7 @@ use super::events::{Change, changes, holding_at};
 use super::libraries;
 use super::resolve::check_format;
 use super::spec::ScenarioSpec;
+use super::tiers;
 use super::{Document, Placement};
 use crate::input::{Cancel, Files, FromItem, Item, Located, Named, Result};
 use crate::path::spec::LibrarySpec;
@@ -32,6 +33,8 @@ pub struct Scenario {
     /// What the events do, in order of time.
     pub changes: Vec<Change>,
     pub notes: Vec<String>,
+    /// By job: what does not fit where it is put.
+    pub overflows: Named<Vec<String>>,
     /// The scenario with its files folded in.
     pub tree: Arc<Item>,
     /// Where its traces are.
@@ -69,6 +72,7 @@ impl Document {
         let storages = Arc::new(spec.storage.iter().map(storage).collect::<Result<_>>()?);
         let notes = [resolved.notes, stray_protocols(&spec)].concat();
         let changes = changes(&spec.event, &topology)?;
+        workload::ai::read_model_shapes(&mut spec.job, &**self.files())?;
         let mut scenario = Scenario {
             libraries: libraries::resolve(&mut spec, &resolved.tree)?,
             spec,
@@ -80,12 +84,15 @@ impl Document {
             files: Arc::clone(self.files()),
             cancel: self.cancel.clone(),
             shortens: false,
+            overflows: Named::new(),
         };
         for (name, job) in &scenario.spec.job {
             workload::check(job)?;
-            scenario.placement(name, job)?;
+            tiers::check_room(&scenario.topology, &scenario.placement(name, job)?)?;
         }
-        scenario.notes.extend(scenario.retired_keys());
+        scenario.storages.values().try_for_each(|storage| tiers::chain(storage, &scenario.storages).map(drop))?;
+        scenario.overflows = scenario.overflows()?;
+        scenario.notes.extend([scenario.retired_keys(), scenario.storage_notes()?].concat());
         workload::check_together(&scenario.spec.job)?;
         Ok(scenario)
     }
@@ -156,6 +163,9 @@ impl Scenario {
             shortens: self.shortens,
             recurs: self.horizon().is_some(),
             library,
+            tiers: self.tiers(placement),
+            nodes: placement.nodes() as u32,
+            tflops: self.topology.machine(placement.gpus[0].0).gpu(placement.gpus[0].1).tflops,
             path: library.map_or(path, |library| library.path_for(path, objects)),
             duration: self.spec.duration.as_deref().copied(),
         }

@@ -9,7 +9,7 @@ use super::case::{fold_case, fold_key};
 use super::lints::{near_miss, variant_lints};
 use super::resolve::{Includes, Resolved, check_format, wrap_name};
 use crate::input::{
-    Cancel, Error, Files, Item, Origin, Result, Source, Value, default_files, split_key, suggest, tidy_output,
+    Cancel, Error, Files, Item, Named, Origin, Result, Source, Value, default_files, split_key, suggest, tidy_output,
 };
 use crate::topology::{Topology, catalogue};
 
@@ -204,6 +204,19 @@ impl Document {
         }
         self.inputs.sort();
         self.inputs.dedup();
+    }
+
+    /// Drops all variants but those with these `names`, if there are any.
+    pub fn keep_variants(&mut self, names: &[String]) -> Result<()> {
+        let mut none = Named::new();
+        let variants = self.tree.get_mut("variant").and_then(Item::entries_mut).unwrap_or(&mut none);
+        if let Some(name) = names.iter().find(|name| !variants.contains_key(*name)) {
+            let help =
+                if variants.is_empty() { "the scenario has none".to_owned() } else { suggest(name, variants.keys()) };
+            return Err(Error::new(format!("there is no variant `{name}`")).help(help));
+        }
+        variants.retain(|name, _| names.is_empty() || names.contains(name));
+        Ok(())
     }
 
     /// The scenario without its variants, and their tables of overrides.

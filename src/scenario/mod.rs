@@ -10,6 +10,7 @@ mod parameters;
 mod placement;
 mod resolve;
 pub mod spec;
+mod tiers;
 
 pub use case::{NAMED, fold_case, fold_key};
 pub use check::{Scenario, USUAL_HORIZON};

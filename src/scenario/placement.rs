@@ -11,10 +11,17 @@ pub struct Placement<'s> {
     pub whole_gpus: u32,
     /// A job has either storage or peers.
     pub storage: Option<&'s Storage>,
+    /// That storage, and the tiers behind it.
+    pub chain: Vec<&'s Storage>,
     pub peers: Peers,
 }
 
 impl<'s> Placement<'s> {
+    /// How many real nodes it runs on.
+    pub fn nodes(&self) -> usize {
+        self.gpus.chunk_by(|a, b| a.0 == b.0).count() * self.whole_gpus as usize / self.gpus.len()
+    }
+
     pub(super) fn new(topology: &Topology, storages: &'s Named<Storage>, name: &str, job: &Job) -> Result<Self> {
         let gpus = topology.select_gpus(&job.gpus)?;
         if gpus.is_empty() {
@@ -47,7 +54,8 @@ impl<'s> Placement<'s> {
             f64::from(topology.group(host).stands_for) / f64::from(topology.group(host).count)
         };
         let whole_gpus = gpus.iter().map(stands_for).sum::<f64>().round() as u32;
-        Ok(Self { whole_gpus, peers: peers(topology, job, &gpus)?, gpus, storage })
+        let chain = storage.map(|first| super::tiers::chain(first, storages)).transpose()?.unwrap_or_default();
+        Ok(Self { chain, whole_gpus, peers: peers(topology, job, &gpus)?, gpus, storage })
     }
 }
 

@@ -81,7 +81,10 @@ impl Includes {
         }
         resolver.protocols(&mut item)?;
         let jobs = item.get("job").and_then(|jobs| jobs.entries().ok()).into_iter().flat_map(|jobs| jobs.values());
-        let traces = jobs.filter_map(|job| job.get("trace")).map(|trace| trace.get("file").unwrap_or(trace));
+        let traces = jobs
+            .flat_map(|job| [job.get("trace"), job.at(&["kv_cache", "trace"]), job.at(&["kv_cache", "config"])])
+            .flatten()
+            .map(|trace| trace.get("file").unwrap_or(trace));
         resolver.inputs.extend(traces.filter_map(|file| Some(file.origin.resolve(file.as_text()?))));
         Ok(Resolved { tree: item, inputs: resolver.inputs, notes: resolver.notes })
     }

@@ -74,9 +74,6 @@ impl Runner<'_, '_> {
     /// Settings that are allowed, since a sweep or a variant may need them, but that do not do what they seem to.
     fn oddities(&self, index: usize, result: &JobResult) -> impl Iterator<Item = &'static str> {
         let (spec, usual) = (self.model.jobs[index].spec, JobSpec::default());
-        let dataset = if let Workload::Training(training) = &spec.workload { training.dataset.as_ref() } else { None };
-        let overflows =
-            dataset.zip(result.usable_bytes).is_some_and(|(dataset, usable)| (1..dataset.0).contains(&usable));
         let job = &self.model.jobs[index];
         let files = if let Workload::ModelLoad(model) = &spec.workload {
             *model.span
@@ -112,7 +109,6 @@ impl Runner<'_, '_> {
                 spec.library.is_none() && spec.workload.purpose().is_some(),
                 "names no `library`, so its result is the hardware's ceiling, which real software often falls far short of",
             ),
-            (overflows, "has a `dataset` that is larger than its storage"),
         ];
         oddities.into_iter().filter_map(|(applies, oddity)| applies.then_some(oddity))
     }

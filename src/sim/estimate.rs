@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::model::{Model, placements};
-use super::reduction::Sample;
+use super::reduction::sample_of;
 use crate::engine::{self, ClassEstimate, CustomerClass, Demand, Resources, Route};
 use crate::input::Result;
 use crate::path::{Path, StageKind};
@@ -49,8 +49,7 @@ pub fn estimate_unbounded(scenario: &Scenario, path: Path) -> Result<Vec<JobEsti
 }
 
 fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstimate>> {
-    let sample = Sample::for_estimate(scenario)?;
-    let scenario = sample.as_ref().unwrap_or(scenario);
+    let scenario = &*sample_of(scenario)?;
     let placements = placements(scenario)?;
     let mut model = Model::new(scenario, &placements, path, scenario.spec.seed)?;
     let samples = (0..model.jobs.len())

@@ -10,9 +10,9 @@ use crate::path::{Path, RouteKind};
 use crate::scenario::Document;
 use crate::scenario::spec::FORMAT;
 use crate::topology::{ResourceKind, catalogue};
-use crate::units::Rate;
-use crate::units::Time;
+use crate::units::{Rate, Time};
 use crate::workload::Workload;
+use crate::workload::outcome::Outcome;
 
 impl Results {
     pub fn new(document: &Document, runs: Vec<Run>) -> Self {
@@ -110,9 +110,21 @@ impl Runner<'_, '_> {
                 active.touched[usize::from(is_link)].get(id as usize).is_none_or(|&used| used)
             }),
 
-            outcome: if self.lost_ios(index) { active.outcome.voided() } else { active.outcome.clone() },
+            outcome: self.outcome(index),
             ..result
         }
+    }
+
+    fn outcome(&self, index: usize) -> Outcome {
+        let (job, active) = (&self.model.jobs[index], &self.jobs[index]);
+        let mut outcome = if self.lost_ios(index) { active.outcome.voided() } else { active.outcome.clone() };
+        let read: f64 = active.recorder.tier_bytes.iter().sum();
+        if job.tiers.len() > 1 && outcome.tiers.is_empty() && read > 0.0 {
+            outcome.set_hit_ratios(&job.tiers, active.recorder.tier_bytes.map(|bytes| bytes / read));
+        }
+        let overflows = self.model.scenario.overflows.get(job.name);
+        outcome.warnings.extend(overflows.into_iter().flatten().cloned());
+        Outcome { overflows: overflows.map(|_| true), ..outcome }
     }
 
     /// Whether the job's own figures rest on I/Os that failed. A checkpoint and the job that it stalls rest on each other.

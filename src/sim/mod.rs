@@ -26,6 +26,7 @@ mod usage;
 
 pub use estimate::{JobEstimate, estimate, estimate_unbounded};
 pub use horizon::run;
+pub use reduction::sample_of;
 #[cfg(any(test, fuzzing))]
 pub use runner::DEADLOCK;
 pub use usage::SATURATED;

@@ -3,7 +3,7 @@
 use crate::engine::Route;
 use crate::input::{Fraction, Result};
 use crate::path::spec::LibrarySpec;
-use crate::path::{Api, FileUse, IoEngine, IoProfile, Path, Request, Router};
+use crate::path::{Api, FileUse, IoEngine, IoProfile, Path, Request, Residence, Router, Storage, Tier, TierProfile};
 use crate::scenario::{Placement, Scenario};
 use crate::topology::Topology;
 use crate::units::{Bytes, Op, Rate, Time};
@@ -15,6 +15,9 @@ pub struct Job<'s> {
     pub name: &'s str,
     pub spec: &'s workload::Job,
     pub path: Path,
+    pub tiers: Vec<Tier>,
+    /// Each tier's share of its reads, where no run could fill them.
+    pub shares: Option<Vec<f64>>,
     pub library: Option<&'s LibrarySpec>,
     pub placement: &'s Placement<'s>,
     pub profile: LoadProfile,
@@ -39,11 +42,24 @@ impl<'s> Model<'s> {
         let job = |((name, spec), placement): ((&'s String, &'s workload::Job), &'s Placement)| {
             let run = scenario.run_info(spec, placement, path);
             let (path, generator) = (run.path, workload::generator(spec, &run)?);
-            Ok(Job { library: run.library, name, spec, path, placement, profile: generator.profile(), generator })
+            Ok(Job {
+                shares: spec.workload.tier_shares(&run),
+                tiers: run.tiers,
+                library: run.library,
+                name,
+                spec,
+                path,
+                placement,
+                profile: generator.profile(),
+                generator,
+            })
         };
         let jobs: Vec<_> = scenario.spec.job.iter().zip(placements).map(job).collect::<Result<_>>()?;
-        let router =
-            Router::new(&scenario.topology, jobs.iter().map(|job| job.profile(&scenario.topology)).collect(), seed)?;
+        let router = Router::new(
+            &scenario.topology,
+            jobs.iter().map(|job| job.tier_profile(&scenario.topology)).collect(),
+            seed,
+        )?;
         Ok(Self { scenario, jobs, router, seed })
     }
 
@@ -72,7 +88,7 @@ impl<'s> Job<'s> {
     pub fn goes_on(&self) -> bool {
         match &self.spec.workload {
             Workload::Training(_) => true,
-            Workload::KvCache(cache) => cache.count.is_none(),
+            Workload::KvCache(cache) => cache.goes_on(),
             _ => self.profile.endless,
         }
     }
@@ -118,6 +134,39 @@ impl<'s> Job<'s> {
                 [software.check_rate, software.fill_rate].map(|rate| (Time::ZERO, rate))
             }
             _ => [2.0, 1.0].map(|kernels| (software.kernel_call * kernels, Rate::UNLIMITED)),
+        }
+    }
+
+    fn tier_profile(&self, topology: &Topology) -> TierProfile<'s> {
+        /// A writer that never ends shows its lasting rate once so many writes of each thread wait to drain.
+        const UNDRAINED: u32 = 4;
+        const MOST_UNDRAINED: f64 = 1e5;
+        let plain = self.profile(topology);
+        let at = |storage: &&'s Storage, path: Path| {
+            // Memory is reached by a copy, whatever the job asks for; and a further tier past the page cache.
+            let is_direct = (storage.spec.memory && storage.remote.is_none())
+                || (self.tiers.len() > 1 && path.method().api == Api::Buffered);
+            let staged = if path.method().staging == Path::Host.method().staging { Path::Host } else { Path::Bounce };
+            IoProfile {
+                storage: Some(*storage),
+                method: if is_direct { staged } else { path }.method(),
+                ..plain.clone()
+            }
+        };
+        let chain = &self.placement.chain;
+        let drain = |storage| IoProfile { library: None, handling: [None; 2], reads: true, ..at(storage, Path::Host) };
+        let per_gpu = self.tiers.first().map_or(0.0, |tier| tier.room.as_f64()) / self.placement.gpus.len() as f64;
+        let fitting = if self.goes_on() { 0.0 } else { (per_gpu / plain.typical.size.as_f64()).min(MOST_UNDRAINED) };
+        TierProfile {
+            tiers: self.tiers.clone(),
+            residence: self.shares.clone().map_or(Residence::Tracked, Residence::Shares),
+            own: if chain.is_empty() {
+                vec![plain.clone()]
+            } else {
+                chain.iter().map(|storage| at(storage, self.path)).collect()
+            },
+            drains: chain.iter().filter(|_| chain.len() > 1).map(drain).collect(),
+            undrained: (UNDRAINED * plain.in_flight).max(fitting as u32),
         }
     }
 

@@ -94,6 +94,8 @@ pub struct Recorder {
     bytes: [u64; 2],
     detours: [[u64; Detour::WORDS.len()]; 2],
     routes: [u64; RouteKind::WORDS.len()],
+    /// The bytes read from each tier, in the window.
+    pub tier_bytes: [f64; 8],
     pub failed: u64,
     pub retried: u64,
     /// By `Op`.
@@ -122,6 +124,7 @@ impl Recorder {
             bytes: [0; 2],
             detours: [[0; Detour::WORDS.len()]; 2],
             routes: [0; RouteKind::WORDS.len()],
+            tier_bytes: [0.0; 8],
             failed: 0,
             retried: 0,
             flows: Default::default(),
@@ -138,6 +141,9 @@ impl Recorder {
         let inside = overlap(io.started, now, window.from, window.to);
         let flow = &mut self.flows[io.request.op as usize];
         flow.measured.add(work, inside);
+        if io.request.op == Op::Read {
+            self.tier_bytes[usize::from(io.routed.level)] += work.bytes * inside;
+        }
         self.copied += io.routed.copied.as_f64() * inside;
         let (first, last) = (io.started.0 / window.step.0, now.min(window.to).0 / window.step.0);
         if flow.steps.len() <= last as usize {

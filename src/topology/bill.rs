@@ -10,6 +10,11 @@ pub struct BillLine {
 }
 
 impl Topology {
+    /// What all its members cost each month.
+    pub fn monthly(&self) -> f64 {
+        self.groups.iter().map(|group| f64::from(group.count) * group.monthly).sum()
+    }
+
     /// The sum of its bill, if anything has a price.
     pub fn price(&self) -> Option<f64> {
         Some(self.bill().iter().map(|line| line.count as f64 * line.unit_price).sum()).filter(|price| *price > 0.0)
@@ -40,7 +45,7 @@ impl Topology {
         }
         for fabric in self.fabrics.iter().filter(|fabric| fabric.spec.port_price > 0.0) {
             // An uplink takes a port on the leaf and one on the spine.
-            let ports = fabric.edge_ports + 2 * u64::from(fabric.leaves) * u64::from(fabric.uplinks());
+            let ports = fabric.edge_ports + 2 * fabric.trunks;
             add(format!("{} switch port", fabric.name), ports, fabric.spec.port_price);
         }
         bill

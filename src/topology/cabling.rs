@@ -6,7 +6,7 @@
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
-use super::fabric::Fabric;
+use super::fabric::{Fabric, check_oversubscription};
 use super::group::{Group, Host, Port};
 use super::inventory::{Inventory, ResourceGroup, ResourceKind};
 use super::spec::FabricLayout;
@@ -65,7 +65,7 @@ impl Cabling {
         let mut cabling = Self::default();
         groups.iter().for_each(|_| _ = cabling.0.add_node(Vertex::Nodes));
         let cores: Vec<_> = (0..fabrics.len()).map(|fabric| cabling.0.add_node(Vertex::Core { fabric })).collect();
-        fabrics.iter_mut().for_each(|fabric| (fabric.leaves, fabric.edge_ports) = (0, 0));
+        fabrics.iter_mut().for_each(|fabric| (fabric.leaves, fabric.edge_ports, fabric.trunks) = (0, 0, 0));
         for (index, group) in groups.iter_mut().enumerate().filter(|_| !cores.is_empty()) {
             let ports = cabling.add_ports(group, fabrics)?;
             for (number, fabric) in fabrics.iter_mut().enumerate() {
@@ -118,6 +118,9 @@ impl Cabling {
     ) -> Result<()> {
         let per_node = ports.iter().fold(0_u32, |sum, port| sum.saturating_add(port.width));
         fabric.edge_ports += u64::from(per_node) * u64::from(group.count);
+        let ratio =
+            group.oversubscription.as_ref().filter(|_| per_node > 0).unwrap_or(&fabric.spec.oversubscription).clone();
+        check_oversubscription(&ratio, &fabric.spec)?;
         let Some(per_switch) = fabric.spec.leaf_ports.as_deref().copied().filter(|_| per_node > 0) else {
             let cable = Cable::Access { stride: 0, offset: 0, per_switch: 1 };
             ports.iter().for_each(|port| _ = self.0.add_edge(port.vertex, core, cable));
@@ -141,7 +144,8 @@ impl Cabling {
         group.check_room(inventory, 2 * u64::from(fabric.leaves - first) * u64::from(lanes))?;
         let mean_rate =
             Rate(ports.iter().map(|port| port.rate.0 * f64::from(port.width)).sum::<f64>() / f64::from(per_node));
-        let lane_rate = mean_rate * (f64::from(per_switch) / fabric.spec.oversubscription.value / f64::from(lanes));
+        fabric.trunks += u64::from(fabric.leaves - first) * (f64::from(per_switch) / ratio.value).ceil() as u64;
+        let lane_rate = mean_rate * (f64::from(per_switch) / ratio.value / f64::from(lanes));
         let [up, down] = [ResourceKind::Uplink, ResourceKind::Downlink].map(|kind| {
             let class = ResourceGroup {
                 owner: format!("{}.leaf", fabric.name),

@@ -142,12 +142,19 @@ fn read_groups(spec: &ClusterSpec) -> Result<Vec<Group>> {
                 .help("add machine = \"dgx-h100\", a file, or inline tables"));
         };
         let group = Group::new(name, nodes.count.as_ref(), Machine::from_item(machine)?, &nodes.origin)?;
-        let group = Group { price: nodes.price, nvlink_domain: nodes.nvlink_domain.clone(), ..group };
+        let group = Group {
+            monthly: nodes.monthly,
+            oversubscription: nodes.oversubscription.clone(),
+            price: nodes.price,
+            nvlink_domain: nodes.nvlink_domain.clone(),
+            ..group
+        };
         group.check_nvlink_domain()?;
         groups.push(group);
     }
     for (name, table) in &spec.appliance {
-        let unit: ApplianceSpec = read_spec("appliance", table)?;
+        let mut unit: ApplianceSpec = read_spec("appliance", table)?;
+        unit.usable.get_or_insert(["part", "capacity"].iter().any(|key| table.get(key).is_some()));
         if spec.nodes.contains_key(name) {
             return Err(unit
                 .origin
@@ -161,7 +168,13 @@ fn read_groups(spec: &ClusterSpec) -> Result<Vec<Group>> {
                 .help("give `ports` 1 or more"));
         }
         let group = Group::new(name, unit.count.as_ref(), Machine::default(), &unit.origin)?;
-        groups.push(Group { price: Some(unit.price), appliance: Some(unit), ..group });
+        groups.push(Group {
+            monthly: unit.monthly,
+            oversubscription: unit.oversubscription.clone(),
+            price: Some(unit.price),
+            appliance: Some(unit),
+            ..group
+        });
     }
     groups.retain(|group| group.count > 0);
     check_names(spec, &groups)?;

@@ -16,6 +16,21 @@ pub struct Fabric {
     pub leaves: u32,
     /// The ports that nodes and appliances take up.
     pub edge_ports: u64,
+    /// The cables between all its leaves and the spine.
+    pub trunks: u64,
+}
+
+pub(super) fn check_oversubscription(ratio: &Located<f64>, fabric: &FabricSpec) -> Result<()> {
+    if !(0.25..=1000.0).contains(&ratio.value) {
+        return Err(ratio.origin.error("this oversubscription makes no sense").help("give 1 for none, or 2 for 2:1"));
+    }
+    if ratio.value != 1.0 && fabric.leaf_ports.is_none() {
+        return Err(ratio
+            .origin
+            .error("one switch has no uplinks to oversubscribe")
+            .help("add leaf_ports = 32 to the fabric"));
+    }
+    Ok(())
 }
 
 impl Fabric {
@@ -24,24 +39,11 @@ impl Fabric {
         if let Some(ports) = spec.leaf_ports.as_ref().filter(|ports| !(1..=MAX_LEAF_PORTS).contains(&ports.value)) {
             return Err(ports.origin.error(format!("a leaf has from 1 to {MAX_LEAF_PORTS} ports")));
         }
-        if !(0.25..=1000.0).contains(&spec.oversubscription.value) {
-            return Err(spec
-                .oversubscription
-                .origin
-                .error("this oversubscription makes no sense")
-                .help("give 1 for none, or 2 for 2:1"));
-        }
-        if spec.oversubscription.value != 1.0 && spec.leaf_ports.is_none() {
-            return Err(spec
-                .oversubscription
-                .origin
-                .error("one switch has no uplinks to oversubscribe")
-                .help("add leaf_ports = 32"));
-        }
+        check_oversubscription(&spec.oversubscription, &spec)?;
         if !(256..=65_536).contains(&spec.mtu.0) {
             return Err(spec.mtu.origin.error("an MTU lies between 256 B and 64 KiB"));
         }
-        Ok(Self { name: name.to_owned(), spec, leaves: 0, edge_ports: 0 })
+        Ok(Self { name: name.to_owned(), spec, leaves: 0, edge_ports: 0, trunks: 0 })
     }
 
     /// The links that a leaf's uplink is modelled as: one if adaptive routing pools them.

@@ -54,6 +54,10 @@ pub struct Group {
     pub appliance: Option<ApplianceSpec>,
     /// The price of one member, where it was given as a whole.
     pub price: Option<f64>,
+    /// What one member costs each month.
+    pub monthly: f64,
+    /// That of its own leaves, where it is not the fabric's.
+    pub oversubscription: Option<Located<f64>>,
     /// Each member's connections to the fabrics: one for each NIC.
     pub ports: Vec<Port>,
     pub origin: Origin,
@@ -73,6 +77,8 @@ impl Group {
             machine: Arc::new(machine),
             appliance: None,
             price: None,
+            monthly: 0.0,
+            oversubscription: None,
             ports: Vec::new(),
             origin: origin.clone(),
             nvlink_domain: None,

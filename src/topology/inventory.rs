@@ -63,6 +63,8 @@ kinds! {
     DirtyPages = "dirty pages", "the dirty-page limit of {}";
     Stream = "stream", "the default CUDA stream of {}";
     ReadAhead = "read-ahead", "the read-ahead of {}";
+    Drains = "drains", "the room for writes that wait to drain, of {}";
+    Fills = "fills", "the reads under way of {}";
     LibraryPool = "library threads", "the library's threads of {}";
     MainThread = "main thread", "the library's main thread of {}";
 }
@@ -72,7 +74,7 @@ impl ResourceKind {
     /// that is slow, so of several saturated resources the deepest is the cause.
     pub fn depth(self) -> u8 {
         match self {
-            Self::LibraryPool | Self::IoThreads | Self::DirtyPages | Self::ReadAhead => 0,
+            Self::Drains | Self::Fills | Self::LibraryPool | Self::IoThreads | Self::DirtyPages | Self::ReadAhead => 0,
             Self::GpuBuffers | Self::HostBuffers | Self::Submitter => 1,
             Self::Slots | Self::SessionSlots => 2,
             Self::ClientThreads | Self::ServerThreads | Self::Thread | Self::Stream | Self::MainThread => 3,

@@ -38,17 +38,12 @@ pub fn check(job: &Job) -> Result<()> {
 pub fn check_together(jobs: &Named<Job>) -> Result<()> {
     let trainings =
         || jobs.iter().filter(|(_, job)| matches!(job.workload, Workload::Training(_))).map(|(name, _)| name);
-    let mut stalled = Vec::new();
+
     for name in jobs.values().filter_map(|job| job.checkpoint()?.stalls.as_ref()) {
         if !trainings().any(|training| *training == name.value) {
             let message = format!("there is no job `{}` with a `training` table", name.value);
             return Err(name.origin.error(message).help(suggest(name, trainings())));
         }
-        if stalled.contains(&&name.value) {
-            let message = format!("another checkpoint stalls `{}` already", name.value);
-            return Err(name.origin.error(message).help("compare checkpoints as variants"));
-        }
-        stalled.push(&name.value);
     }
     Ok(())
 }

@@ -108,7 +108,7 @@ impl Cycle {
                 stalls: checkpoint.stalls.as_ref().and_then(|name| jobs.get_index_of(name.as_str())),
             },
             Workload::Training(_) => Role::Training,
-            Workload::KvCache(cache) if cache.count.is_none() => Role::Serving,
+            Workload::KvCache(cache) if cache.goes_on() => Role::Serving,
             _ if endless(index) => Role::Endless,
             _ => Role::Once,
         };

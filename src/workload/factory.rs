@@ -32,6 +32,9 @@ pub fn generator(job: &Job, run: &RunInfo) -> Result<Box<dyn Generator>> {
 
 /// The files that a job reads while it runs.
 pub fn input_files(job: &Job) -> Vec<PathBuf> {
+    if let Workload::KvCache(spec) = &job.workload {
+        return spec.trace.iter().chain(&spec.config).map(|name| name.origin.resolve(name)).collect();
+    }
     let Workload::Replay(spec) = &job.workload else { return Vec::new() };
     spec.trace.iter().filter_map(|trace| trace.0.path().ok()).collect()
 }

@@ -6,7 +6,7 @@ use super::cycle::{Cue, Phase, Report};
 use super::outcome::Outcome;
 use crate::input::{Files, Result};
 use crate::path::spec::LibrarySpec;
-use crate::path::{Path, Request};
+use crate::path::{Path, Request, Tier};
 use crate::units::{Bytes, Op, Rate, Time};
 
 /// What a generator wants done.
@@ -57,12 +57,17 @@ impl Context {
 }
 
 /// What a generator needs to know of the run that it is part of.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct RunInfo<'a> {
     pub files: &'a dyn Files,
     pub gpus: u32,
     /// The GPUs of the real job, for which those stand.
     pub whole_gpus: u32,
+    /// The real nodes that those are on.
+    pub nodes: u32,
+    pub tflops: f64,
+    /// Its storage, and those behind it.
+    pub tiers: Vec<Tier>,
     /// A part of each shard may stand for all of it.
     pub shortens: bool,
     /// The run describes a horizon, over which checkpoints recur.

@@ -14,21 +14,25 @@ pub struct Placed {
     /// Its storage, by number, and the share of that which its transfers take.
     pub storage: Option<usize>,
     pub load: f64,
+    /// Some tier of it keeps a shard when the node that wrote it dies.
+    pub outlasts_a_node: bool,
 }
 
 /// One checkpoint of a training job, in seconds.
 #[derive(Clone, Copy)]
-pub(super) struct Level {
+pub(super) struct Schedule {
     pub every: f64,
     /// The training time that a save costs, and how long it takes to be durable.
     pub lost: f64,
     pub saved_in: f64,
+    /// What `lost` is while no save has to wait for the one before.
+    held: f64,
     /// From a failure until training goes on, and the failures a second that are mended from this checkpoint.
     pub recovery: f64,
     pub failures: f64,
 }
 
-impl Level {
+impl Schedule {
     pub fn new(job: &Job, spec: &CheckpointSpec, lost: f64, saved_in: f64, restored_in: f64) -> Self {
         let every = job.paced(*spec.every).as_secs();
         Self {
@@ -36,6 +40,7 @@ impl Level {
             // An asynchronous checkpoint that outlasts the interval holds up the next one.
             lost: lost.max(saved_in - every),
             saved_in,
+            held: lost,
             recovery: job.paced(spec.restart).as_secs() + restored_in,
             failures: spec.failure_every.as_ref().map_or(0.0, |period| 1.0 / job.paced(period.value).as_secs()),
         }
@@ -43,15 +48,30 @@ impl Level {
 }
 
 /// The time that a second of training takes, with its checkpoints.
-fn stretch(levels: &[Level]) -> f64 {
+fn stretch(levels: &[Schedule]) -> f64 {
     1.0 + levels.iter().map(|level| level.lost / level.every).sum::<f64>()
 }
 
 /// The share of the time that goes into training which is kept. A failure falls on average half a cycle after a
 /// checkpoint became durable, which was `saved_in` after the state that it holds.
-pub(super) fn kept(levels: &[Level]) -> f64 {
-    let cost = |level: &Level| level.recovery + level.every * stretch(levels) / 2.0 + (level.saved_in - level.lost);
+pub(super) fn kept(levels: &[Schedule]) -> f64 {
+    let cost = |level: &Schedule| level.recovery + level.every * stretch(levels) / 2.0 + (level.saved_in - level.lost);
     (1.0 - levels.iter().map(|level| level.failures * cost(level)).sum::<f64>()).max(0.0) / stretch(levels)
+}
+
+/// The interval of one of `levels` that keeps the most, to within half a per cent.
+fn best_every(levels: &[Schedule], index: usize) -> f64 {
+    let own = levels[index];
+    let with = |every: f64| {
+        let mut levels = levels.to_vec();
+        levels[index] = Schedule { every, lost: own.held.max(own.saved_in - every), ..own };
+        kept(&levels)
+    };
+    let intervals = (0..1600).map(|step| 1.01_f64.powi(step));
+    intervals
+        .map(|every| (every, with(every)))
+        .reduce(|best, next| if next.1 > best.1 { next } else { best })
+        .map_or(own.every, |it| it.0)
 }
 
 impl Cycle {
@@ -64,14 +84,14 @@ impl Cycle {
     }
 
     /// Each checkpoint as it was measured, if it was.
-    fn levels(&self, jobs: &Named<Job>, outcomes: &[Outcome], placed: &[Placed]) -> Option<Vec<(usize, Level)>> {
+    fn levels(&self, jobs: &Named<Job>, outcomes: &[Outcome], placed: &[Placed]) -> Option<Vec<(usize, Schedule)>> {
         let level = |index: usize, slower: f64| {
             let (spec, outcome) = (jobs[index].checkpoint()?, &outcomes[index]);
             let saved_in = outcome.checkpoint_s? * slower;
             let held = self.held[index].map_or(saved_in, Time::as_secs);
             let late = self.stalls(index).map_or(0.0, |training| self.late_s(Phase::Save(index), training));
             let restored_in = if spec.restore { outcome.restore_s? } else { 0.0 };
-            Some((index, Level::new(&jobs[index], spec, held + late, saved_in, restored_in)))
+            Some((index, Schedule::new(&jobs[index], spec, held + late, saved_in, restored_in)))
         };
         let checkpoints = (0..jobs.len()).filter(|&job| matches!(self.roles[job], Role::Checkpoint { .. }));
         let alone: Vec<_> = checkpoints.map(|index| level(index, 1.0)).collect::<Option<_>>()?;
@@ -89,6 +109,26 @@ impl Cycle {
         alone.iter().map(|&(index, _)| level(index, slower(index))).collect()
     }
 
+    /// A failure that takes a node with it is mended from the most frequent checkpoint that outlasts the node. Gives, by
+    /// training job, the rate of those that none can mend.
+    fn hand_on_node_losses(&self, jobs: &Named<Job>, placed: &[Placed], all: &mut [(usize, Schedule)]) -> Vec<f64> {
+        let mut fatal = vec![0.0; jobs.len()];
+        for nth in 0..all.len() {
+            let index = all[nth].0;
+            let (Some(training), false) = (self.stalls(index), placed[index].outlasts_a_node) else { continue };
+            let losses = all[nth].1.failures * jobs[index].checkpoint().map_or(0.0, |spec| spec.node_loss.0);
+            all[nth].1.failures -= losses;
+            let safe = all
+                .iter_mut()
+                .filter(|(other, _)| self.stalls(*other) == Some(training) && placed[*other].outlasts_a_node);
+            match safe.min_by(|a, b| a.1.every.total_cmp(&b.1.every)) {
+                Some((_, level)) => level.failures += losses,
+                None => fatal[training] += losses,
+            }
+        }
+        fatal
+    }
+
     /// Adds the horizon's figures to the jobs' outcomes. Gives how often each phase, as it was simulated, occurs in a
     /// second; nothing if the run had no checkpoint, or ended before its last phase.
     pub fn conclude(
@@ -98,8 +138,9 @@ impl Cycle {
         placed: &[Placed],
         horizon: Time,
     ) -> Option<Vec<f64>> {
-        let all = self.levels(jobs, outcomes, placed).filter(|all| !all.is_empty() && self.is_over())?;
-        let levels_of = |training: usize| -> Vec<Level> {
+        let mut all = self.levels(jobs, outcomes, placed).filter(|all| !all.is_empty() && self.is_over())?;
+        let fatal = self.hand_on_node_losses(jobs, placed, &mut all);
+        let levels_of = |training: usize| -> Vec<Schedule> {
             all.iter().filter(|(index, _)| self.stalls(*index) == Some(training)).map(|it| it.1).collect()
         };
         let mut weights = vec![0.0; self.lasted_s.len()];
@@ -120,10 +161,18 @@ impl Cycle {
             let held_up: f64 = phases.map(|phase| weights[phase.index()] * self.late_s(phase, training)).sum();
             outcomes[training].slow_down((1.0 - held_up).max(1e-6));
             let Some(utilisation) = outcomes[training].gpu_utilisation else { continue };
-            let goodput = utilisation * kept(&levels_of(training));
+            let levels = levels_of(training);
+            // Only the work since the last such failure is left at the end.
+            let expected = fatal[training] * horizon.as_secs();
+            let survives = if expected > 0.0 { -(-expected).exp_m1() / expected } else { 1.0 };
+            let goodput = utilisation * kept(&levels) * survives;
             outcomes[training].goodput = Some(goodput);
             outcomes[training].lost_s = Some((1.0 - goodput) * horizon.as_secs());
-            for &(index, level) in all.iter().filter(|(index, _)| self.stalls(*index) == Some(training)) {
+            let own = all.iter().filter(|(index, _)| self.stalls(*index) == Some(training));
+            for (nth, &(index, level)) in own.enumerate() {
+                outcomes[index].best_every_s = (level.failures > 0.0).then(|| best_every(&levels, nth));
+                let gone = "a dead node's shard is gone, and with it all the work so far; give the storage a `backed_by`, or add a checkpoint on shared storage";
+                outcomes[index].warnings.extend((expected > 0.0).then(|| gone.to_owned()));
                 outcomes[index].goodput = Some(goodput);
                 outcomes[index].goodput_basis = Some(basis(level, horizon));
                 let warning = "goodput is zero, because failures come faster than work is saved";
@@ -134,7 +183,7 @@ impl Cycle {
     }
 }
 
-fn basis(level: Level, horizon: Time) -> String {
+fn basis(level: Schedule, horizon: Time) -> String {
     let failures = match level.failures {
         0.0 => "no failures".to_owned(),
         rate => format!("a failure every {}", seconds(1.0 / rate)),

@@ -1,7 +1,9 @@
 //! What a workload measures in its own terms. It is flattened into the job's results.
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::path::Tier;
 use crate::units::{Time, significant};
 
 /// Declares each figure once: its field, its label in a table, and how it is printed.
@@ -11,6 +13,16 @@ macro_rules! figures {
         #[serde(default)]
         pub struct Outcome {
             $( $(#[$doc])* #[serde(skip_serializing_if = "Option::is_none")] pub $field: Option<f64>, )*
+            /// Of a KV cache: the time to the first token, and what it would be if every prefix were computed again.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub ttft_us: Option<Percentiles>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub recompute_us: Option<Percentiles>,
+            #[serde(skip_serializing_if = "IndexMap::is_empty")]
+            pub tiers: IndexMap<String, TierUse>,
+            /// Its data does not fit where it is put.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub overflows: Option<bool>,
             /// How `goodput` was put together.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub goodput_basis: Option<String>,
@@ -28,11 +40,33 @@ macro_rules! figures {
         impl Outcome {
             /// The figures that are present, labelled and formatted for a table.
             pub fn rows(&self) -> Vec<(&'static str, String)> {
-                let rows = [$(($label, self.$field.map($show))),*];
+                let times = |it: &Percentiles| format!("{}, {}", micros(it.mean), micros(it.p99));
+                let hits = self.tiers.iter().map(|(name, tier)| format!("{name} {}", percent(tier.hit_ratio)));
+                let rows = [
+                    $(($label, self.$field.map($show)),)*
+                    ("First token mean, p99", self.ttft_us.as_ref().map(times)),
+                    ("If recomputed", self.recompute_us.as_ref().map(times)),
+                    ("Read from", hits.reduce(|all, next| format!("{all}, {next}"))),
+                ];
                 rows.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
             }
         }
     };
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Percentiles {
+    pub mean: f64,
+    pub p50: f64,
+    pub p99: f64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TierUse {
+    /// The tier's share of the bytes that were asked for.
+    pub hit_ratio: f64,
 }
 
 figures! {
@@ -53,6 +87,8 @@ figures! {
     /// The training time that one checkpoint costs.
     checkpoint_lost_s: "Lost to each checkpoint", seconds;
     restore_s: "Restore time", seconds;
+    /// The training time between checkpoints that would give the most goodput.
+    best_every_s: "Best interval", seconds;
     /// The share of the horizon that is compute which is kept.
     goodput: "Goodput", percent;
     /// The rest of the horizon: waits for data, checkpoints, restarts and work that is done again.
@@ -94,6 +130,11 @@ impl Outcome {
         let warning = "I/Os failed, so the workload's own figures are left out".to_owned();
         let warnings = self.warnings.iter().cloned().chain((!self.rows().is_empty()).then_some(warning)).collect();
         Self { backlog_growing: self.backlog_growing, warnings, ..Self::default() }
+    }
+
+    pub fn set_hit_ratios(&mut self, tiers: &[Tier], ratios: impl IntoIterator<Item = f64>) {
+        self.tiers =
+            tiers.iter().zip(ratios).map(|(tier, hit_ratio)| (tier.name.clone(), TierUse { hit_ratio })).collect();
     }
 
     /// Training goes at `factor` times the pace that these figures show.

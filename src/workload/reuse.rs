@@ -1,8 +1,10 @@
 //! How a job's reading spreads over its files, and so how much of it a cache in its storage can answer.
 
 use super::ai::spec::KvCacheSpec;
+use super::generator::RunInfo;
 use super::job::Workload;
-use crate::path::spec::Purpose;
+use crate::path::Tier;
+use crate::path::spec::{Eviction, Purpose};
 use crate::units::Bytes;
 
 impl Workload {
@@ -15,6 +17,42 @@ impl Workload {
             Self::KvCache(_) => Some(Purpose::KvCache),
             Self::Synthetic(_) | Self::Replay(_) => None,
         }
+    }
+
+    /// Each tier's share of its reads once the tiers are full, for a job that goes through more data than a run can.
+    pub fn tier_shares(&self, run: &RunInfo) -> Option<Vec<f64>> {
+        let nodes = f64::from(run.nodes);
+        let holds = |tier: &Tier| match self {
+            _ if !tier.read_through => Some(0.0),
+            Self::Training(training) => {
+                let fits = training.dataset.as_ref().map_or(0.0, |all| (tier.room.as_f64() / all.as_f64()).min(1.0));
+                // Every epoch deals the samples anew, so a node has seen only some of those that it is given.
+                let epochs = (1..(*training.epochs).clamp(2, 1000))
+                    .map(|epoch| fits.min(1.0 - (1.0 - 1.0 / nodes).powi(epoch as i32)));
+                Some(match tier.eviction {
+                    _ if !tier.is_shared && nodes > 1.0 => epochs.clone().sum::<f64>() / epochs.count() as f64,
+                    _ if fits == 1.0 => 1.0,
+                    Eviction::None => fits,
+                    // A sample is used once in each epoch, and must last from its place in one to that in the next.
+                    _ => fits + (1.0 - fits) * (1.0 - fits).ln(),
+                })
+            }
+            Self::Synthetic(load) if load.total.is_none() => {
+                let files = f64::from(run.whole_gpus) * f64::from(load.thread_count())
+                    / if tier.is_shared { 1.0 } else { nodes };
+                let fits = (tier.room.as_f64() / (files * load.file_size.as_f64())).min(1.0);
+                // A scan that does not fit has pushed out each block before it comes round again.
+                Some(if load.is_random() || tier.eviction == Eviction::None { fits } else { fits.floor() })
+            }
+            _ => None,
+        };
+        let (mut shares, mut nearer) = (Vec::new(), 0.0_f64);
+        for (level, tier) in run.tiers.iter().enumerate() {
+            let within =
+                if level + 1 == run.tiers.len() { holds(tier).map(|_| 1.0)? } else { holds(tier)?.max(nearer) };
+            shares.push(within - std::mem::replace(&mut nearer, within));
+        }
+        Some(shares)
     }
 
     /// The files that a job of so many `gpus` works on from start to end, and whether they are as many for each GPU.

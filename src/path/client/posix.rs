@@ -92,10 +92,10 @@ impl RouteBuilder<'_, '_> {
     }
 
     /// Data that the application keeps in its own pinned host memory.
-    pub fn read_cached(&mut self) {
+    pub fn in_pinned_memory(&mut self) {
         (self.routed.kind, self.routed.detour) = (RouteKind::CacheHit, None);
         let (node, call) = (self.node, self.software.call.max(Time::nanos(1)));
-        self.through_host(&self.client.end, Op::Read, self.request.size, |builder| {
+        self.through_host(&self.client.end, self.request.op, self.request.size, |builder| {
             builder.work(node, StageKind::Software, call)
         });
     }

@@ -6,12 +6,15 @@ use crate::input::{Item, Located, Named, Result};
 use crate::path::transport::protocol;
 use crate::path::transport::protocol::check_grain;
 use crate::path::transport::spec::ProtocolSpec;
-use crate::topology::spec::SoftwareSpec;
+use crate::topology::spec::{ApplianceSpec, SoftwareSpec};
 use crate::topology::{DeviceId, Fabric, Host, Topology};
 use crate::units::Bytes;
 
 /// The chunk that mdadm uses unless told otherwise.
 const MD_STRIPE: Bytes = Bytes::kib(512);
+
+/// What reaches other nodes' memory: a target that polls, and copies nothing.
+const MEMORY_OVER_RDMA: &str = "spdk-rdma";
 
 /// What holds a part of the data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +64,12 @@ pub struct Storage {
 
 impl Storage {
     pub fn new(name: &str, spec: &StorageSpec, topology: &Topology, protocols: &Named<Item>) -> Result<Self> {
+        let mut spec = spec.clone();
+        if spec.memory {
+            spec.filesystem = FileSystem::Tmpfs;
+            spec.protocol = spec.protocol.or((!spec.servers.is_empty()).then(|| MEMORY_OVER_RDMA.to_owned().into()));
+        }
+        let spec = &spec;
         spec.stripe.iter().try_for_each(check_grain)?;
         if let Some(count) = spec.stripe_count.as_ref().filter(|count| count.value == 0) {
             return Err(count
@@ -158,21 +167,52 @@ impl Storage {
         Bytes(units.fold(0, |sum: u64, unit| sum.saturating_add(unit.cache.0)))
     }
 
-    /// What it holds after protection. Local drives count on every node that has GPUs.
+    /// What it may hold, over all nodes.
     pub fn capacity(&self, topology: &Topology) -> Bytes {
-        let holds = |host, backend| match backend {
-            Backend::Drive(drive) => topology.machine(host).drive(drive).capacity.as_f64(),
-            _ => topology.group(host).appliance.as_ref().map_or(0.0, |unit| unit.capacity.as_f64()),
+        let hosts = topology.hosts().filter(|&host| !topology.machine(host).gpus.is_empty());
+        match self.remote {
+            Some(_) => self.room(topology, Host { group: 0, index: 0 }),
+            None => Bytes(hosts.map(|host| self.room(topology, host).as_f64()).sum::<f64>() as u64),
+        }
+    }
+
+    /// What it may hold for the client `host`: on that node if it is local, and else in all.
+    pub fn room(&self, topology: &Topology, host: Host) -> Bytes {
+        self.spec.capacity.as_deref().copied().unwrap_or_else(|| self.devices_hold(topology, host))
+    }
+
+    /// The same by its devices alone, after protection.
+    pub fn devices_hold(&self, topology: &Topology, host: Host) -> Bytes {
+        let holds = |host, backend| {
+            let (machine, unit) = (topology.machine(host), topology.group(host).appliance.as_ref());
+            let raw = match (backend, unit) {
+                (Backend::Drive(drive), _) => machine.drive(drive).capacity.as_f64(),
+                (_, Some(unit)) => unit.capacity.as_f64(),
+                _ => machine.sockets.iter().map(|&socket| machine.socket(socket).dram.as_f64()).sum(),
+            };
+            raw / self.amplification_on(unit)
         };
-        let of_client = |host| {
-            let drives = topology.machine(host).select(&self.spec.drives, "nvme").unwrap_or_default();
-            drives.into_iter().map(|drive| holds(host, Backend::Drive(drive))).sum::<f64>()
-        };
-        let raw: f64 = match &self.remote {
+        let all: f64 = match &self.remote {
             Some(remote) => remote.targets.iter().map(|it| holds(remote.servers[it.server as usize], it.backend)).sum(),
-            None => topology.hosts().filter(|&host| !topology.machine(host).gpus.is_empty()).map(of_client).sum(),
+            None if self.in_memory() => holds(host, Backend::Memory),
+            None => {
+                let drives = topology.machine(host).select(&self.spec.drives, "nvme").unwrap_or_default();
+                drives.into_iter().map(|drive| holds(host, Backend::Drive(drive))).sum()
+            }
         };
-        Bytes((raw / self.protection.amplification()) as u64)
+        Bytes(all as u64)
+    }
+
+    /// The bytes that are stored for each byte written, unless the `unit`'s figures allow for that already.
+    pub fn amplification_on(&self, unit: Option<&ApplianceSpec>) -> f64 {
+        if unit.is_some_and(|unit| unit.usable == Some(true)) { 1.0 } else { self.protection.amplification() }
+    }
+
+    /// Whether what is written to it outlasts the node that wrote it.
+    pub fn outlasts_a_node(&self, topology: &Topology) -> bool {
+        let is_apart =
+            |remote: &Remote| remote.one_of_each_group.iter().all(|&host| topology.machine(host).gpus.is_empty());
+        self.remote.as_ref().is_some_and(|remote| is_apart(remote) || self.protection.amplification() > 1.0)
     }
 }
 

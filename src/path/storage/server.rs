@@ -15,7 +15,7 @@ impl<'t> RouteBuilder<'_, 't> {
     /// A black box: its quoted figures already hold all that happens inside, the protocol's work included.
     pub fn enter_appliance(&mut self, rpc: Rpc, unit: &ApplianceSpec) {
         let node = rpc.server.node;
-        let amplification = self.storage().protection.amplification();
+        let amplification = self.storage().amplification_on(Some(unit));
         let (iops, weight) = match rpc.op {
             Op::Read => (unit.read_iops, 1.0 - self.job.profile.unit_cache_hit),
             // Each copy, and the parity, is a write of its own.

@@ -27,6 +27,26 @@ words! {
     }
 }
 
+words! {
+    pub enum Eviction {
+        /// The least recently used goes first.
+        Lru = "lru",
+        /// The oldest goes first.
+        Fifo = "fifo",
+        /// What came first stays, and the rest is not kept.
+        None = "none",
+    }
+}
+
+words! {
+    pub enum Writes {
+        /// A write ends in the tier, and drains to the storage behind it afterwards.
+        Back = "back",
+        /// A write ends once the storage behind has it too.
+        Through = "through",
+    }
+}
+
 settings! {
     /// Where a job's files are: on local `drives`, or on `servers` behind a `protocol`.
     pub struct StorageSpec {
@@ -34,6 +54,18 @@ settings! {
         drives: Names;
         /// Groups of nodes or appliances, or single ones.
         servers: Names;
+        /// It is host memory: each node's own, pinned, or with `servers` theirs, over RDMA.
+        memory: bool;
+        /// Makes it a tier in front of another storage, which serves what it does not hold.
+        backed_by: Option<Located<String>>;
+        /// What it may hold: on each node if it is local, and else in all. Unset, all that its devices hold.
+        capacity: Option<Located<Bytes>>;
+        /// What a full tier drops.
+        eviction: Eviction = "lru";
+        /// A tier keeps what a read has fetched from behind it.
+        read_through: bool = "true";
+        /// When a write to a tier ends.
+        writes: Writes = "back";
         /// A built-in protocol, a `[protocol.NAME]` table or a file.
         protocol: Option<Located<String>>;
         /// How requests find a drive. Unset: `nearest` for local drives, `striped` where the protocol stripes, else `random`.

@@ -20,16 +20,34 @@ const MOST_ROWS: usize = 500;
 pub fn html(results: &Results, overlay: &Overlay, story: &[String]) -> Result<String> {
     let runs = &results.runs;
     let verdict = Verdict::on(runs);
-    let (claim, reason) = (escape(&verdict.claim), escape(&verdict.reason));
-    let about = escape(summary::description(results).unwrap_or("gdssim"));
     let story: String = story.iter().map(|paragraph| format!("<p>{}</p>", escape(paragraph))).collect();
     let story = if story.is_empty() { story } else { format!(r#"<section class="card prose">{story}</section>"#) };
     let (machine, resources) = machine::sections(results)?;
     let (figures, remarks) = (table(&summary::table(runs)), remarks(runs));
     let (plots, assumptions) = (plots(results, overlay), table(&summary::assumptions(runs)));
-    let (style, script) = (include_str!("page.css"), include_str!("page.js"));
-    let (version, seed) = (escape(&results.version), runs.first().map_or(0, |run| run.seed));
-    Ok(format!(
+    let seed = runs.first().map_or(0, |run| run.seed);
+    let script = include_str!("page.js");
+    let body = format!(
+        r#"{machine}
+{story}
+<h2>Figures</h2>
+<section class="card">{figures}{remarks}</section>
+<h2>Plots</h2>
+{plots}
+<h2>Assumptions</h2>
+<details class="card long" open><summary>Values that the scenario did not give</summary>{assumptions}</details>
+{resources}
+<div id="tip" hidden></div>
+<script>{script}</script>"#
+    );
+    let header = [summary::description(results).unwrap_or("gdssim"), &verdict.claim, &verdict.reason];
+    Ok(frame(header, &body, &format!("Simulated with gdssim {}, seed {seed}.", results.version)))
+}
+
+/// A page around `body`, which is markup. Its header says what it is about, a claim, and the reason.
+pub fn frame(header: [&str; 3], body: &str, footer: &str) -> String {
+    let ([about, claim, reason], footer, style) = (header.map(escape), escape(footer), include_str!("page.css"));
+    format!(
         r#"<!doctype html>
 <html lang="en">
 <head>
@@ -42,25 +60,15 @@ pub fn html(results: &Results, overlay: &Overlay, story: &[String]) -> Result<St
 </head>
 <body>
 <header><p class="about">{about}</p><h1>{claim}</h1><p class="reason">{reason}</p></header>
-{machine}
-{story}
-<h2>Figures</h2>
-<section class="card">{figures}{remarks}</section>
-<h2>Plots</h2>
-{plots}
-<h2>Assumptions</h2>
-<details class="card long" open><summary>Values that the scenario did not give</summary>{assumptions}</details>
-{resources}
-<footer>Simulated with gdssim {version}, seed {seed}. ± is a 95% interval of the simulation, without the model's own error.</footer>
-<div id="tip" hidden></div>
-<script>{script}</script>
+{body}
+<footer>{footer}</footer>
 </body>
 </html>
 "#
-    ))
+    )
 }
 
-fn table(table: &Table) -> String {
+pub fn table(table: &Table) -> String {
     let numeric: Vec<bool> = (0..table.header.len()).map(|column| table.is_numeric(column)).collect();
     let line = |tag: &str, cells: &[String]| {
         let cells = cells.iter().zip(&numeric).map(|(cell, &numeric)| {

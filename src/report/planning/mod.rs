@@ -1,10 +1,12 @@
 //! A plan's answer as text and as a picture, the targets of a run, and the script for a sweep on Slurm.
 
+mod page;
 mod picture;
 mod slurm;
 mod text;
 mod wording;
 
+pub use page::{csv, html};
 pub use picture::figure;
 pub use slurm::slurm_script;
 pub use text::{misses, text};

@@ -1,26 +1,70 @@
 //! Cost against performance, with one chart for each target.
 
+use indexmap::IndexSet;
+
 use super::{text, wording};
-use crate::report::plot::chart::{Axis, Bar, BarColumn, Bars, Mark, Series, Sheet, Style, XyChart};
-use crate::report::plot::{Colour, Figure};
-use crate::study::plan::answer::{Answer, Cheapest, Check, Design, Finding, Reach, Step, Verdict};
+use crate::report::plot::chart::{Axis, Bar, BarColumn, Bars, Mark, Point, Series, Sheet, Style, XyChart};
+use crate::report::plot::{Colour, Figure, INK};
+use crate::study::plan::answer::{Answer, Candidate, Cheapest, Check, Design, Finding, Reach, Step, Verdict};
 
 /// The candidates that are only bounded stay in the background.
 const FAINT: Colour = Colour(0xcfd5de);
 
 pub fn figure(answer: &Answer) -> Figure {
+    sheet(answer).figure()
+}
+
+/// For a page that already gives the decision.
+pub fn untitled(answer: &Answer) -> Figure {
+    let mut sheet = sheet(answer);
+    (sheet.subtitle, sheet.footnote) = Default::default();
+    sheet.figure()
+}
+
+fn sheet(answer: &Answer) -> Sheet {
     match &answer.finding {
         Finding::Cheapest(found) => cheapest(found),
         Finding::Most { key, designs } => most(key, designs),
     }
 }
 
-fn cheapest(found: &Cheapest) -> Figure {
+fn cheapest(found: &Cheapest) -> Sheet {
     let stated = found.candidates.iter().map(|candidate| candidate.bounds.len()).max().unwrap_or(0);
     let mut sheet = Sheet::new("Cost against performance", text::headline(&found.design));
     sheet.footnote = text::search(found);
+    if found.candidates.iter().filter(|candidate| candidate.goodput.is_some()).count() > 1 {
+        sheet = sheet.row(trade_offs(found));
+    }
     let indexes: Vec<usize> = (0..stated).collect();
-    indexes.chunks(2).fold(sheet, |sheet, pair| sheet.row(pair.iter().map(|&index| chart(found, index)))).figure()
+    indexes.chunks(2).fold(sheet, |sheet, pair| sheet.row(pair.iter().map(|&index| chart(found, index))))
+}
+
+/// Goodput against cost, with a colour for each vendor; and the total, where idle GPUs have a price.
+fn trade_offs(found: &Cheapest) -> Vec<XyChart> {
+    let vendors: IndexSet<_> = found.candidates.iter().map(|candidate| &candidate.choice.variant).collect();
+    let chart = |axis: Axis, value: fn(&Candidate) -> Option<f64>, chosen: Option<f64>| {
+        let of_vendor = |(index, vendor): (usize, &&Option<String>)| {
+            let own = found.candidates.iter().filter(|candidate| candidate.choice.variant == **vendor);
+            let style = Style { line: None, colour: Colour::nth(index), ..Style::line(FAINT, index % 3) };
+            Series::new(
+                vendor.as_deref().unwrap_or("simulated"),
+                style,
+                own.filter_map(|it| Some((it.cost?, value(it)?))),
+            )
+        };
+        let mut series: Vec<Series> =
+            vendors.iter().enumerate().map(of_vendor).filter(|it| !it.points.is_empty()).collect();
+        let point = chosen.map(|y| Point { x: found.design.cost, y, interval: None, label: "chosen".to_owned() });
+        series.push(Series::new("", Style::marks(INK, Mark::Ring), point));
+        XyChart::new(Axis::linear("Cost of the hardware"), axis, series)
+    };
+    let goodput = chart(Axis::percent("Goodput").zoomed(), |it| it.goodput, found.design.goodput);
+    let total = found
+        .design
+        .money
+        .as_ref()
+        .map(|money| chart(Axis::linear("Total, with idle GPUs").zoomed(), |it| it.total_cost, Some(money.total)));
+    [goodput].into_iter().chain(total).collect()
 }
 
 /// The axis of a target, and what its values are multiplied by on it.
@@ -57,7 +101,7 @@ fn chart(found: &Cheapest, target: usize) -> XyChart {
     chart
 }
 
-fn most(key: &str, designs: &[Reach]) -> Figure {
+fn most(key: &str, designs: &[Reach]) -> Sheet {
     let column = |heading: &str, bar: &dyn Fn(&Reach) -> (f64, String)| {
         let bars = designs.iter().map(|reach| (bar(reach), Colour::of_path(&reach.choice.path)));
         let bars = bars.map(|((value, text), colour)| Bar::new(value, text, colour)).collect();
@@ -73,5 +117,5 @@ fn most(key: &str, designs: &[Reach]) -> Figure {
         columns.push(column("Cost", &|reach| (reach.design.cost, wording::price(reach.design.cost))));
     }
     let labels = designs.iter().map(|reach| wording::design(&reach.choice)).collect();
-    Sheet::new(text::reverse_headline(key), "").row([Bars { labels, columns }]).figure()
+    Sheet::new(text::reverse_headline(key), "").row([Bars { labels, columns }])
 }

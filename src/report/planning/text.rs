@@ -6,6 +6,7 @@ use crate::report::words::{Naming, counted, listed, percent};
 use crate::sim::results::Run;
 use crate::study::plan::Expectation;
 use crate::study::plan::answer::{Answer, Cheapest, Check, Design, Finding, Reach, Status, Step, Verdict};
+use crate::workload::outcome::seconds;
 
 /// A longer list of a sweep's missed targets is cut short.
 const MOST_MISSES: usize = 20;
@@ -19,7 +20,11 @@ pub fn text(answer: &Answer) -> String {
 }
 
 pub fn headline(design: &Design) -> String {
-    let (name, cost) = (wording::design(&design.choice), price(design.cost));
+    let name = wording::design(&design.choice);
+    let cost = match &design.money {
+        Some(money) => format!("{} over {} years, idle GPUs included", price(money.total), money.years),
+        None => price(design.cost),
+    };
     match design.verdict {
         Verdict::Met => format!("The cheapest design that meets the targets costs {cost}: {name}."),
         Verdict::Undecided => format!("No design is sure to meet the targets. One that may costs {cost}: {name}."),
@@ -33,29 +38,67 @@ pub fn reverse_headline(key: &str) -> String {
 
 fn cheapest(answer: &Answer, found: &Cheapest) -> Vec<String> {
     let design = &found.design;
-    let mut remarks = blockers(design) + &bottleneck(design);
-    if let Some(share) = found.break_even {
-        let outcome = if design.verdict == Verdict::Met { "wins" } else { "holds" };
-        let text = format!("it {outcome} unless its storage delivers under {} of its quote.", percent(share));
-        remarks += &paragraph("Break-even: ", &text);
-    }
-    let basis = paragraph("Search: ", &search(found)) + &method(answer, design);
+    let lines = |remarks: Vec<Remark>| remarks.iter().map(|(lead, text)| paragraph(lead, text)).collect::<String>();
+    let shown = |table: Table| if table.rows.is_empty() { String::new() } else { table.to_string() };
     let headline = format!("{BOLD}{}{BOLD:#}", paragraph("", &headline(design)));
-    vec![headline, bill(design), targets(design), remarks, others(found), basis]
+    let basis = paragraph("Search: ", &search(found)) + &lines(method(answer, design));
+    vec![headline, shown(bill(design)), shown(targets(design)), lines(remarks(found)), shown(others(found)), basis]
 }
 
-fn bill(design: &Design) -> String {
+/// A sentence, and the words that lead it.
+pub type Remark = (&'static str, String);
+
+pub fn remarks(found: &Cheapest) -> Vec<Remark> {
+    let design = &found.design;
+    let outcome = if design.verdict == Verdict::Met && design.money.is_none() { "wins" } else { "holds" };
+    let break_even = found.break_even.map(|share| {
+        ("Break-even: ", format!("it {outcome} unless its storage delivers under {} of its quote.", percent(share)))
+    });
+    let next = found.next_unit.as_ref().map(|unit| {
+        let pays = if unit.saves > unit.costs { "It would pay for itself" } else { "It does not pay" };
+        (
+            "Next unit: ",
+            format!(
+                "one more of {} costs {} and saves {} of GPU time. {pays}.",
+                unit.of,
+                price(unit.costs),
+                price(unit.saves)
+            ),
+        )
+    });
+    let intervals = design.checkpoints.iter().filter_map(|it| {
+        let best = seconds(it.best_every_s?);
+        Some((
+            "Best interval: ",
+            format!(
+                "{} would keep the most work at one checkpoint every {best}; it has {}.",
+                it.job,
+                seconds(it.every_s)
+            ),
+        ))
+    });
+    [blockers(design), bottleneck(design), break_even, next].into_iter().flatten().chain(intervals).collect()
+}
+
+pub fn bill(design: &Design) -> Table {
     let mut table = Table::new(["bill of materials", "count", "each", "total"]);
     for line in &design.bill {
         let shown = |amount| if line.unit_price > 0.0 { price(amount) } else { String::new() };
         let total = line.unit_price * line.count as f64;
         table.row([line.item.clone(), line.count.to_string(), shown(line.unit_price), shown(total)]);
     }
-    table.row(["total", "", "", &price(design.cost)]);
-    table.to_string()
+    let running = design.cost - design.bill.iter().map(|line| line.unit_price * line.count as f64).sum::<f64>();
+    let idle = design.money.as_ref().map_or(0.0, |money| money.idle_gpus);
+    for (item, amount) in [("running and monthly costs", running), ("idle and wasted GPU time", idle)] {
+        if amount > 0.005 {
+            table.row([item, "", "", &price(amount)]);
+        }
+    }
+    table.row(["total", "", "", &price(design.cost + idle)]);
+    table
 }
 
-fn targets(design: &Design) -> String {
+pub fn targets(design: &Design) -> Table {
     let slower = format!("if {} slower", percent(design.model_error));
     let mut table = Table::new(["target", "wanted", "simulated", "headroom", &slower, "verdict"]);
     for check in &design.targets {
@@ -68,39 +111,40 @@ fn targets(design: &Design) -> String {
             wording::verdict(check.verdict).to_owned(),
         ]);
     }
-    table.to_string()
+    table
 }
 
 fn shortfall(check: &Check) -> String {
     format!("{} is {} (wanted: {})", wording::name(check), amount(check.target, check.value), wording::limit(check))
 }
 
-fn blockers(design: &Design) -> String {
+fn blockers(design: &Design) -> Option<Remark> {
     let worst = design.targets.iter().filter(|check| check.verdict == design.verdict);
     match design.verdict {
-        Verdict::Met => String::new(),
+        Verdict::Met => None,
         Verdict::Undecided => {
             let names = listed(&worst.map(wording::name).collect::<Vec<_>>());
             let text = format!("{names}, given the seeds and the model's error. Offer larger designs, or calibrate.");
-            paragraph("In doubt: ", &text)
+            Some(("In doubt: ", text))
         }
-        Verdict::Missed => paragraph("Blocked by: ", &(listed(&worst.map(shortfall).collect::<Vec<_>>()) + ".")),
+        Verdict::Missed => Some(("Blocked by: ", listed(&worst.map(shortfall).collect::<Vec<_>>()) + ".")),
     }
 }
 
-fn bottleneck(design: &Design) -> String {
+fn bottleneck(design: &Design) -> Option<Remark> {
     let loads: Vec<_> =
         design.bottlenecks.iter().map(|it| format!("{} ({} busy)", it.resource, percent(it.utilisation))).collect();
     let lead = if design.verdict == Verdict::Missed { "Busiest: " } else { "Next bottleneck: " };
-    if loads.is_empty() { String::new() } else { paragraph(lead, &(loads.join(", then ") + ", over the whole run.")) }
+    (!loads.is_empty()).then(|| (lead, loads.join(", then ") + ", over the whole run."))
 }
 
-fn others(found: &Cheapest) -> String {
+pub fn others(found: &Cheapest) -> Table {
+    let total = |design: &Design| design.money.as_ref().map_or(design.cost, |money| money.total);
     let mut table = Table::new(["other designs", "cost", "", "verdict"]);
     for other in found.cheaper_undecided.iter().chain(&found.runners_up) {
-        let difference = match found.design.cost {
+        let difference = match total(&found.design) {
             0.0 => String::new(),
-            cost => format!("{:+.1}%", (other.cost / cost - 1.0) * 100.0),
+            cost => format!("{:+.1}%", (total(other) / cost - 1.0) * 100.0),
         };
         let doubts: Vec<_> =
             other.targets.iter().filter(|check| check.verdict != Verdict::Met).map(wording::name).collect();
@@ -110,12 +154,12 @@ fn others(found: &Cheapest) -> String {
             .then(|| format!(" (if {} slower)", percent(other.model_error)));
         table.row([
             wording::design(&other.choice),
-            price(other.cost),
+            price(total(other)),
             difference,
             verdict + &margin.unwrap_or_default(),
         ]);
     }
-    if table.rows.is_empty() { String::new() } else { table.to_string() }
+    table
 }
 
 pub fn search(found: &Cheapest) -> String {
@@ -135,7 +179,7 @@ pub fn search(found: &Cheapest) -> String {
     format!("{}: {}{reason}.", counted(found.candidates.len(), "candidate"), listed(&parts.collect::<Vec<_>>()))
 }
 
-fn method(answer: &Answer, design: &Design) -> String {
+pub fn method(answer: &Answer, design: &Design) -> Vec<Remark> {
     let text = format!(
         "a target holds on {}{}, even if the real system is {} slower than the model ({}).",
         counted(answer.seeds as usize, "seed"),
@@ -143,8 +187,8 @@ fn method(answer: &Answer, design: &Design) -> String {
         percent(design.model_error),
         design.model_error_basis,
     );
-    let notes = design.notes.iter().map(|note| paragraph("Note: ", note));
-    paragraph("Met means: ", &text) + &notes.collect::<String>()
+    let notes = design.notes.iter().map(|note| ("Note: ", note.clone()));
+    [("Met means: ", text)].into_iter().chain(notes).collect()
 }
 
 fn most(answer: &Answer, key: &str, designs: &[Reach]) -> Vec<String> {
@@ -177,7 +221,12 @@ fn most(answer: &Answer, key: &str, designs: &[Reach]) -> Vec<String> {
         title,
         table.to_string(),
         remarks,
-        designs.first().map(|reach| method(answer, &reach.design)).unwrap_or_default(),
+        designs
+            .iter()
+            .take(1)
+            .flat_map(|reach| method(answer, &reach.design))
+            .map(|(lead, text)| paragraph(lead, &text))
+            .collect(),
     ]
 }
 

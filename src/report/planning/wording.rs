@@ -18,6 +18,8 @@ pub fn name(check: &Check) -> String {
         Figure::CheckpointTime => "checkpoint time",
         Figure::RestoreTime => "restore time",
         Figure::LoadTime => "time to load",
+        Figure::FirstToken => "p99 of the first token",
+        Figure::Overflow => "data that does not fit",
         Figure::Capacity => "usable capacity",
         Figure::FailedIos => "failed I/Os",
         Figure::GrowingBacklog => "growing backlog",
@@ -32,12 +34,14 @@ pub fn amount(figure: Figure, value: Option<f64>) -> String {
         Figure::GpuUtilisation | Figure::Goodput => percent(value),
         Figure::Throughput => format!("{} GiB/s", words::figure(value)),
         Figure::Iops => words::count(value),
-        Figure::P99 | Figure::P999 => words::time(value),
+        Figure::P99 | Figure::P999 | Figure::FirstToken => words::time(value),
         Figure::CheckpointTime | Figure::RestoreTime | Figure::LoadTime if value >= 120.0 => seconds(value),
         Figure::CheckpointTime | Figure::RestoreTime | Figure::LoadTime => words::time(value * 1e6),
         Figure::Capacity => format!("{} TB", words::figure(value / 1e12)),
         Figure::FailedIos => format!("{value:.0}"),
-        Figure::GrowingBacklog | Figure::Unsteady => if value > 0.0 { "yes" } else { "no" }.to_owned(),
+        Figure::GrowingBacklog | Figure::Unsteady | Figure::Overflow => {
+            if value > 0.0 { "yes" } else { "no" }.to_owned()
+        }
     }
 }
 

@@ -4,7 +4,9 @@
 
 mod sample;
 
-pub use sample::Sample;
+use sample::Sample;
+
+pub use sample::sample_of;
 
 use super::results::{Run, RunMethod};
 use super::{Options, SATURATED, stopping};
@@ -20,9 +22,9 @@ use crate::workload::ai::spec::Mode;
 use crate::workload::outcome::{percent, seconds};
 
 /// The stages of routes that one core simulates in a second, roughly.
-const STAGES_A_SECOND: f64 = 8e6;
+const STAGES_A_SECOND: f64 = 6e6;
 /// A full run that would take longer than this many seconds is reduced, and one that takes the second is announced.
-const SLOW: f64 = 1.0;
+const SLOW: f64 = 0.5;
 const VERY_SLOW: f64 = 30.0;
 
 pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
@@ -65,7 +67,7 @@ pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
             nodes(scenario)
         ));
     }
-    parts.extend(reduced.shortens.then(|| "a part of each shard or large sample".to_owned()));
+    parts.extend(reduced.shortens.then(|| "each shard or sample in fewer requests".to_owned()));
     run.notes.push(format!("Reduced: it simulated {}. method = \"full\" simulates all.", parts.join(", and ")));
     Ok(run)
 }
@@ -94,6 +96,7 @@ fn may_shorten(scenario: &Scenario) -> bool {
     let mut drives = machines.flat_map(|machine| machine.drives.iter().map(|&drive| machine.drive(drive)));
     are_alone
         && scenario.spec.duration.is_none()
+        && scenario.storages.values().all(|storage| storage.spec.backed_by.is_none())
         && scenario.changes.iter().all(|change| change.at == Time::ZERO)
         && drives.all(|drive| drive.sustained_write.is_none() && drive.gc_every.is_none())
 }

@@ -1,5 +1,7 @@
 //! The smallest sample of a cluster that behaves as the whole does.
 
+use std::borrow::Cow;
+
 use crate::input::Result;
 use crate::path::spec::Layout;
 use crate::scenario::{Placement, Scenario};
@@ -58,11 +60,14 @@ impl Sample {
         let mut shares = shares.filter(|share| share * f64::from(gpus) > f64::from(FEWEST_GPUS) - 0.5);
         shares.find_map(|share| search.at(share)).ok_or(TOO_SMALL)
     }
+}
 
-    /// A smaller scenario with the same closed form, if the scenario is large.
-    pub fn for_estimate(scenario: &Scenario) -> Result<Option<Scenario>> {
-        let is_large = scenario.topology.groups.iter().map(gpus_of).sum::<u32>() > MOST_ESTIMATED;
-        is_large.then(|| Self::of(scenario).ok()).flatten().map(|sample| scenario.sampled(&sample.groups)).transpose()
+/// A smaller scenario that behaves alike if the scenario is large, and else the scenario.
+pub fn sample_of(scenario: &Scenario) -> Result<Cow<'_, Scenario>> {
+    let is_large = scenario.topology.groups.iter().map(gpus_of).sum::<u32>() > MOST_ESTIMATED;
+    match is_large.then(|| Sample::of(scenario).ok()).flatten() {
+        Some(sample) => scenario.sampled(&sample.groups).map(Cow::Owned),
+        None => Ok(Cow::Borrowed(scenario)),
     }
 }
 
@@ -75,6 +80,11 @@ impl<'a> Search<'a> {
             let placement = scenario.placement(name, job).map_err(|_| NAMES_MEMBERS)?;
             if placement.storage.is_none() || matches!(job.workload, Workload::Replay(_)) {
                 return Err("a job replays a trace, or sends to other nodes");
+            }
+            let is_tracked = matches!(job.workload, Workload::KvCache(_) | Workload::ModelLoad(_));
+            let has_trace = matches!(&job.workload, Workload::KvCache(cache) if cache.trace.is_some());
+            if has_trace || (is_tracked && scenario.tiers(&placement).iter().any(|tier| tier.is_cache)) {
+                return Err("what its tiers hold depends on every request");
             }
             jobs.push((job, placement));
         }
@@ -116,7 +126,10 @@ impl<'a> Search<'a> {
     fn of_group(&self, group: &Group, index: u32, share: f64) -> Option<GroupSample> {
         let worth = f64::from(group.count) * share;
         let served = || {
-            let storages = self.jobs.iter().filter_map(|(job, placement)| Some((job, placement, placement.storage?)));
+            let storages = self
+                .jobs
+                .iter()
+                .flat_map(|(job, placement)| placement.chain.iter().map(move |storage| (job, placement, storage)));
             storages.filter(|(.., it)| {
                 it.remote.as_ref().is_some_and(|it| it.one_of_each_group.iter().any(|it| it.group == index))
             })

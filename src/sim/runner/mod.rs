@@ -13,19 +13,16 @@ use super::breakdown::Breakdown;
 use super::demand::Families;
 use super::faults::Faults;
 use super::mixture::ByPhase;
-use super::model::Job;
-use super::model::Model;
+use super::model::{Job, Model};
 use super::pace::Forecast;
-use super::recorder::Flow;
-use super::recorder::{InFlightIo, Recorder, Window};
+use super::recorder::{Flow, InFlightIo, Recorder, Window};
 use super::usage::{Snapshot, busy_by_class};
 use crate::engine::{Engine, Route};
 use crate::input::{Error, Result};
 use crate::scenario::USUAL_HORIZON;
 use crate::units::{Bytes, Time};
-use crate::workload::Context;
 use crate::workload::outcome::Outcome;
-use crate::workload::{Cycle, Phase, Placed, Workload};
+use crate::workload::{Context, Cycle, Phase, Placed, Workload};
 
 /// Where the end of a run is not known, the steps of its time series double once there are this many.
 const MOST_STEPS: usize = 200;
@@ -208,8 +205,12 @@ impl<'a, 's> Runner<'a, 's> {
             let moved: f64 = active.recorder.flows.iter().map(Flow::measured_bytes).sum();
             let rate =
                 moved / active.busy.until(self.window.to).as_secs().max(1e-12) / job.profile.typical.size.as_f64();
-            let storage = job.placement.storage.and_then(|it| scenario.storages.get_index_of(&it.name));
-            Placed { storage, load: (rate / limit).min(1.0) }
+            let storage = job.placement.chain.last().and_then(|it| scenario.storages.get_index_of(&it.name));
+            Placed {
+                outlasts_a_node: job.tiers.iter().any(|tier| tier.outlasts_a_node),
+                storage,
+                load: (rate / limit).min(1.0),
+            }
         };
         let placed: Vec<_> = self.model.jobs.iter().zip(&self.jobs).zip(&self.forecast.limits).map(placed).collect();
         let mut outcomes: Vec<_> = self.jobs.iter_mut().map(|job| std::mem::take(&mut job.outcome)).collect();

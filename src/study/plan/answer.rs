@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::goal::{Figure, Goal};
+use crate::sim::results::Assumption;
 
 /// From the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -47,6 +48,9 @@ pub struct Cheapest {
     pub design: Design,
     /// The design misses a target once its storage delivers less than this share of what the scenario says.
     pub break_even: Option<f64>,
+    /// With a price for a GPU-hour: what one more unit of its storage would do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_unit: Option<NextUnit>,
     /// The next dearer designs that meet the targets.
     pub runners_up: Vec<Design>,
     /// A cheaper design that meets them as simulated, but not beyond doubt.
@@ -69,6 +73,13 @@ pub struct Design {
     #[serde(flatten)]
     pub choice: Choice,
     pub cost: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub money: Option<Money>,
+    /// Over the GPUs of all training jobs.
+    pub goodput: Option<f64>,
+    pub checkpoints: Vec<CheckpointCycle>,
+    /// What the quotes of its appliances add up to, for reads and for writes.
+    pub quoted_gb_s: [f64; 2],
     pub bill: Vec<BillItem>,
     pub gpus: u64,
     pub verdict: Verdict,
@@ -78,6 +89,36 @@ pub struct Design {
     pub model_error: f64,
     pub model_error_basis: String,
     pub notes: Vec<String>,
+    /// The values that the scenario did not give.
+    #[serde(skip)]
+    pub assumptions: Vec<Assumption>,
+}
+
+/// The cost over the years of use.
+#[derive(Clone, Serialize)]
+pub struct Money {
+    pub years: f64,
+    pub price: f64,
+    /// Running and monthly costs.
+    pub running: f64,
+    pub idle_gpus: f64,
+    pub total: f64,
+}
+
+#[derive(Serialize)]
+pub struct NextUnit {
+    pub of: String,
+    pub costs: f64,
+    pub saves: f64,
+}
+
+#[derive(Clone, Serialize)]
+pub struct CheckpointCycle {
+    pub job: String,
+    pub every_s: f64,
+    pub lost_s: f64,
+    pub durable_s: f64,
+    pub best_every_s: Option<f64>,
 }
 
 #[derive(Clone, Serialize)]
@@ -144,6 +185,9 @@ pub struct Candidate {
     #[serde(flatten)]
     pub choice: Choice,
     pub cost: Option<f64>,
+    /// Of one that was simulated as it is written.
+    pub goodput: Option<f64>,
+    pub total_cost: Option<f64>,
     pub status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,

@@ -43,7 +43,12 @@ impl DesignSearch {
         let measured = self.simulate(candidate, with_storage(share))?;
         // A share of time says nothing of the storage while it is near 100%.
         let telling = self.goals.iter().zip(&measured.values).filter(|(goal, value)| match goal.figure {
-            Figure::Capacity | Figure::FailedIos | Figure::GrowingBacklog | Figure::Unsteady | Figure::Goodput => false,
+            Figure::Capacity
+            | Figure::FailedIos
+            | Figure::GrowingBacklog
+            | Figure::Unsteady
+            | Figure::Overflow
+            | Figure::Goodput => false,
             Figure::GpuUtilisation => value.is_some_and(|utilisation| utilisation < 0.99),
             _ => true,
         });

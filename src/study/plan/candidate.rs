@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use super::answer::{BillItem, Choice};
 use super::goal::Goal;
+use super::money::idle_gpus;
 use super::perturbation::with_server_down;
+use super::spec::PlanSpec;
 use crate::input::Result;
 use crate::path::Path;
 use crate::scenario::{Document, Scenario};
@@ -27,9 +29,13 @@ pub struct Candidate {
 }
 
 pub struct Priced {
+    /// Its price, and what it costs to run for the years of the plan.
     pub cost: f64,
+    /// The GPUs that stand idle even at its closed-form best.
+    pub least_idle: f64,
     pub bill: Vec<BillItem>,
     pub gpus: u64,
+    pub quoted_gb_s: [f64; 2],
     /// What each job's storage can deliver at most.
     limits: Vec<Rate>,
     /// The best value of each goal, where a closed form gives one.
@@ -39,16 +45,17 @@ pub struct Priced {
 
 impl Candidate {
     /// One candidate for each path of a point.
-    pub fn of_point(index: usize, point: Point, goals: &[Goal], server_down: bool) -> Result<Vec<Self>> {
+    pub fn of_point(index: usize, point: Point, goals: &[Goal], plan: &PlanSpec) -> Result<Vec<Self>> {
         let candidate = |path: Path, priced| {
             let choice =
                 Choice { variant: point.variant.clone(), path: path.to_string(), settings: point.settings.clone() };
             Self { point: index, path, choice, priced }
         };
-        let document = if server_down { with_server_down(point.document.clone()) } else { Ok(point.document.clone()) };
+        let document =
+            if plan.server_down { with_server_down(point.document.clone()) } else { Ok(point.document.clone()) };
         Ok(match document.and_then(|document| document.check()) {
             Ok(scenario) => {
-                let priced = |path| Priced::new(&point.document, &scenario, path, goals);
+                let priced = |path| Priced::new(&point.document, &scenario, path, goals, plan);
                 scenario.spec.paths.iter().copied().map(|path| candidate(path, priced(path))).collect()
             }
             Err(error) => vec![candidate(Path::Gds, Err(error))],
@@ -57,14 +64,23 @@ impl Candidate {
 }
 
 impl Priced {
-    fn new(document: &Document, scenario: &Scenario, path: Path, goals: &[Goal]) -> Result<Self> {
+    fn new(document: &Document, scenario: &Scenario, path: Path, goals: &[Goal], plan: &PlanSpec) -> Result<Self> {
         goals.iter().try_for_each(|goal| goal.check(scenario))?;
         let bill = scenario.topology.bill().into_iter();
         let bill: Vec<_> =
             bill.map(|line| BillItem { item: line.item, count: line.count, unit_price: line.unit_price }).collect();
         let estimates = sim::estimate(scenario, path)?;
         let mut priced = Self {
-            cost: bill.iter().map(|line| line.count as f64 * line.unit_price).sum(),
+            cost: plan.cost_of(&scenario.topology),
+            least_idle: 0.0,
+            quoted_gb_s: scenario
+                .topology
+                .groups
+                .iter()
+                .filter_map(|group| Some((f64::from(group.count), group.appliance.as_ref()?)))
+                .fold([0.0; 2], |sum, (count, unit)| {
+                    [sum[0] + count * unit.read.0 / 1e9, sum[1] + count * unit.write.0 / 1e9]
+                }),
             bill,
             gpus: scenario.topology.select_gpus(&[])?.len() as u64,
             limits: estimates.iter().map(|job| Rate::from_gib_s(job.bound_gib_s)).collect(),
@@ -72,16 +88,30 @@ impl Priced {
             inputs: inputs_of(document, scenario)?,
         };
         priced.bounds = priced.bounds_at(scenario, path, goals, 1.0)?;
+        priced.least_idle = idle_gpus(scenario, &priced.best_run(scenario, path, BOUND_SLACK)?);
         Ok(priced)
     }
 
     /// The best value of each goal if storage delivers `factor` times its limit.
     fn bounds_at(&self, scenario: &Scenario, path: Path, goals: &[Goal], factor: f64) -> Result<Vec<Option<f64>>> {
+        let best = self.best_run(scenario, path, factor)?;
+        Ok(goals.iter().map(|goal| goal.measure(scenario, &best).filter(|bound| bound.is_finite())).collect())
+    }
+
+    fn best_run(&self, scenario: &Scenario, path: Path, factor: f64) -> Result<Run> {
         let mut best = Run::default();
         for ((name, job), &limit) in scenario.spec.job.iter().zip(&self.limits) {
-            best.jobs.insert(name.clone(), at_best(scenario, job, path, limit * factor)?);
+            let mut result = at_best(scenario, job, path, limit * factor)?;
+            result.outcome.overflows = scenario.overflows.get(name).map(|_| true);
+            best.jobs.insert(name.clone(), result);
         }
-        Ok(goals.iter().map(|goal| goal.measure(scenario, &best).filter(|bound| bound.is_finite())).collect())
+        for (name, job) in &scenario.spec.job {
+            let Some(stalled) = job.checkpoint().and_then(|it| it.stalls.as_ref()) else { continue };
+            let kept = best.jobs[name].outcome.goodput.unwrap_or(1.0);
+            let own = &mut best.jobs[stalled.as_str()].outcome;
+            own.goodput = own.gpu_utilisation.map(|share| (share * kept).min(own.goodput.unwrap_or(1.0)));
+        }
+        Ok(best)
     }
 
     /// Whether the goals could hold on a system that runs at `factor` times its speed.
@@ -100,11 +130,13 @@ pub fn generator_of(scenario: &Scenario, job: &Job, path: Path) -> Result<Box<dy
 fn at_best(scenario: &Scenario, job: &Job, path: Path, limit: Rate) -> Result<JobResult> {
     let generator = generator_of(scenario, job, path)?;
     // The limit is that of the job's typical request, so it bounds only a job that makes no others.
-    let limit_of_all = if job.is_uniform() { limit } else { Rate::UNLIMITED };
+    let placement = scenario.placement("", job)?;
+    let limit_of_all = if job.is_uniform() && placement.chain.len() < 2 { limit } else { Rate::UNLIMITED };
     Ok(JobResult {
+        gpus: placement.whole_gpus.into(),
         gib_s: limit_of_all.gib_s(),
         iops: limit_of_all.0 / generator.profile().typical.size.as_f64(),
-        outcome: generator.at_best(limit),
+        outcome: generator.at_best(if placement.chain.len() > 1 { Rate::UNLIMITED } else { limit }),
         ..JobResult::default()
     })
 }

@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::answer::{Answer, Finding, Load, Verdict};
+use super::answer::{Answer, CheckpointCycle, Finding, Load, Verdict};
 use super::candidate::{Candidate, Priced};
 use super::goal::Goal;
+use super::money;
 use super::perturbation::{Perturbation, under, with_server_down};
 use super::spec::PlanSpec;
 use crate::input::{Error, FromItem, Result};
@@ -28,6 +29,10 @@ pub struct Measured {
     /// One for each goal.
     pub values: Vec<Option<f64>>,
     pub bottlenecks: Vec<Load>,
+    /// The mean number of GPUs that training leaves idle or wastes, and their share.
+    pub idle_gpus: f64,
+    pub goodput: Option<f64>,
+    pub cycles: Vec<CheckpointCycle>,
     pub notes: Vec<String>,
 }
 
@@ -58,7 +63,7 @@ impl DesignSearch {
         }
         let space = Space::new(document, axes)?;
         let points = in_parallel(space.count(), threads, |index| {
-            Candidate::of_point(index, space.point(index)?, &goals, spec.server_down)
+            Candidate::of_point(index, space.point(index)?, &goals, &spec)
         })?;
         let candidates: Vec<Candidate> = points.into_iter().flatten().collect();
         check_values(&space, &candidates)?;
@@ -88,8 +93,14 @@ impl DesignSearch {
         let value = |goal: &Goal| goal.measure(&scenario, &run).map(|value| goal.figure.at_speed(value, trial.speed));
         let warnings = run.jobs.values().flat_map(|job| &job.outcome.warnings);
         let notes = run.notes.iter().chain(warnings).collect::<IndexSet<_>>().into_iter().cloned().collect();
-        let measured =
-            Arc::new(Measured { values: self.goals.iter().map(value).collect(), bottlenecks: busiest(&run), notes });
+        let measured = Arc::new(Measured {
+            values: self.goals.iter().map(value).collect(),
+            bottlenecks: busiest(&run),
+            idle_gpus: money::idle_gpus(&scenario, &run),
+            goodput: money::goodput(&scenario, &run),
+            cycles: money::cycles(&scenario, &run),
+            notes,
+        });
         done().insert(key, Arc::clone(&measured));
         Ok(measured)
     }
@@ -106,7 +117,10 @@ fn read_spec(document: &Document) -> Result<PlanSpec> {
                    `gdssim plan plan-training-cluster` is an example";
     let table = document.tree.get("plan").ok_or_else(|| Error::new("the scenario has no [plan]").help(example))?;
     let spec = PlanSpec::from_item(table)?;
-    if spec.target.is_empty() {
+    if let Some(amount) = spec.gpu_hour.iter().chain([&spec.years]).find(|amount| amount.value <= 0.0) {
+        return Err(amount.origin.error("this must be above zero").help("raise it, or leave it out"));
+    }
+    if spec.target.is_empty() && (spec.gpu_hour.is_none() || spec.most.is_some()) {
         return Err(spec.origin.error("the plan has no targets").help(example));
     }
     if let Some(table) = spec.target.iter().find(|table| !table.paths.is_empty() || !table.variants.is_empty()) {

@@ -43,7 +43,7 @@ pub fn check_expectations(document: &Document, runs: &[Run]) -> Result<Vec<Expec
 }
 
 fn check_run(variant: &Document, run: &Run, goals: &[Goal]) -> Result<Vec<Check>> {
-    if goals.is_empty() {
+    if goals.iter().all(|goal| goal.implied) {
         return Ok(Vec::new());
     }
     let mut document = variant.clone();

@@ -22,12 +22,15 @@ pub enum Figure {
     CheckpointTime,
     RestoreTime,
     LoadTime,
+    FirstToken,
     Capacity,
     FailedIos,
     /// 1 if a job's backlog grows. No design may let it.
     GrowingBacklog,
     /// 1 if a job has not shown its steady state, so that its other figures prove nothing.
     Unsteady,
+    /// 1 if a job's data does not fit its storage.
+    Overflow,
 }
 
 impl Figure {
@@ -40,10 +43,10 @@ impl Figure {
             Self::GpuUtilisation | Self::Goodput => "share",
             Self::Throughput => "gib_s",
             Self::Iops => "per_s",
-            Self::P99 | Self::P999 => "us",
+            Self::P99 | Self::P999 | Self::FirstToken => "us",
             Self::CheckpointTime | Self::RestoreTime | Self::LoadTime => "s",
             Self::Capacity => "bytes",
-            Self::FailedIos | Self::GrowingBacklog | Self::Unsteady => "count",
+            Self::FailedIos | Self::GrowingBacklog | Self::Unsteady | Self::Overflow => "count",
         }
     }
 
@@ -69,6 +72,8 @@ impl Figure {
             Self::CheckpointTime => own.checkpoint_s,
             Self::RestoreTime => own.restore_s,
             Self::LoadTime => own.load_s,
+            Self::FirstToken => own.ttft_us.as_ref().map(|times| times.p99),
+            Self::Overflow => Some(f64::from(own.overflows == Some(true))),
             Self::Capacity => None,
             Self::FailedIos => Some(job.failed as f64),
             Self::GrowingBacklog => Some(f64::from(u8::from(own.backlog_growing == Some(true)))),
@@ -91,6 +96,10 @@ impl Figure {
             Self::CheckpointTime => (checkpoint.is_some(), "a `checkpoint`"),
             Self::RestoreTime => (checkpoint.is_some_and(|it| it.restore), "a `checkpoint` with `restore`"),
             Self::LoadTime => (matches!(job.workload, Workload::ModelLoad(_)), "a `model_load`"),
+            Self::FirstToken => (
+                matches!(&job.workload, Workload::KvCache(it) if it.layers > 0),
+                "a `kv_cache` that has a `preset` or a `config`",
+            ),
             _ => (true, ""),
         };
         if applies { Ok(()) } else { Err(needs) }
@@ -114,8 +123,8 @@ impl Goal {
         for table in tables {
             goals.extend(Self::of_table(table)?);
         }
-        for figure in [Figure::FailedIos, Figure::GrowingBacklog, Figure::Unsteady] {
-            if !goals.is_empty() && goals.iter().all(|goal| goal.figure != figure) {
+        for figure in [Figure::FailedIos, Figure::GrowingBacklog, Figure::Unsteady, Figure::Overflow] {
+            if goals.iter().all(|goal| goal.figure != figure) {
                 goals.push(Self { figure, job: None, limit: 0.0, implied: true, origin: Origin::default() });
             }
         }
@@ -136,6 +145,7 @@ impl Goal {
             (Figure::CheckpointTime, limit(&table.checkpoint_time, Time::as_secs)),
             (Figure::RestoreTime, limit(&table.restore_time, Time::as_secs)),
             (Figure::LoadTime, limit(&table.load_time, Time::as_secs)),
+            (Figure::FirstToken, limit(&table.first_token, Time::as_micros)),
             (Figure::Capacity, limit(&table.capacity, Bytes::as_f64)),
             (Figure::FailedIos, limit(&table.failed_ios, |count| count as f64)),
         ];
@@ -197,7 +207,10 @@ impl Goal {
 
     fn capacity(&self, scenario: &Scenario) -> f64 {
         let only = self.job.as_ref().and_then(|job| scenario.spec.job.get(&job.value)?.storage.as_ref());
-        let counted = scenario.spec.storage.keys().filter(|name| only.is_none_or(|only| only.value == **name));
+        // A tier in front of another storage adds nothing to what can be kept.
+        let counts =
+            |name: &&String| only.map_or(scenario.spec.storage[*name].backed_by.is_none(), |only| only.value == **name);
+        let counted = scenario.spec.storage.keys().filter(counts);
         counted.map(|name| scenario.capacity_of(name).as_f64()).sum()
     }
 

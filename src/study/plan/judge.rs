@@ -7,6 +7,7 @@ use super::goal::{Figure, Goal};
 use super::perturbation::Perturbation;
 use crate::input::Result;
 use crate::sim;
+use crate::sim::results::Run;
 use crate::sim::trust::TAIL_LATENCY;
 use crate::study::sweep::in_parallel;
 
@@ -25,18 +26,23 @@ pub enum Screening {
 pub type Screen = fn(&DesignSearch, usize) -> Result<Screening>;
 
 impl DesignSearch {
+    /// A run of one request on each GPU, which shows a design's routes cheaply.
+    fn probe(&self, candidate: usize, options: &sim::Options) -> Result<Run> {
+        let (scenario, path) = (self.document(candidate)?.check()?, self.candidates[candidate].path);
+        let mut probe = sim::sample_of(&scenario)?.into_owned();
+        (probe.spec.duration, probe.spec.warm_up, probe.spec.horizon) = (None, None, None);
+        for job in probe.spec.job.values_mut() {
+            *job = job.in_miniature(generator_of(&scenario, job, path)?.profile().typical);
+        }
+        sim::run(&probe, path, options)
+    }
+
     /// The model's error for a design, and where that figure comes from.
     fn model_error(&self, candidate: usize) -> Result<(f64, String)> {
         if let Some(error) = &self.spec.model_error {
             return Ok((error.0, "set in the plan".to_owned()));
         }
-        let (scenario, path) = (self.document(candidate)?.check()?, self.candidates[candidate].path);
-        let mut probe = scenario.clone();
-        (probe.spec.duration, probe.spec.warm_up, probe.spec.horizon) = (None, None, None);
-        for job in probe.spec.job.values_mut() {
-            *job = job.in_miniature(generator_of(&scenario, job, path)?.profile().typical);
-        }
-        let trust = sim::run(&probe, path, &BRIEF)?.trust;
+        let trust = self.probe(candidate, &BRIEF)?.trust;
         // A model that is too fast by `error` describes a system that is this much slower.
         let known = trust.median_error.map(|error| (error / (1.0 + error)).min(MAX_MODEL_ERROR));
         let judges_tail = self.goals.iter().any(|goal| matches!(goal.figure, Figure::P99 | Figure::P999));
@@ -130,6 +136,10 @@ impl DesignSearch {
         Ok(Design {
             choice: self.candidates[candidate].choice.clone(),
             cost: priced.cost,
+            money: self.money(candidate)?,
+            goodput: measured.goodput,
+            checkpoints: measured.cycles.clone(),
+            quoted_gb_s: priced.quoted_gb_s,
             bill: priced.bill.clone(),
             gpus: priced.gpus,
             verdict: targets.iter().map(|check| check.verdict).max().unwrap_or(Verdict::Met),
@@ -138,6 +148,7 @@ impl DesignSearch {
             model_error,
             model_error_basis: basis,
             notes: measured.notes.clone(),
+            assumptions: self.probe(candidate, &sim::Options::default())?.assumptions,
         })
     }
 }

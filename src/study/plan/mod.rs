@@ -7,6 +7,7 @@ mod candidates;
 mod expect;
 mod goal;
 mod judge;
+mod money;
 mod perturbation;
 mod reverse;
 mod search;

@@ -33,6 +33,8 @@ settings! {
         restore_time: Option<Located<Time>>;
         /// The longest load of a model.
         load_time: Option<Located<Time>>;
+        /// The longest 99th percentile of a KV cache's time to the first token.
+        first_token: Option<Located<Time>>;
         /// The least usable capacity: of the `job`'s storage, or else of all.
         capacity: Option<Located<Bytes>>;
         /// The most I/Os that failed devices may lose. Unset, none.
@@ -55,6 +57,12 @@ settings! {
         seeds: Located<u32> = "2";
         /// How much slower or faster than simulated the real system may be. Unset: the median error that validation found, or else 25%.
         model_error: Option<Located<Fraction>>;
+        /// The price of a GPU for an hour. With it, the answer is the design with the least total cost, idle GPUs included.
+        gpu_hour: Option<Located<f64>>;
+        /// The years of use, over which running and monthly costs and idle GPUs count.
+        years: Located<f64> = "3";
+        /// What power, space and support cost each year, as a share of the price.
+        running: Fraction;
         /// How many dearer designs that meet the targets are shown.
         runners_up: u32 = "2";
     }

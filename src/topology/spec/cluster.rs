@@ -31,6 +31,10 @@ settings! {
         machine: Option<Item>;
         /// How many consecutive nodes share their NVSwitches, as the 18 trays of an NVL72 rack do. Unset, each has its own.
         nvlink_domain: Option<Located<u32>>;
+        /// The oversubscription of its own leaves. Unset, the fabric's.
+        oversubscription: Option<Located<f64>>;
+        /// What one node costs each month, as in a cloud.
+        monthly: f64;
         /// The price of one node, in place of the sum of its parts.
         price: Option<f64>;
     }
@@ -55,7 +59,7 @@ settings! {
         rdma: bool = "true";
         /// Read bandwidth.
         read: Rate = "40 GB/s", Assumed("") => fit("200 MB/s", "400 GB/s").rated();
-        /// Write bandwidth, before the storage's `protection`.
+        /// Write bandwidth.
         write: Rate = "20 GB/s", Assumed("") => fit("100 MB/s", "400 GB/s");
         /// Small reads a second.
         read_iops: PerSecond = "1 M/s", Assumed("") => fit("5 k/s", "20 M/s");
@@ -73,8 +77,14 @@ settings! {
         per_client_gds: Option<Rate>;
         /// Memory that answers repeated reads, on top of `read`. It holds as much of a job's data as fits.
         cache: Bytes => fit("100 MiB", "1 TiB");
-        /// Usable capacity, before the storage's `protection`.
+        /// What it holds.
         capacity: Bytes = "250 TB", Assumed("");
+        /// Its figures are usable ones, as a quote's are, so the storage's `protection` takes nothing off them. Unset: if it has a `part` or a `capacity`.
+        usable: Option<bool>;
+        /// The oversubscription of its own leaves. Unset, the fabric's.
+        oversubscription: Option<Located<f64>>;
+        /// What one costs each month, as in a cloud.
+        monthly: f64;
         /// The price of one.
         price: f64;
     }

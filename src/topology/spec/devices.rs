@@ -15,6 +15,8 @@ settings! {
         cores: u32 = "64", Assumed("a present-day server part");
         /// The NUMA nodes that it shows as, which gdsio's `-n` counts.
         numa_nodes: u32 = "1";
+        /// Its memory, which limits what a tier there can hold.
+        dram: Bytes = "1 TiB", Assumed("as in a DGX H100");
         /// Sustained memory bandwidth, reads and writes together.
         memory: Rate = "230 GB/s", Assumed("75% of eight DDR5-4800 channels") => fit("10 GB/s", "1 TB/s").rated();
         /// What one core copies.
@@ -97,6 +99,8 @@ settings! {
         bar1_reserved: Bytes = "40 MiB", Sourced("200 to 220 MB of a T4's 256 MiB could be pinned");
         /// The speed of a copy within the GPU, as from a bounce buffer.
         memory: Rate = "3.35 TB/s", Sourced("H100 SXM data sheet") => within("100 GB/s", "30 TB/s");
+        /// Its dense 16-bit matrix rate, in 10^12 operations a second. Only the prefill of a KV cache uses it.
+        tflops: f64 = "989", Recalled("the H100 SXM's data sheet");
         /// What one NVLink delivers in each direction.
         nvlink_rate: Rate = "21 GB/s", Fitted("83% of the nominal 25 GB/s on H100") => fit("10 GB/s", "110 GB/s").rated();
         /// What a copy engine moves between host and GPU, if that is less than the link.

@@ -76,7 +76,7 @@ settings! {
         /// What handing a stream call to cuFile's threads and back adds, from CUDA 12.2 on.
         stream_handover: Time = "90 us", Fitted("gdsio -x 5 on an H100") => within("5 us", "1 ms");
         /// What a stream call adds for its size.
-        stream_rate: Rate = "5 GB/s", Fitted("gdsio -x 5 takes 0.2 ms longer for each MiB on three machines") => fit("1 GB/s", "100 GB/s");
+        stream_rate: Rate = "5 GB/s", Fitted("gdsio -x 5 takes 0.2 ms longer for each MiB on three machines") => within("1 GB/s", "100 GB/s");
         /// CPU time to submit and reap one batch.
         batch_call: Time = "40 us", Fitted("gdsio -x 6 on an A100") => fit("0.5 us", "500 us");
         /// CPU time of the one submitting thread for each entry of a batch.

@@ -1,6 +1,6 @@
 //! Moving one shard for each of several GPUs, all at once.
 
-use crate::path::Request;
+use crate::path::{Level, Request};
 use crate::units::{Bytes, Op, Time};
 use crate::workload::generator::{Context, LoadProfile, RunInfo};
 use crate::workload::requests::BLOCK;
@@ -61,17 +61,17 @@ impl Bulk {
         Bytes((self.shard_size.as_f64() * self.stretch * self.shards.len() as f64 * self.scale) as u64)
     }
 
-    pub fn profile(&self, op: Op) -> LoadProfile {
+    pub fn profile(&self, op: Op, level: Level) -> LoadProfile {
         let size = self.template.size.min(self.shard_size);
         let ios = self.shard_size.0.div_ceil(size.0) as f64 * self.shards.len() as f64;
         LoadProfile {
             ios: Some(ios / f64::from(self.run_gpus)),
-            ..LoadProfile::finite(Request { op, size, ..self.template }, self.threads, Time::ZERO)
+            ..LoadProfile::finite(Request { op, level, size, ..self.template }, self.threads, Time::ZERO)
         }
     }
 
-    pub fn start(&mut self, context: &mut Context, op: Op) {
-        self.template.op = op;
+    pub fn start(&mut self, context: &mut Context, op: Op, level: Level) {
+        (self.template.op, self.template.level) = (op, level);
         self.unfinished = self.shards.len();
         self.shards.iter_mut().for_each(|shard| shard.issued = Bytes::ZERO);
         for thread in 0..self.threads {

@@ -87,14 +87,16 @@ pub fn check_model_load(spec: &ModelLoadSpec) -> Result<()> {
 pub fn check_kv_cache(spec: &KvCacheSpec) -> Result<()> {
     const STEEPEST: f64 = 10.0;
     require(spec.token > Bytes::ZERO, "token", "320 KiB", &spec.origin)?;
-    require(spec.requests.is_some(), "requests", "50/s", &spec.origin)?;
-    for (key, count) in [("tokens", &spec.tokens), ("chunk", &spec.chunk), ("span", &spec.span)] {
+    require(spec.requests.is_some() || spec.trace.is_some(), "requests", "50/s", &spec.origin)?;
+    for (key, count) in [("tokens", &spec.tokens), ("chunk", &spec.chunk), ("span", &spec.span), ("block", &spec.block)]
+    {
         check_count(key, count, MAX_COUNT)?;
     }
     check_count("prefixes", &spec.prefixes, 1 << 30)?;
     check_count("readers", &spec.readers, MAX_IN_FLIGHT_PER_GPU)?;
     spec.count.iter().try_for_each(|count| check_count("count", count, super::kv_cache::MAX_REQUESTS))?;
     check_spread(spec.tokens_distribution, *spec.tokens_spread, &spec.tokens_spread.origin)?;
+    require(spec.efficiency.0 > 0.0, "efficiency", "50%", &spec.origin)?;
     if *spec.popularity > STEEPEST {
         return Err(spec.popularity.origin.error(format!("`popularity` is at most {STEEPEST}")).help("1 is usual"));
     }

@@ -3,10 +3,12 @@
 use super::bulk::{Bulk, Shard, shard_size};
 use super::spec::{CheckpointSpec, Mode, Sharing};
 use crate::input::Result;
+use crate::path::Level;
+use crate::path::spec::Writes;
 use crate::units::{Op, Rate, Time};
 use crate::workload::cycle::{Cue, Report};
 use crate::workload::generator::{Context, Generator, LoadProfile, RunInfo};
-use crate::workload::goodput::{Level, kept};
+use crate::workload::goodput::{Schedule, kept};
 use crate::workload::job::Job;
 use crate::workload::limits::check_in_flight;
 use crate::workload::outcome::Outcome;
@@ -19,6 +21,11 @@ pub struct Checkpoint {
     bulks: [Bulk; 2],
     broadcast: Time,
     awaits_cue: bool,
+    /// The tiers: how many drains take a save to the last, how many have begun, and how many training waits for.
+    drains: (u8, u8),
+    awaited_drains: u8,
+    /// The tier that a restore reads.
+    source: u8,
     /// With `async`, the time of the copy into host memory.
     snapshot: Option<Time>,
     /// When the bytes of the save, or later of the restore, began to move.
@@ -49,6 +56,15 @@ impl Checkpoint {
                 .map(|shards| Bulk::new(template(job, run, *spec.request), shards, each, *spec.writers, run)),
             broadcast: if is_sent { spec.broadcast_rate.time_for(each) } else { Time::ZERO },
             awaits_cue: job.awaits_cue(run.recurs),
+            drains: (run.tiers.len().max(1) as u8 - 1, 0),
+            awaited_drains: run.tiers.iter().take_while(|tier| tier.writes == Writes::Through).count() as u8,
+            // After a node is lost, all ranks go back to the copy that outlasts it.
+            source: run
+                .tiers
+                .iter()
+                .position(|tier| tier.outlasts_a_node)
+                .filter(|_| spec.failure_every.is_some() && spec.node_loss.0 > 0.0)
+                .unwrap_or(0) as u8,
             snapshot: (spec.mode == Mode::Async).then(|| spec.snapshot_rate.time_for(each)),
             since: Time::ZERO,
             saved_in: (!spec.save).then_some(Time::ZERO),
@@ -70,19 +86,21 @@ impl Checkpoint {
 
     fn transfer(&mut self, context: &mut Context, op: Op) {
         self.since = context.now;
-        self.bulk().start(context, op);
+        let level = Level::Only(if op == Op::Read { self.source } else { 0 });
+        self.bulk().start(context, op, level);
     }
 }
 
 impl Generator for Checkpoint {
     fn profile(&self) -> LoadProfile {
-        let [save, restore] =
-            self.bulks.each_ref().map(|bulk| bulk.profile(if self.spec.save { Op::Write } else { Op::Read }));
+        let [save, restore] = self
+            .bulks
+            .each_ref()
+            .map(|bulk| bulk.profile(if self.spec.save { Op::Write } else { Op::Read }, Level::Only(0)));
         LoadProfile {
-            ios: save
-                .ios
-                .zip(restore.ios)
-                .map(|(a, b)| a * f64::from(self.spec.save) + b * f64::from(self.spec.restore)),
+            ios: save.ios.zip(restore.ios).map(|(a, b)| {
+                a * f64::from(self.spec.save) * f64::from(1 + self.drains.0) + b * f64::from(self.spec.restore)
+            }),
             ..save
         }
     }
@@ -99,6 +117,14 @@ impl Generator for Checkpoint {
             return Ok(());
         }
         let took = self.bulks[0].whole_time(context.now - self.since);
+        if self.saved_in.is_none() && self.drains.1 < self.drains.0 {
+            if self.awaits_cue && self.snapshot.is_none() && self.drains.1 == self.awaited_drains {
+                context.report(Report::Released(took));
+            }
+            self.bulks[0].start(context, Op::Write, Level::Drain(self.drains.1));
+            self.drains.1 += 1;
+            return Ok(());
+        }
         match self.saved_in {
             Some(_) => self.restored_in = Some(took + self.broadcast),
             None => self.saved_in = Some(self.snapshot.unwrap_or_default() + took),
@@ -133,7 +159,11 @@ impl Generator for Checkpoint {
         let lost = if self.snapshot.is_some() { 0.0 } else { saved_in };
         Outcome {
             checkpoint_s: Some(saved_in),
-            goodput: self.spec.stalls.as_ref().map(|_| kept(&[Level::new(&self.job, &self.spec, lost, saved_in, 0.0)])),
+            goodput: self
+                .spec
+                .stalls
+                .as_ref()
+                .map(|_| kept(&[Schedule::new(&self.job, &self.spec, lost, saved_in, 0.0)])),
             ..Outcome::default()
         }
     }

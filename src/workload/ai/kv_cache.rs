@@ -1,79 +1,115 @@
-//! Inference requests that each move a prefix's KV cache for several GPUs, timed from arrival to the last I/O.
+//! Inference requests that each reload what is stored of their prefix, compute the rest, and store that.
 
-use crate::workload::cycle::{Cue, Phase, Report};
 use std::collections::VecDeque;
 
-use rand::RngExt;
-use rand_distr::Zipf;
-
 use super::bulk::shard_size;
+use super::kv_requests::{Block, KvRequests};
 use super::spec::KvCacheSpec;
 use crate::input::Result;
-use crate::path::Request;
+use crate::path::{Level, Request, Tier};
 use crate::units::{Bytes, Op, Rate, Time};
 use crate::workload::backlog::Backlog;
-use crate::workload::draw::Draw;
+use crate::workload::cycle::{Cue, Phase, Report};
 use crate::workload::generator::{Context, Generator, LoadProfile, RunInfo};
 use crate::workload::limits::{check_in_flight, check_span};
-use crate::workload::outcome::Outcome;
+use crate::workload::outcome::{Outcome, Percentiles, percent};
 use crate::workload::requests::template;
 use crate::workload::spec::JobSpec;
 
-/// Each reload's latency is kept, in 16 bytes.
+/// Each request's times are kept, in 48 bytes.
 pub const MAX_REQUESTS: u32 = 1 << 24;
 const DEFAULT_REQUESTS: u32 = 2000;
 const DEFAULT_REQUESTS_PER_COPY: u32 = 100;
 
 /// One GPU's share of one chunk.
 pub fn io_size(spec: &KvCacheSpec) -> Bytes {
-    shard_size(spec.token * u64::from(*spec.chunk), *spec.span)
+    shard_size(spec.token * u64::from(spec.chunk_tokens()), *spec.span)
 }
 
-struct Inference {
+/// The reads of a request, or its writes.
+struct Transfer {
     arrived: Time,
     phase: Phase,
     op: Op,
-    prefix: u32,
-    chunks: u32,
+    blocks: Vec<Block>,
     unfinished: u64,
+    /// What follows the reads: the prefill, and the writes.
+    prefill: Time,
+    missed: Vec<Block>,
 }
 
-/// The requests of one copy of the model, oldest first.
 #[derive(Default)]
-struct Queue {
-    requests: VecDeque<Inference>,
-    /// The number of the first.
+struct ModelCopy {
+    /// Oldest first, and the number of the first.
+    transfers: VecDeque<Transfer>,
     first: u32,
+    /// When its GPUs have done their prefills, and when they would have if nothing were stored.
+    free_at: [Time; 2],
 }
 
 /// The next I/O of a GPU.
 #[derive(Clone, Copy, Default)]
 struct Next {
-    request: u32,
+    transfer: u32,
+    block: usize,
     chunk: u32,
+}
+
+/// Times, each with the phase that its request arrived in.
+#[derive(Default)]
+struct Times(Vec<(Time, u32)>);
+
+impl Times {
+    /// The mean, and the time within which each of `shares` lies, in microseconds.
+    fn figures<const N: usize>(&mut self, weights: &[f64], shares: [f64; N]) -> Option<(f64, [f64; N])> {
+        self.0.sort_unstable();
+        let weight = |phase: u32| weights.get(phase as usize).copied().unwrap_or(1.0);
+        let all = self.0.iter().map(|(_, phase)| weight(*phase)).reduce(|a, b| a + b).filter(|all| *all > 0.0)?;
+        let quantile = |share: f64| {
+            let mut sum = 0.0;
+            let reached = self.0.iter().find(|(_, phase)| {
+                sum += weight(*phase);
+                sum >= share * all
+            });
+            reached.map_or(0.0, |(time, _)| time.as_micros())
+        };
+        Some((
+            self.0.iter().map(|(time, phase)| time.as_micros() * weight(*phase)).sum::<f64>() / all,
+            shares.map(quantile),
+        ))
+    }
+
+    fn percentiles(&mut self, weights: &[f64]) -> Option<Percentiles> {
+        self.figures(weights, [0.5, 0.99]).map(|(mean, [p50, p99])| Percentiles { mean, p50, p99 })
+    }
 }
 
 /// A tag counts the readers of all GPUs.
 pub struct KvCache {
     spec: KvCacheSpec,
     template: Request,
-    gaps: Draw,
-    chunks: Draw,
-    popularity: Zipf<f64>,
-    queues: Vec<Queue>,
+    requests: KvRequests,
+    tiers: Vec<Tier>,
+    tflops: f64,
+    scale: f64,
+    copies: Vec<ModelCopy>,
     next: Vec<Next>,
-    /// The number of the request that each reader is working for.
+    /// The number of the transfer that each reader is working for.
     readers: Vec<Option<u32>>,
     backlog: Backlog,
     /// The requests of the steady phase so far, and how many are to be measured.
     arrived: u32,
     count: u32,
     is_stopped: bool,
-    /// Each reload's time, with the phase that it arrived in; and how much each phase counts.
-    reload_times: Vec<(Time, u32)>,
+    reloads: Times,
+    first_tokens: Times,
+    recomputes: Times,
+    /// How much each phase counts.
     weights: Vec<f64>,
-    scale: f64,
-    /// The job's start, and the end of its latest request.
+    /// The chunks that each tier served, and all that were asked for.
+    served: (Vec<f64>, f64),
+    prefill_s: f64,
+    /// The job's start, and its latest arrival or reload.
     active: (Time, Time),
 }
 
@@ -81,55 +117,76 @@ impl KvCache {
     pub fn new(job: &JobSpec, spec: &KvCacheSpec, run: &RunInfo) -> Result<Self> {
         check_span(&spec.span, run.gpus)?;
         check_in_flight(&job.origin, run, *spec.readers)?;
-        let copies = run.gpus / *spec.span;
+        let (copies, requests) = (run.gpus / *spec.span, KvRequests::new(job, spec, run)?);
         let default_count = match run.duration {
             Some(_) => MAX_REQUESTS,
             None if run.scale() > 1.0 => DEFAULT_REQUESTS,
             None => DEFAULT_REQUESTS.max(DEFAULT_REQUESTS_PER_COPY * copies),
         };
-        let rate = spec.requests.map_or(1.0, |requests| requests.0) * *job.speed / run.scale();
-        let mean_chunks = f64::from(*spec.tokens) / f64::from(*spec.chunk);
+        let stated = spec.count.as_ref().map(|count| (f64::from(count.value) / run.scale()).ceil() as u32);
         Ok(Self {
             spec: spec.clone(),
             template: template(job, run, io_size(spec)),
-            gaps: Draw::new(job.arrivals, 1.0 / rate, *job.arrival_spread),
-            chunks: Draw::new(spec.tokens_distribution, mean_chunks, *spec.tokens_spread),
-            popularity: Zipf::new(f64::from(*spec.prefixes), *spec.popularity)
-                .map_err(|cause| spec.popularity.origin.error(cause.to_string()))?,
-            queues: (0..copies).map(|_| Queue::default()).collect(),
+            count: stated.into_iter().chain(requests.count()).min().unwrap_or(default_count),
+            requests,
+            tiers: run.tiers.clone(),
+            tflops: run.tflops * *job.speed,
+            scale: run.scale(),
+            copies: (0..copies).map(|_| ModelCopy::default()).collect(),
             next: vec![Next::default(); run.gpus as usize],
             readers: vec![None; (run.gpus * *spec.readers) as usize],
             backlog: Backlog::default(),
             arrived: 0,
-            count: spec
-                .count
-                .as_ref()
-                .map_or(default_count, |count| (f64::from(count.value) / run.scale()).ceil() as u32),
             is_stopped: false,
+            reloads: Times::default(),
+            first_tokens: Times::default(),
+            recomputes: Times::default(),
             weights: Vec::new(),
-            scale: run.scale(),
-            reload_times: Vec::new(),
+            served: (vec![0.0; run.tiers.len().max(1)], 0.0),
+            prefill_s: 0.0,
             active: (Time::ZERO, Time::ZERO),
         })
     }
 
-    fn arrive(&mut self, context: &mut Context) {
-        let rng = &mut context.rng;
-        let (op, prefix) = match rng.random_bool(self.spec.offload.0) {
-            true => (Op::Write, *self.spec.prefixes + rng.random_range(0..1 << 30)),
-            false => (Op::Read, rng.sample(self.popularity) as u32 - 1),
-        };
-        let chunks = self.chunks.sample(rng).round().max(1.0) as u32;
-        let unfinished = u64::from(chunks) * u64::from(*self.spec.span);
-        let copy = rng.random_range(0..self.queues.len() as u32);
-        self.queues[copy as usize].requests.push_back(Inference {
+    /// Gives the time until the next request.
+    fn arrive(&mut self, context: &mut Context) -> Result<Time> {
+        let (request, gap) = self.requests.next(&mut context.rng)?;
+        if !self.backlog.admit() {
+            return Ok(gap);
+        }
+        let (blocks, missed): (Vec<Block>, Vec<Block>) = request.blocks.iter().partition(|block| block.level.is_some());
+        for block in &request.blocks {
+            self.served.1 += f64::from(block.chunks);
+            block.level.into_iter().for_each(|level| self.served.0[usize::from(level)] += f64::from(block.chunks));
+        }
+        let chunks: f64 = blocks.iter().map(|block| f64::from(block.chunks)).sum();
+        let cached = (chunks * f64::from(self.spec.chunk_tokens())).min(request.tokens - 1.0);
+        let [prefill, from_nothing] =
+            [cached, 0.0].map(|cached| self.spec.prefill(cached, request.tokens - cached, self.tflops));
+        let free_at = &mut self.copies[request.copy as usize].free_at[1];
+        *free_at = context.now.max(*free_at) + from_nothing;
+        self.recomputes.0.push((*free_at - context.now, context.phase.index() as u32));
+        self.active.1 = context.now;
+        let reads = Transfer {
             arrived: context.now,
             phase: context.phase,
-            op,
-            prefix,
-            chunks,
-            unfinished,
-        });
+            op: Op::Read,
+            blocks,
+            unfinished: 0,
+            prefill,
+            missed,
+        };
+        self.begin(context, request.copy, reads);
+        Ok(gap)
+    }
+
+    fn begin(&mut self, context: &mut Context, copy: u32, mut transfer: Transfer) {
+        transfer.unfinished =
+            transfer.blocks.iter().map(|block| u64::from(block.chunks) * u64::from(*self.spec.span)).sum();
+        if transfer.unfinished == 0 {
+            return self.end(context, copy, transfer);
+        }
+        self.copies[copy as usize].transfers.push_back(transfer);
         let readers = *self.spec.span * *self.spec.readers;
         for tag in copy * readers..(copy + 1) * readers {
             if self.readers[tag as usize].is_none() {
@@ -138,28 +195,46 @@ impl KvCache {
         }
     }
 
+    /// After the reads, the prefill waits its turn. What it computes is stored layer by layer as it goes.
+    fn end(&mut self, context: &mut Context, copy: u32, transfer: Transfer) {
+        if transfer.op == Op::Write {
+            return self.backlog.finish();
+        }
+        let (phase, free_at) = (transfer.phase.index() as u32, &mut self.copies[copy as usize].free_at[0]);
+        *free_at = context.now.max(*free_at) + transfer.prefill;
+        self.prefill_s += transfer.prefill.as_secs();
+        self.first_tokens.0.push((*free_at - transfer.arrived, phase));
+        if !transfer.blocks.is_empty() {
+            self.reloads.0.push((context.now - transfer.arrived, phase));
+            self.active.1 = context.now;
+        }
+        self.begin(context, copy, Transfer { op: Op::Write, blocks: transfer.missed, missed: Vec::new(), ..transfer });
+    }
+
     fn issue(&mut self, context: &mut Context, tag: u32) {
         let (gpu, span) = (tag / *self.spec.readers, *self.spec.span);
-        let (queue, next) = (&self.queues[(gpu / span) as usize], &mut self.next[gpu as usize]);
-        let Some(inference) = queue.requests.get((next.request - queue.first) as usize) else { return };
-
+        let (copy, next) = (&self.copies[(gpu / span) as usize], &mut self.next[gpu as usize]);
+        let Some(transfer) = copy.transfers.get((next.transfer - copy.first) as usize) else { return };
+        let block = transfer.blocks[next.block];
         let request = Request {
             gpu,
             thread: tag % *self.spec.readers,
-            op: inference.op,
+            op: transfer.op,
+            level: block.level.map_or(Level::Any, Level::At),
             // A popular prefix is always in the same place, which makes its drives hot.
-            file: inference.prefix.wrapping_mul(span).wrapping_add(gpu % span),
+            file: (block.id as u32).wrapping_mul(span).wrapping_add(gpu % span),
             offset: self.template.size * u64::from(next.chunk),
             sequential: next.chunk > 0,
-            cached: inference.op == Op::Read && inference.prefix < self.spec.in_memory,
-            durable: self.template.durable && inference.op == Op::Write,
+            cached: transfer.op == Op::Read && block.in_memory,
+            durable: self.template.durable && transfer.op == Op::Write,
             ..self.template
         };
-        self.readers[tag as usize] = Some(next.request);
-        next.chunk += 1;
-        if next.chunk == inference.chunks {
-            *next = Next { request: next.request + 1, chunk: 0 };
-        }
+        self.readers[tag as usize] = Some(next.transfer);
+        *next = match (next.chunk + 1 == block.chunks, next.block + 1 == transfer.blocks.len()) {
+            (false, _) => Next { chunk: next.chunk + 1, ..*next },
+            (true, false) => Next { block: next.block + 1, chunk: 0, ..*next },
+            (true, true) => Next { transfer: next.transfer + 1, block: 0, chunk: 0 },
+        };
         context.issue(request, tag);
     }
 }
@@ -167,37 +242,43 @@ impl KvCache {
 impl Generator for KvCache {
     fn profile(&self) -> LoadProfile {
         let op = if self.spec.offload.0 > 0.5 { Op::Write } else { Op::Read };
-        let (typical, gap) = (Request { op, ..self.template }, self.gaps.mean());
-        let each = self.template.size.as_f64() * f64::from(*self.spec.span) * self.chunks.mean();
+        let level = if op == Op::Read { Level::At(0) } else { Level::Any };
+        let (typical, gap) = (Request { op, level, ..self.template }, self.requests.mean_gap_s());
+        let each = self.template.size.as_f64() * f64::from(*self.spec.span) * self.requests.mean_chunks();
+        let profile = LoadProfile::finite(typical, *self.spec.readers, Time::from_secs(gap));
+        let ios = f64::from(self.count) * self.requests.mean_chunks() / self.copies.len() as f64;
         LoadProfile {
-            offered: Some(Rate(each / gap)),
-            ios: Some(f64::from(self.count) * self.chunks.mean() / self.queues.len() as f64),
+            // With tiers, what each is asked for shows only in the run.
+            offered: Some(Rate(each / gap)).filter(|_| !self.requests.tracks_contents()),
+            most_per_second: ios / f64::from(self.count) / gap,
+            ios: Some(ios),
             read_share: Some(1.0 - self.spec.offload.0).filter(|share| share.fract() > 0.0),
-            ..LoadProfile::finite(typical, *self.spec.readers, Time::from_secs(gap))
+            ..profile
         }
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {
         self.active.0 = context.now;
+        self.requests.warm_up(&mut context.rng)?;
         self.timer(context, 0)
     }
 
     fn finished(&mut self, context: &mut Context, tag: u32) -> Result<()> {
-        let queue = &mut self.queues[(tag / *self.spec.readers / *self.spec.span) as usize];
-        let number = self.readers[tag as usize].take().expect("a reader with an I/O has a request");
-        let inference = &mut queue.requests[(number - queue.first) as usize];
-        inference.unfinished -= 1;
-        if inference.unfinished == 0 {
-            self.backlog.finish();
-        }
-        if inference.unfinished == 0 && inference.op == Op::Read {
-            self.reload_times.push((context.now - inference.arrived, inference.phase.index() as u32));
-            self.active.1 = context.now;
-        }
-        while queue.requests.pop_front_if(|oldest| oldest.unfinished == 0).is_some() {
-            queue.first += 1;
+        let index = tag / *self.spec.readers / *self.spec.span;
+        let copy = &mut self.copies[index as usize];
+        let number = self.readers[tag as usize].take().expect("a reader with an I/O has a transfer");
+        let transfer = &mut copy.transfers[(number - copy.first) as usize];
+        transfer.unfinished -= 1;
+        let ended = (transfer.unfinished == 0).then(|| Transfer {
+            blocks: std::mem::take(&mut transfer.blocks),
+            missed: std::mem::take(&mut transfer.missed),
+            ..*transfer
+        });
+        while copy.transfers.pop_front_if(|oldest| oldest.unfinished == 0).is_some() {
+            copy.first += 1;
         }
         self.issue(context, tag);
+        ended.into_iter().for_each(|ended| self.end(context, index, ended));
         Ok(())
     }
 
@@ -205,18 +286,14 @@ impl Generator for KvCache {
         if self.is_stopped {
             return Ok(());
         }
-        if self.backlog.admit() {
-            self.arrive(context);
-        }
-        let is_counted = self.spec.count.is_some();
-        self.arrived += u32::from(is_counted || context.phase == Phase::Steady);
+        let gap = self.arrive(context)?;
+        self.arrived += u32::from(!self.spec.goes_on() || context.phase == Phase::Steady);
         if self.arrived == self.count {
-            if is_counted {
+            if !self.spec.goes_on() {
                 return Ok(());
             }
             context.report(Report::Measured);
         }
-        let gap = Time::from_secs(self.gaps.sample(&mut context.rng));
         context.wake_at(context.now + gap, 0);
         Ok(())
     }
@@ -226,7 +303,7 @@ impl Generator for KvCache {
     }
 
     fn weigh(&mut self, weights: &[f64]) {
-        self.weights = weights.iter().copied().filter(|_| self.spec.count.is_none()).collect();
+        self.weights = weights.iter().copied().filter(|_| self.spec.goes_on()).collect();
     }
 
     fn at_best(&self, limit: Rate) -> Outcome {
@@ -237,35 +314,35 @@ impl Generator for KvCache {
     }
 
     fn outcome(&mut self, _context: &Context) -> Outcome {
-        let mut outcome = self.backlog.outcome();
-        let times = &mut self.reload_times;
-        if times.is_empty() {
+        let (mut outcome, active_s) = (self.backlog.outcome(), (self.active.1 - self.active.0).max(Time(1)).as_secs());
+        if self.requests.tracks_contents() {
+            outcome.set_hit_ratios(&self.tiers, self.served.0.iter().map(|chunks| chunks / self.served.1));
+        }
+        if self.spec.has_shape() && !self.first_tokens.0.is_empty() {
+            outcome.ttft_us = self.first_tokens.percentiles(&self.weights);
+            outcome.recompute_us = self.recomputes.percentiles(&self.weights);
+            let busy = self.prefill_s / active_s / self.copies.len() as f64;
+            outcome.warnings.extend((busy > 1.0).then(|| {
+                format!(
+                    "prefills need {} of the GPUs' time, so the time to the first token grows with the run",
+                    percent(busy)
+                )
+            }));
+        }
+        let reloads = self.reloads.0.len();
+        let Some((mean, [p50, p99, p999])) = self.reloads.figures(&self.weights, [0.5, 0.99, 0.999]) else {
             outcome.warnings.push("no reload ended, so there is no reload latency".to_owned());
             return outcome;
-        }
-        if times.len() < 1000 {
-            outcome.warnings.push(format!("p99.9 needs 1000 reloads, and is only the slowest of {}", times.len()));
-        }
-        times.sort_unstable();
-        let weight = |phase: u32| self.weights.get(phase as usize).copied().unwrap_or(1.0);
-        let all: f64 = times.iter().map(|(_, phase)| weight(*phase)).sum();
-        let quantile = |share: f64| {
-            let mut sum = 0.0;
-            let reached = times.iter().find(|(_, phase)| {
-                sum += weight(*phase);
-                sum >= share * all
-            });
-            reached.map(|(time, _)| time.as_micros())
         };
-        let active_s = (self.active.1 - self.active.0).max(Time(1)).as_secs();
+        outcome.warnings.extend(
+            (reloads < 1000).then(|| format!("p99.9 needs 1000 reloads, and is only the slowest of {reloads}")),
+        );
         Outcome {
-            reloads_per_s: Some(times.len() as f64 * self.scale / active_s),
-            reload_mean_us: Some(
-                times.iter().map(|(time, phase)| time.as_micros() * weight(*phase)).sum::<f64>() / all,
-            ),
-            reload_p50_us: quantile(0.5),
-            reload_p99_us: quantile(0.99),
-            reload_p999_us: quantile(0.999),
+            reloads_per_s: Some(reloads as f64 * self.scale / active_s),
+            reload_mean_us: Some(mean),
+            reload_p50_us: Some(p50),
+            reload_p99_us: Some(p99),
+            reload_p999_us: Some(p999),
             ..outcome
         }
     }

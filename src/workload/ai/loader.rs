@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::spec::TrainingSpec;
 use super::unsimulated::Unsimulated;
-use crate::path::Request;
+use crate::path::{Level, Request};
 use crate::units::{Bytes, Time};
 use crate::workload::draw::Draw;
 use crate::workload::generator::{Context, LoadProfile, RunInfo};
@@ -21,6 +21,7 @@ struct Worker {
     offset: Bytes,
     samples_left_in_file: u32,
     since: Time,
+    row: (u32, Time),
     /// The samples of its batch that it has yet to start on.
     samples_ahead: u32,
     file_size: Bytes,
@@ -50,6 +51,8 @@ pub struct Loader {
     files: u32,
     /// The share of the samples that is cached.
     pub cached: f64,
+    /// The tier that they are read from.
+    pub level: Level,
     /// When there was first room for each batch of the ring.
     opened: Vec<Time>,
     unsimulated: Unsimulated,
@@ -66,7 +69,7 @@ impl Loader {
         let gpus = run.gpus;
         let spread = spec.sample_spread.as_f64() / spec.sample.as_f64();
         let most_at_once = (*spec.samples_per_file).min(*spec.batch);
-        let samples_per_read = (spec.request.0 / spec.sample.0).clamp(1, most_at_once.into()) as u32;
+        let samples_per_read = (template.size.0 / spec.sample.0).clamp(1, most_at_once.into()) as u32;
         Self {
             template,
             sizes: Draw::new(spec.sample_distribution, spec.sample.as_f64() * part, spread),
@@ -80,6 +83,7 @@ impl Loader {
             current: 0,
             files: 0,
             cached: 0.0,
+            level: Level::Any,
             opened: vec![Time::ZERO; window],
             whole_batches,
             unsimulated: Unsimulated::new(
@@ -160,7 +164,7 @@ impl Loader {
         if samples_ahead > 0 {
             return self.start_samples(context, tag);
         }
-        self.unsimulated.observe(context.now - since);
+        self.unsimulated.observe(&mut self.workers[tag as usize].row, context.now - since);
         self.workers[tag as usize].samples = 0;
         self.take_samples(context, tag);
     }
@@ -220,6 +224,7 @@ impl Loader {
             sequential: worker.offset > Bytes::ZERO,
             opens: worker.offset == Bytes::ZERO && !worker.cached,
             cached: worker.cached,
+            level: self.level,
             ..self.template
         };
         worker.offset += size;

@@ -3,6 +3,7 @@
 use super::bulk::{Bulk, Shard, shard_size};
 use super::spec::{ModelLoadSpec, Sharing};
 use crate::input::Result;
+use crate::path::Level;
 use crate::units::{Op, Rate, Time};
 use crate::workload::generator::{Context, Generator, LoadProfile, RunInfo};
 use crate::workload::limits::{check_in_flight, check_span};
@@ -35,12 +36,12 @@ impl ModelLoad {
 
 impl Generator for ModelLoad {
     fn profile(&self) -> LoadProfile {
-        self.bulk.profile(Op::Read)
+        self.bulk.profile(Op::Read, Level::Any)
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {
         self.started = context.now;
-        self.bulk.start(context, Op::Read);
+        self.bulk.start(context, Op::Read, Level::Any);
         Ok(())
     }
 

@@ -89,6 +89,10 @@ settings! {
         every: Located<Time> = "30 min", Assumed("");
         /// The mean time between failures, each of which costs a restart, a restore and the unsaved work. Unset, none.
         failure_every: Option<Located<Time>>;
+        /// The share of those failures in which a node is lost, and with it what lies on its own drives.
+        node_loss: Fraction = "0.78", SecondHand("hardware caused 78% of the interruptions in Llama 3's training");
+        /// How many checkpoints the storage keeps.
+        keep: u32 = "2", Assumed("the last one stays until the next is whole");
         /// The time from a failure until the restore starts.
         restart: Time;
     }
@@ -114,6 +118,14 @@ settings! {
     }
 }
 
+words! {
+    pub enum Routing {
+        Random = "random",
+        /// Requests that share a prefix go to the same copy.
+        Prefix = "prefix",
+    }
+}
+
 settings! {
     /// Inference requests that reload the KV cache of a prefix, or offload a new one.
     pub struct KvCacheSpec {
@@ -121,6 +133,24 @@ settings! {
         preset: Option<String>;
         /// Requests a second, over all of the job's GPUs. The job's `arrivals` spaces them.
         requests: Option<PerSecond>;
+        /// In place of `requests`: a Mooncake trace, with one JSON object for each request.
+        trace: Option<Located<String>>;
+        /// The tokens that each of the trace's `hash_ids` stands for.
+        block: Located<u32> = "512", Sourced("Mooncake's traces");
+        /// Which copy of the model takes a request.
+        routing: Routing = "random";
+        /// A Hugging Face `config.json`, which gives `token`, `layers`, `width` and `weights`.
+        config: Option<Located<String>>;
+        /// The model's layers. With `width` and `weights`, they give the time of a prefill.
+        layers: u32;
+        /// Its attention heads times their size.
+        width: u32;
+        /// The weights of its layers that each token passes through.
+        weights: f64;
+        /// The share of the GPUs' `tflops` that a prefill reaches.
+        efficiency: Fraction = "0.53", Fitted("four models of 8 to 405 B on an H100");
+        /// The least time of a layer, for launching its kernels.
+        layer_floor: Time = "0.9 ms", Fitted("short prompts on an H100, without CUDA graphs");
         /// The cache of one token, over all layers.
         token: Bytes;
         /// The mean tokens in a request's prefix.
@@ -145,5 +175,12 @@ settings! {
         offload: Fraction;
         /// The requests that are simulated. Unset: until the scenario's `duration`; else 2000, or 100 for each copy of the model.
         count: Option<Located<u32>>;
+    }
+}
+
+impl KvCacheSpec {
+    /// Whether its requests go on until the run ends.
+    pub fn goes_on(&self) -> bool {
+        self.count.is_none() && self.trace.is_none()
     }
 }

@@ -2,14 +2,18 @@
 //!
 //! A cold window stands for the first epoch, and a warm one for the epochs that the cache helps.
 
+use indexmap::IndexMap;
+
 use super::loader::Loader;
 use super::spec::TrainingSpec;
 use crate::input::Result;
+use crate::path::{Api, Level};
 use crate::units::{Bytes, Rate, Time};
 use crate::workload::cycle::{Cue, Phase, Report};
 use crate::workload::generator::{Context, Generator, LoadProfile, RunInfo};
+use crate::workload::job::Workload;
 use crate::workload::limits::check_in_flight;
-use crate::workload::outcome::Outcome;
+use crate::workload::outcome::{Outcome, TierUse};
 use crate::workload::requests::template;
 use crate::workload::spec::JobSpec;
 
@@ -25,12 +29,15 @@ const STEP_ENDS: u32 = 0;
 const GOES_ON: u32 = 1;
 
 /// A part that stands for a large sample is read in at least so many requests.
-const LEAST_REQUESTS: f64 = 4.0;
+const LEAST_REQUESTS: f64 = 2.0;
+/// The page cache joins smaller sequential reads anyway, so a shortened run asks for this much at once.
+const JOINED: Bytes = Bytes::mib(2);
 
 struct Window {
     /// The share of the epochs that it stands for.
     weight: f64,
     cached: f64,
+    level: Level,
     steps: u64,
     took: Time,
 }
@@ -59,6 +66,8 @@ pub struct Training {
     /// The last window goes on until the run ends.
     open_ended: bool,
     all_steps: Option<f64>,
+    /// Each tier's share of the reads of all epochs.
+    tiers: IndexMap<String, TierUse>,
     /// The steps of the steady phase so far.
     steady_steps: u64,
     state: State,
@@ -71,18 +80,23 @@ impl Training {
     pub fn new(job: &JobSpec, spec: &TrainingSpec, run: &RunInfo) -> Result<Self> {
         check_in_flight(&job.origin, run, *spec.workers)?;
         let cached = spec.dataset.as_ref().map_or(0.0, |dataset| (spec.cache.as_f64() / dataset.as_f64()).min(1.0));
-        let first = if cached > 0.0 { 1.0 / f64::from(*spec.epochs) } else { 1.0 };
-        let windows = [(first, 0.0), (1.0 - first, cached)].into_iter().filter(|(weight, _)| *weight > 0.0);
-        let windows: Vec<Window> =
-            windows.map(|(weight, cached)| Window { weight, cached, steps: 0, took: Time::ZERO }).collect();
+        let first = if cached > 0.0 || run.tiers.len() > 1 { 1.0 / f64::from(*spec.epochs) } else { 1.0 };
+        let windows = [(first, 0.0, Level::At(run.tiers.len().max(1) as u8 - 1)), (1.0 - first, cached, Level::Any)]
+            .into_iter()
+            .filter(|(weight, ..)| *weight > 0.0);
+        let windows: Vec<Window> = windows
+            .map(|(weight, cached, level)| Window { weight, cached, level, steps: 0, took: Time::ZERO })
+            .collect();
         let is_large = run.shortens && *spec.samples_per_file == 1;
         let part = if is_large {
-            (LEAST_REQUESTS * spec.request.as_f64().max(Bytes::mib(1).as_f64()) / spec.sample.as_f64()).min(1.0)
+            (LEAST_REQUESTS * spec.request.max(JOINED).as_f64() / spec.sample.as_f64()).min(1.0)
         } else {
             1.0
         };
-        let mut loader = Loader::new(spec, template(job, run, *spec.request), run, part);
-        loader.cached = windows[0].cached;
+        let is_joined = run.shortens && run.path.method().api == Api::Buffered;
+        let request = if is_joined { spec.request.max(JOINED) } else { *spec.request };
+        let mut loader = Loader::new(spec, template(job, run, request), run, part);
+        (loader.cached, loader.level) = (windows[0].cached, windows[0].level);
         // Workers that start together deliver in waves, so whole rounds of them are measured.
         let (lead, round) = (loader.window(), (loader.window() - 1).max(1));
         let default_steps =
@@ -92,7 +106,12 @@ impl Training {
             library.hand_over
                 + (library.lateness + spec.step * library.lateness_share.0) * f64::from(run.whole_gpus).ln()
         });
+        let (mut tiers, shares) =
+            (Outcome::default(), Workload::Training(spec.clone()).tier_shares(run).unwrap_or_default());
+        let share = |(level, warm): (usize, &f64)| warm * (1.0 - first) + first * f64::from(level + 1 == shares.len());
+        tiers.set_hit_ratios(&run.tiers, shares.iter().enumerate().map(share).filter(|_| shares.len() > 1));
         Ok(Self {
+            tiers: tiers.tiers,
             all_steps: spec
                 .dataset
                 .as_ref()
@@ -133,7 +152,8 @@ impl Training {
             let window = &mut self.windows[index as usize];
             (window.steps, window.took) = (window.steps + 1, window.took + took);
         }
-        self.loader.cached = self.windows[window_of(self.steady_steps + 1) as usize].cached;
+        let next = &self.windows[window_of(self.steady_steps + 1) as usize];
+        (self.loader.cached, self.loader.level) = (next.cached, next.level);
         self.steady_steps += 1;
         if self.steady_steps == self.enough_steps() {
             context.report(Report::Measured);
@@ -159,6 +179,7 @@ impl Training {
             demand_gib_s: Some(Rate(self.loader.step_bytes() / compute_s).gib_s()),
             steady_gib_s: Some(Rate(self.loader.step_bytes() / step_s).gib_s()),
             training_s: self.all_steps.map(|steps| steps * step_s / self.part),
+            tiers: self.tiers.clone(),
             ..Outcome::default()
         }
     }

@@ -121,6 +121,9 @@ impl Toy {
             gpus: self.gpus,
             whole_gpus: self.gpus,
             shortens: false,
+            nodes: 1,
+            tflops: 989.0,
+            tiers: Vec::new(),
             library: None,
             recurs: false,
             path: self.path,
@@ -148,7 +151,7 @@ impl Toy {
             runner.drain(job);
         }
         let mut outcomes: Vec<_> = runner.jobs.values_mut().map(|job| job.0.outcome(&runner.context)).collect();
-        let placed: Vec<_> = specs.iter().map(|_| Placed { storage: None, load: 1.0 }).collect();
+        let placed: Vec<_> = specs.iter().map(|_| Placed { storage: None, load: 1.0, outlasts_a_node: true }).collect();
         runner.cycle.conclude(&specs, &mut outcomes, &placed, Time::secs(86_400));
         Ok(runner.jobs.into_values().zip(outcomes).map(|((_, ios), outcome)| Ran { ios, outcome }).collect())
     }

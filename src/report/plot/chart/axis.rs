@@ -11,6 +11,7 @@ pub struct Axis {
     marks: Vec<(f64, String)>,
     /// A value that the axis reaches whatever the data.
     reach: f64,
+    from_zero: bool,
     format: fn(f64) -> String,
 }
 
@@ -23,7 +24,7 @@ pub fn round_figure(value: f64) -> String {
 impl Axis {
     /// From zero.
     pub fn linear(title: impl Into<String>) -> Self {
-        Self { title: title.into(), log: false, marks: Vec::new(), reach: 0.0, format: round_figure }
+        Self { title: title.into(), log: false, marks: Vec::new(), reach: 0.0, from_zero: true, format: round_figure }
     }
 
     pub fn log(title: impl Into<String>) -> Self {
@@ -32,7 +33,7 @@ impl Axis {
 
     /// For shares, from 0 to 100%.
     pub fn percent(title: impl Into<String>) -> Self {
-        Self { reach: 1.0, format: |share| format!("{:.0}%", share * 100.0), ..Self::linear(title) }
+        Self { reach: 1.0, format: |share| format!("{}%", round_figure(share * 100.0)), ..Self::linear(title) }
     }
 
     /// For microseconds, on a log scale with the unit at each tick.
@@ -49,6 +50,11 @@ impl Axis {
         marks.sort_by(|a, b| a.0.total_cmp(&b.0));
         let wide = matches!(marks.as_slice(), [first, .., last] if first.0 > 0.0 && last.0 >= 16.0 * first.0);
         Self { log: wide, marks, ..Self::linear(title) }
+    }
+
+    /// Only as wide as its values, so that small differences show. It is not for bars.
+    pub fn zoomed(self) -> Self {
+        Self { from_zero: false, reach: 0.0, ..self }
     }
 
     /// With ticks that `format` prints.
@@ -69,7 +75,11 @@ impl Axis {
             let inset = 14.0_f64.copysign(to - from);
             return Scale { low, high, log: self.log, from: from + inset, to: to - inset, ticks: self.marks.clone() };
         }
-        let ticks = if self.log { log_ticks(low, high) } else { linear_ticks(low.min(0.0), high) };
+        let ticks = if self.log {
+            log_ticks(low, high)
+        } else {
+            linear_ticks(if self.from_zero { low.min(0.0) } else { low.min(high * 0.999) }, high)
+        };
         let (low, high) = (ticks[0], ticks[ticks.len() - 1]);
         Scale {
             low,

@@ -9,12 +9,13 @@ use crate::path::Path;
 use crate::units::Bytes;
 
 /// Smaller sequential buffered requests are run as ones of this size: the page cache joins them anyway.
-const LEAST_BUFFERED: Bytes = Bytes::kib(256);
+const LEAST_BUFFERED: Bytes = Bytes::mib(1);
 
 impl Testbed {
     pub(super) fn cluster_run(&self, point: &Point) -> Result<BenchmarkRun> {
         let client = self.client()?;
         let gpus = client.key(&["gpu", &client.machine[client.machine.gpus[0]].group, "count"]).join(".");
+        let dirty_limit = client.key(&["software", "dirty_limit"]).join(".");
         let nodes = format!("topology.nodes.{}.count", client.name);
         let mut ranks = point.gpus_per_client.or(point.gpus).filter(|ranks| *ranks > 0);
         let mut settings: Vec<(&str, Json)> = Vec::new();
@@ -24,6 +25,8 @@ impl Testbed {
                 ranks = point.threads.or(ranks);
                 let coded = point.words().find_map(|word| word.strip_prefix("EC_")).map(|code| code.replace('P', "+"));
                 settings.extend(protection.as_deref().zip(coded.map(Json::from)));
+                // Scattered pages would take a long run to fill the usual limit, and any limit gives the same lasting rate.
+                settings.extend((point.op == "randwrite").then(|| (dirty_limit.as_str(), json!("4 MiB"))));
                 threads(point)?
             }
             ["model", "load"] => model_load(point, ranks.unwrap_or(1))?,
@@ -79,7 +82,14 @@ fn training(point: &Point) -> Json {
     let library = match point.workload.as_str() {
         "unet3d" => {
             table["prefetch"] = if is_doubled && workers <= 8 { 2 * workers } else { workers }.into();
-            if has(point, "odirect") || has(point, "s3") { "dataloader-direct" } else { "dataloader" }
+            match (has(point, "s3"), has(point, "odirect")) {
+                (true, _) => {
+                    table["request"] = "16 MiB".into();
+                    "s3dlio"
+                }
+                (_, true) => "dataloader-direct",
+                _ => "dataloader",
+            }
         }
         workload => {
             // Each reader holds a file ready, which is a whole batch where a file is one sample.

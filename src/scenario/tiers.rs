@@ -1,0 +1,167 @@
+//! The chain of storages behind each job, and whether the jobs' data fits them.
+
+use super::check::Scenario;
+use super::placement::Placement;
+use crate::input::{Named, Result, suggest};
+use crate::path::{Storage, Tier};
+use crate::topology::Topology;
+use crate::units::{Bytes, significant};
+use crate::workload::{Job, Workload};
+
+const MOST_TIERS: usize = 8;
+
+/// A storage and those behind it, the nearest first.
+pub fn chain<'s>(first: &'s Storage, storages: &'s Named<Storage>) -> Result<Vec<&'s Storage>> {
+    let mut chain = vec![first];
+    while let Some(name) = &chain[chain.len() - 1].spec.backed_by {
+        let unknown =
+            || name.origin.error(format!("there is no storage `{}`", name.value)).help(suggest(name, storages.keys()));
+        let next = storages.get(name.as_str()).ok_or_else(unknown)?;
+        if chain.iter().any(|earlier| earlier.name == next.name) {
+            let names: Vec<&str> = chain.iter().chain([&next]).map(|it| it.name.as_str()).collect();
+            let fault = format!("these tiers form a cycle: {}", names.join(" > "));
+            return Err(name.origin.error(fault).help("remove one `backed_by`"));
+        }
+        if chain.len() == MOST_TIERS {
+            return Err(name
+                .origin
+                .error(format!("there are more than {MOST_TIERS} tiers in a row"))
+                .help("use fewer"));
+        }
+        chain.push(next);
+    }
+    Ok(chain)
+}
+
+fn terabytes(bytes: f64) -> String {
+    format!("{} TB", significant(bytes / 1e12, 3))
+}
+
+/// Refuses a tier that is larger than its devices, for one job.
+pub fn check_room(topology: &Topology, placement: &Placement) -> Result<()> {
+    let hosts = placement.gpus.chunk_by(|a, b| a.0.group == b.0.group).map(|gpus| gpus[0].0);
+    for (host, storage) in hosts.flat_map(|host| placement.chain.iter().map(move |storage| (host, storage))) {
+        let holds = storage.devices_hold(topology, host);
+        if let Some(capacity) = storage.spec.capacity.as_ref().filter(|it| it.value > holds || it.value == Bytes::ZERO)
+        {
+            let each = if storage.remote.is_none() { " on each node" } else { "" };
+            let more = if storage.in_memory() { "raise the sockets' `dram`" } else { "add devices" };
+            let fault = format!(
+                "the tier `{}` cannot have this capacity: its devices hold {}{each}",
+                storage.name,
+                terabytes(holds.as_f64())
+            );
+            return Err(capacity.origin.error(fault).help(format!("give more than zero and at most that, or {more}")));
+        }
+    }
+    Ok(())
+}
+
+impl Scenario {
+    /// A job's tiers. The jobs that use a cache share it evenly.
+    pub fn tiers(&self, placement: &Placement) -> Vec<Tier> {
+        let tier = |storage: &&Storage| {
+            let is_cache = storage.spec.backed_by.is_some() || storage.spec.capacity.is_some();
+            let uses = |job: &&Job| {
+                let first = job.storage.as_ref().and_then(|name| self.storages.get(name.as_str()));
+                let reaches = first.is_some_and(|first| {
+                    chain(first, &self.storages).is_ok_and(|it| it.iter().any(|it| it.name == storage.name))
+                });
+                is_cache && reaches && job.checkpoint().is_none()
+            };
+            let users = self.spec.job.values().filter(uses).count().max(1) as u64;
+            Tier {
+                name: storage.name.clone(),
+                room: Bytes(storage.room(&self.topology, placement.gpus[0].0).0 / users),
+                is_shared: storage.remote.is_some(),
+                outlasts_a_node: storage.outlasts_a_node(&self.topology),
+                eviction: storage.spec.eviction,
+                read_through: storage.spec.read_through,
+                writes: storage.spec.writes,
+                is_cache,
+            }
+        };
+        placement.chain.iter().map(tier).collect()
+    }
+
+    /// For each job, what does not fit where it is put.
+    pub(super) fn overflows(&self) -> Result<Named<Vec<String>>> {
+        let mut loads: Named<Vec<(&String, f64, f64)>> = Named::new();
+        let mut found: Named<Vec<String>> = Named::new();
+        for (name, job) in &self.spec.job {
+            let placement = self.placement(name, job)?;
+            let Some(last) = placement.chain.last() else { continue };
+            let (host, nodes) = (placement.gpus[0].0, placement.nodes() as f64);
+            let is_stated = |key| self.tree.at(&["job", name, "kv_cache", key]).is_some();
+            let (kept, in_memory) = match &job.workload {
+                Workload::Training(it) => {
+                    (it.dataset.as_ref().map_or(0.0, |all| all.as_f64()), it.cache.as_f64() / nodes)
+                }
+                Workload::Checkpoint(it) => (it.size.as_f64() * f64::from(it.keep), 0.0),
+                Workload::ModelLoad(it) => (it.size.as_f64(), 0.0),
+                Workload::KvCache(it) => {
+                    let each = it.token.as_f64() * f64::from(*it.tokens);
+                    let is_all_kept = is_stated("prefixes") && last.spec.capacity.is_none();
+                    (each * f64::from(*it.prefixes) * f64::from(is_all_kept), each * f64::from(it.in_memory) / nodes)
+                }
+                _ => (0.0, 0.0),
+            };
+            // A checkpoint passes whole through every tier in front of the last.
+            let passing = job.checkpoint().map_or(0.0, |it| it.size.as_f64());
+            for storage in &placement.chain {
+                let room =
+                    storage.room(&self.topology, host).as_f64() * if storage.remote.is_some() { 1.0 } else { nodes };
+                loads.entry(storage.name.clone()).or_default().push((
+                    name,
+                    if storage.name == last.name { kept } else { passing },
+                    room,
+                ));
+            }
+            let machine = self.topology.machine(host);
+            let dram: f64 = machine.sockets.iter().map(|&socket| machine.socket(socket).dram.as_f64()).sum();
+            if in_memory > dram {
+                let (wanted, dram) = (terabytes(in_memory), terabytes(dram));
+                found
+                    .entry(name.clone())
+                    .or_default()
+                    .push(format!("it keeps {wanted} in the memory of each node, which has {dram}"));
+            }
+        }
+        for (storage, jobs) in &loads {
+            let (all, room) = jobs.iter().fold((0.0, 0.0_f64), |sum, job| (sum.0 + job.1, sum.1.max(job.2)));
+            for (name, ..) in jobs.iter().filter(|job| job.1 > 0.0 && all > room) {
+                let warning = format!(
+                    "the data does not fit: {} on `{storage}`, which holds {}",
+                    terabytes(all),
+                    terabytes(room)
+                );
+                found.entry((*name).clone()).or_default().push(warning);
+            }
+        }
+        Ok(found)
+    }
+
+    /// What a user should know of how the storages are used.
+    pub(super) fn storage_notes(&self) -> Result<Vec<String>> {
+        let mut notes = indexmap::IndexSet::new();
+        for (name, job) in &self.spec.job {
+            let placement = self.placement(name, job)?;
+            for (storage, remote) in placement.chain.iter().filter_map(|it| Some((it, it.remote.as_ref()?))) {
+                if remote.protocol.block && !storage.in_memory() && placement.nodes() > 1 {
+                    notes.insert(format!(
+                        "The storage {} exports raw drives, with no shared file system: each node needs volumes of its own, or all must mount it read-only.",
+                        storage.name
+                    ));
+                }
+                let unit = self.topology.group(remote.servers[0]).appliance.as_ref();
+                if unit.is_some() && storage.amplification_on(unit) > 1.0 {
+                    notes.insert(format!(
+                        "The protection of {} is taken off its appliance's writes and capacity. If those are a quote's usable figures, set `usable`.",
+                        storage.name
+                    ));
+                }
+            }
+        }
+        Ok(notes.into_iter().collect())
+    }
+}

@@ -1,0 +1,108 @@
+//! What a design costs over its years of use, with the GPU time that it wastes.
+
+use super::answer::{CheckpointCycle, Money, NextUnit};
+use super::candidates::{BRIEF, DesignSearch};
+use super::perturbation::Perturbation;
+use super::spec::PlanSpec;
+use crate::input::{Result, join_key};
+use crate::scenario::Scenario;
+use crate::sim;
+use crate::sim::results::Run;
+use crate::topology::Topology;
+use crate::workload::Workload;
+
+const HOURS_A_YEAR: f64 = 8766.0;
+
+impl PlanSpec {
+    pub(super) fn cost_of(&self, topology: &Topology) -> f64 {
+        topology.price().unwrap_or(0.0) * (1.0 + self.running.0 * *self.years) + topology.monthly() * 12.0 * *self.years
+    }
+
+    /// What so many idle GPUs cost. It is nothing without a price for them.
+    pub(super) fn cost_of_idle(&self, gpus: f64) -> f64 {
+        gpus * self.gpu_hour.as_deref().unwrap_or(&0.0) * HOURS_A_YEAR * *self.years
+    }
+}
+
+/// Each training job's GPUs, and the share of their time that it keeps. One whose I/Os fail keeps nothing.
+fn trainings<'a>(scenario: &'a Scenario, run: &'a Run) -> impl Iterator<Item = (f64, f64)> {
+    let jobs = scenario.spec.job.iter().filter(|(_, job)| matches!(job.workload, Workload::Training(_)));
+    jobs.filter_map(|(name, _)| run.jobs.get(name))
+        .map(|job| (job.gpus as f64, job.outcome.goodput.or(job.outcome.gpu_utilisation).unwrap_or(0.0)))
+}
+
+pub(super) fn idle_gpus(scenario: &Scenario, run: &Run) -> f64 {
+    trainings(scenario, run).map(|(gpus, kept)| gpus * (1.0 - kept)).sum()
+}
+
+/// Over the GPUs of all training jobs.
+pub(super) fn goodput(scenario: &Scenario, run: &Run) -> Option<f64> {
+    Some(1.0 - idle_gpus(scenario, run) / trainings(scenario, run).map(|(gpus, _)| gpus).reduce(|a, b| a + b)?)
+}
+
+pub(super) fn cycles(scenario: &Scenario, run: &Run) -> Vec<CheckpointCycle> {
+    let cycle = |(name, job): (&String, &crate::workload::Job)| {
+        let outcome = &run.jobs.get(name)?.outcome;
+        Some(CheckpointCycle {
+            job: name.clone(),
+            every_s: job.checkpoint()?.every.as_secs(),
+            lost_s: outcome.checkpoint_lost_s?,
+            durable_s: outcome.checkpoint_s?,
+            best_every_s: outcome.best_every_s,
+        })
+    };
+    scenario.spec.job.iter().filter_map(cycle).collect()
+}
+
+impl DesignSearch {
+    /// Its cost with the idle GPUs that one simulation shows.
+    pub(super) fn total_cost(&self, candidate: usize) -> Result<f64> {
+        let idle =
+            self.spec.gpu_hour.as_ref().map(|_| self.simulate(candidate, Perturbation::AS_WRITTEN)).transpose()?;
+        Ok(self.priced(candidate)?.cost + self.spec.cost_of_idle(idle.map_or(0.0, |measured| measured.idle_gpus)))
+    }
+
+    pub(super) fn money(&self, candidate: usize) -> Result<Option<Money>> {
+        if self.spec.gpu_hour.is_none() {
+            return Ok(None);
+        }
+        let priced = self.priced(candidate)?;
+        let (price, total) =
+            (priced.bill.iter().map(|line| line.count as f64 * line.unit_price).sum(), self.total_cost(candidate)?);
+        Ok(Some(Money {
+            years: *self.spec.years,
+            price,
+            running: priced.cost - price,
+            idle_gpus: total - priced.cost,
+            total,
+        }))
+    }
+
+    /// What one more server or unit of the first shared storage would cost and save.
+    pub(super) fn next_unit(&self, candidate: usize) -> Result<Option<NextUnit>> {
+        let document = self.document(candidate)?;
+        let scenario = document.check()?;
+        let groups = scenario
+            .storages
+            .values()
+            .filter_map(|storage| Some(scenario.topology.group(storage.remote.as_ref()?.servers[0])));
+        let mut groups = groups.filter(|group| group.machine.gpus.is_empty());
+        let Some(group) = groups.next().filter(|_| self.spec.gpu_hour.is_some()) else { return Ok(None) };
+        let key = join_key(&[
+            "topology",
+            if group.appliance.is_some() { "appliance" } else { "nodes" },
+            &group.name,
+            "count",
+        ]);
+        let larger = document.with(&[format!("{key}={}", group.count + 1)])?.check()?;
+        let idle = idle_gpus(&larger, &sim::run(&larger, self.candidates[candidate].path, &BRIEF)?);
+        Ok(Some(NextUnit {
+            of: group.name.clone(),
+            costs: self.spec.cost_of(&larger.topology) - self.priced(candidate)?.cost,
+            saves: self
+                .spec
+                .cost_of_idle(self.simulate(candidate, Perturbation::AS_WRITTEN)?.idle_gpus - idle)
+                .max(0.0),
+        }))
+    }
+}
