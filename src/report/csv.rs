@@ -44,6 +44,9 @@ fn row(run: &Run, name: &str, job: &JobResult, naming: &Naming) -> Row {
     flatten("", fixed, &mut row);
     flatten("", json!(job.outcome), &mut row);
     flatten("", json!({"method": run.method, "price": run.price, "usable_bytes": job.usable_bytes}), &mut row);
+    for (figure, &(low, high)) in &job.range {
+        row.extend([("low", low), ("high", high)].map(|(end, value)| (format!("{figure}_range_{end}"), json!(value))));
+    }
     for (op, latency) in job.latency_by_op() {
         let op = op.word();
         let figures = [("mean", latency.mean), ("p50", latency.p50), ("p99", latency.p99), ("p999", latency.p999)];

@@ -1,10 +1,13 @@
 //! The figure by which runs are judged.
 
 use super::words::{figure, time};
+use crate::sim::doubt::nine_in_ten;
 use crate::sim::results::{JobResult, Run};
 
 pub struct Measure {
     pub name: &'static str,
+    /// Its name among a job's ranges, and what those are multiplied by to be in its unit.
+    pub key: (&'static str, f64),
     pub of_job: fn(&JobResult) -> Option<f64>,
     /// With its unit.
     pub show: fn(f64) -> String,
@@ -15,6 +18,7 @@ pub struct Measure {
 
 const THROUGHPUT: Measure = Measure {
     name: "throughput",
+    key: ("gib_s", 1.0),
     of_job: |job| Some(job.gib_s),
     show: |gib_s| format!("{} GiB/s", figure(gib_s)),
     lower_wins: false,
@@ -22,23 +26,32 @@ const THROUGHPUT: Measure = Measure {
 };
 
 /// A thousandth of a cluster's GPU time is worth money.
-const fn share(name: &'static str, of_job: fn(&JobResult) -> Option<f64>) -> Measure {
-    Measure { name, of_job, show: |share| format!("{:.1}%", share * 100.0), lower_wins: false, tie: 0.001 }
+const fn share(name: &'static str, key: &'static str, of_job: fn(&JobResult) -> Option<f64>) -> Measure {
+    Measure {
+        name,
+        key: (key, 1.0),
+        of_job,
+        show: |share| format!("{:.1}%", share * 100.0),
+        lower_wins: false,
+        tie: 0.001,
+    }
 }
 
-const fn seconds(name: &'static str, of_job: fn(&JobResult) -> Option<f64>) -> Measure {
-    Measure { name, of_job, show: |seconds| time(seconds * 1e6), lower_wins: true, ..THROUGHPUT }
+const fn seconds(name: &'static str, key: (&'static str, f64), of_job: fn(&JobResult) -> Option<f64>) -> Measure {
+    Measure { name, key, of_job, show: |seconds| time(seconds * 1e6), lower_wins: true, ..THROUGHPUT }
 }
 
 /// A workload's own figures, the most telling first. Its throughput says little: it moves only what it needs.
 const OUTCOMES: &[Measure] = &[
-    share("goodput", |job| job.outcome.goodput),
-    seconds("checkpoint time", |job| job.outcome.checkpoint_s),
-    share("GPU utilisation", |job| job.outcome.gpu_utilisation),
-    seconds("restore time", |job| job.outcome.restore_s),
-    seconds("time to load", |job| job.outcome.load_s),
-    seconds("mean time to the first token", |job| job.outcome.ttft_us.as_ref().map(|times| times.mean / 1e6)),
-    seconds("reload p99", |job| job.outcome.reload_p99_us.map(|micros| micros / 1e6)),
+    share("goodput", "goodput", |job| job.outcome.goodput),
+    seconds("checkpoint time", ("checkpoint_s", 1.0), |job| job.outcome.checkpoint_s),
+    share("GPU utilisation", "gpu_utilisation", |job| job.outcome.gpu_utilisation),
+    seconds("restore time", ("restore_s", 1.0), |job| job.outcome.restore_s),
+    seconds("time to load", ("load_s", 1.0), |job| job.outcome.load_s),
+    seconds("mean time to the first token", ("ttft_mean_us", 1e-6), |job| {
+        job.outcome.ttft_us.as_ref().map(|times| times.mean / 1e6)
+    }),
+    seconds("reload p99", ("reload_p99_us", 1e-6), |job| job.outcome.reload_p99_us.map(|micros| micros / 1e6)),
 ];
 
 impl Measure {
@@ -69,6 +82,22 @@ impl Measure {
 
     pub fn of(&self, run: &Run) -> f64 {
         if self.is_throughput() { run.gib_s() } else { self.job(run).and_then(self.of_job).unwrap_or(0.0) }
+    }
+
+    pub fn range_of(&self, job: &JobResult) -> Option<(f64, f64)> {
+        job.range.get(self.key.0).map(|(low, high)| (low * self.key.1, high * self.key.1))
+    }
+
+    /// How many times better `a` is than `b` on a real system, nine times in ten. Both meet the same draws.
+    pub fn paired(&self, a: &Run, b: &Run) -> Option<(f64, f64)> {
+        let draws = |run: &Run| {
+            let job =
+                self.job(run).filter(|job| !job.range.is_empty() && (run.jobs.len() == 1 || !self.is_throughput()))?;
+            run.draws(job, self.key.0)
+        };
+        let ratio = |(a, b): (f64, f64)| if self.lower_wins { b / a } else { a / b };
+        let range = nine_in_ten(draws(a)?.into_iter().zip(draws(b)?).map(ratio), ratio((self.of(a), self.of(b))));
+        Some(range).filter(|(_, high)| high.is_finite())
     }
 
     /// Half the confidence interval, where there is one.

@@ -2,16 +2,18 @@
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::measure::Measure;
 use super::table::Table;
 use super::words::{self, Naming, capitalised, count, counted, figure, listed, margin, percent, time};
-use crate::sim::results::{Assumption, JobResult, Results, Run, Stop};
+use crate::sim::results::{Assumption, Intervals, JobResult, Results, Run, Stop};
 use crate::units::{Bytes, Op};
+use crate::workload::outcome;
 use crate::workload::outcome::Percentiles;
 
 /// Runs that need more characters than this side by side get a row each.
 const WIDEST_SIDE_BY_SIDE: usize = 120;
 
-const TRUST: &str = "Trust:";
+const RANGE: &str = "Range:";
 /// Of one kind.
 const MOST_REMARKS: usize = 12;
 
@@ -36,15 +38,19 @@ pub fn job_names(runs: &[Run]) -> IndexSet<&String> {
 /// Labelled cells. A label that no run has a cell for gets no row.
 type Figures = Vec<(&'static str, String)>;
 
+/// " (150 to 190)", or nothing if the job has no such range.
+fn range(job: &JobResult, name: &str, show: fn(f64) -> String) -> String {
+    job.range.get(name).map(|&(low, high)| format!(" ({})", words::span(show(low), show(high)))).unwrap_or_default()
+}
+
 fn job_figures(job: &JobResult, run: &Run) -> Figures {
-    let (latency, intervals) = (&job.latency_us, &job.intervals);
-    let with = |text: String, interval| format!("{text} {}", margin(interval)).trim_end().to_owned();
+    let latency = &job.latency_us;
     let mut figures = vec![
-        ("Throughput", with(format!("{} GiB/s", figure(job.gib_s)), intervals.gib_s)),
-        ("IOPS", with(count(job.iops), intervals.iops)),
-        ("Latency mean", with(time(latency.mean), intervals.mean_us)),
-        ("Latency p50", with(time(latency.p50), intervals.p50_us)),
-        ("Latency p99", with(time(latency.p99), intervals.p99_us)),
+        ("Throughput", format!("{} GiB/s", figure(job.gib_s)) + &range(job, "gib_s", figure)),
+        ("IOPS", count(job.iops) + &range(job, "iops", count)),
+        ("Latency mean", time(latency.mean) + &range(job, "mean_us", time)),
+        ("Latency p50", time(latency.p50) + &range(job, "p50_us", time)),
+        ("Latency p99", time(latency.p99) + &range(job, "p99_us", time)),
     ];
     let labels = |op| if op == Op::Read { "Reads p50, p99" } else { "Writes p50, p99" };
     let by_op = job.latency_by_op().into_iter();
@@ -58,7 +64,8 @@ fn job_figures(job: &JobResult, run: &Run) -> Figures {
 
 /// The figures that only some jobs have.
 fn extras(job: &JobResult, run: &Run) -> Figures {
-    let mut figures = job.outcome.rows();
+    let with_range = |(label, name, text, show): outcome::Row| (label, text + &range(job, name, show));
+    let mut figures: Figures = job.outcome.rows().into_iter().map(with_range).collect();
     figures.extend((job.failed > 0).then(|| ("Failed I/Os", job.failed.to_string())));
     figures.extend((job.retried > 0).then(|| ("Retries", job.retried.to_string())));
     figures.extend((job.path != run.path && !job.path.is_empty()).then(|| ("Pinned to", job.path.clone())));
@@ -141,14 +148,14 @@ fn one_to_a_row(runs: &[Run], naming: &Naming) -> Table {
             ("path", marked(run.path.clone(), run)),
             ("job", when(several_jobs, name.clone())),
             ("GiB/s", figure(job.gib_s)),
-            ("±", margin(job.intervals.gib_s).replace('±', "")),
+            ("range", range(job, "gib_s", figure).trim_matches([' ', '(', ')']).to_owned()),
             ("IOPS", count(job.iops)),
             ("mean", time(job.latency_us.mean)),
             ("p99", time(job.latency_us.p99)),
             ("cores", format!("{:.2}", run.cpu_cores)),
             ("server cores", when(run.server_cpu_cores > 0.0, format!("{:.2}", run.server_cpu_cores))),
             ("route", words::routes(job)),
-            ("bottleneck", words::bottleneck(if several_jobs { &job.bottleneck } else { &run.bottleneck })),
+            ("bottleneck", words::short_bottleneck(if several_jobs { &job.bottleneck } else { &run.bottleneck })),
         ];
         figures.extend(extras(job, run));
         figures
@@ -164,7 +171,8 @@ fn one_to_a_row(runs: &[Run], naming: &Naming) -> Table {
 /// Each thing that the user must know, once, with the word that leads it.
 pub fn remarks(runs: &[Run]) -> Vec<(&'static str, String)> {
     type Source = fn(&Run) -> Vec<String>;
-    let sources: [(&str, Source); 4] = [("Detour:", detours), ("Warning:", warnings), ("Note:", notes), (TRUST, trust)];
+    let sources: [(&str, Source); 4] =
+        [("Detour:", detours), ("Warning:", warnings), ("Note:", notes), (RANGE, ranges)];
     let naming = Naming::of(runs);
     let mut remarks = Vec::new();
     for (kind, source) in sources {
@@ -186,14 +194,6 @@ pub fn remarks(runs: &[Run]) -> Vec<(&'static str, String)> {
             ));
         }
     }
-    // Sentences of trust about the same runs make one remark.
-    remarks.dedup_by(|next, kept| {
-        let joins = kept.0 == TRUST && next.0 == TRUST && kept.1 == next.1;
-        if joins {
-            kept.2 = format!("{} {}", kept.2, next.2);
-        }
-        joins
-    });
     let mut remarks: Vec<_> = remarks.into_iter().map(|(kind, scope, text)| (kind, scope + &text)).collect();
     if runs.iter().any(|run| run.hypothetical) {
         remarks.insert(0, ("*", HYPOTHETICAL.to_owned()));
@@ -236,7 +236,6 @@ fn warnings(run: &Run) -> Vec<String> {
 
 fn notes(run: &Run) -> Vec<String> {
     let stopped = match run.stopped {
-        Stop::Converged => Some("With no duration given, the run stopped once its throughput was known to 1%."),
         Stop::NotConverged => {
             Some("The run stopped before its throughput was known to 1%. Give a duration for a longer one.")
         }
@@ -260,12 +259,14 @@ fn notes(run: &Run) -> Vec<String> {
     .concat()
 }
 
-/// Sentence by sentence, since runs share most of them.
-fn trust(run: &Run) -> Vec<String> {
-    let trust = &run.trust;
-    let unsaid: Vec<String> = trust.unvalidated.iter().filter(|it| !trust.summary.contains(*it)).cloned().collect();
-    let unvalidated = (!unsaid.is_empty()).then(|| format!("Unvalidated: {}.", listed(&unsaid)));
-    trust.summary.split_inclusive(". ").map(|sentence| sentence.trim().to_owned()).chain(unvalidated).collect()
+/// For the job that decides the run. Without ranges, it is what validation found.
+fn ranges(run: &Run) -> Vec<String> {
+    let job = Measure::judging(std::slice::from_ref(run)).job(run);
+    let Some(basis) = job.and_then(|job| job.range_basis.as_ref()) else { return vec![run.trust.summary.clone()] };
+    let unmeasured = (!run.trust.unvalidated.is_empty())
+        .then(|| format!("No measurement covers {}.", listed(&run.trust.unvalidated)));
+    let meaning = "In brackets is where a real system lands nine times in ten.".to_owned();
+    [meaning, format!("It rests most on {basis}")].into_iter().chain(unmeasured).collect()
 }
 
 /// Each job's percentiles, and those of its reads and its writes apart.
@@ -276,6 +277,17 @@ pub fn percentiles(run: &Run) -> Table {
         for (label, it) in [(name.clone(), &job.latency_us)].into_iter().chain(by_op) {
             table.row([label].into_iter().chain([it.mean, it.p50, it.p90, it.p99, it.p999, it.max].map(time)));
         }
+    }
+    table
+}
+
+/// How far another seed would move each job's figures, 19 times in 20.
+pub fn noise(run: &Run) -> Table {
+    let mut table = Table::new(["job", "throughput", "mean", "p50", "p99"]);
+    for (name, Intervals { gib_s, mean_us, p50_us, p99_us, .. }) in
+        run.jobs.iter().map(|(name, job)| (name, &job.intervals))
+    {
+        table.row([name.clone()].into_iter().chain([*gib_s, *mean_us, *p50_us, *p99_us].map(margin)));
     }
     table
 }

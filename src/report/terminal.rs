@@ -28,9 +28,10 @@ pub fn conclusion(sentence: &str, runs: &[Run]) -> String {
 pub fn details(runs: &[Run]) -> String {
     let naming = Naming::of(runs);
     let resources = runs.iter().map(|run| {
-        let (label, percentiles, resources) = (naming.label(run), summary::percentiles(run), summary::resources(run));
+        let noise = summary::noise(run);
+let (label, percentiles, resources) = (naming.label(run), summary::percentiles(run), summary::resources(run));
         format!(
-            "\n{BOLD}Latency: {0}{BOLD:#}\n{percentiles}\n{BOLD}Utilisation: {0}{BOLD:#}\n{resources}",
+            "\n{BOLD}Latency: {0}{BOLD:#}\n{percentiles}\n{BOLD}The run's own noise: {0}{BOLD:#}\n{noise}\n{BOLD}Utilisation: {0}{BOLD:#}\n{resources}",
             printable(&label)
         )
     });

@@ -94,6 +94,11 @@ impl Entry<'_> {
             return format!("ahead of {rival} on {} ({} against {theirs})", measure.name, (measure.show)(self.value));
         }
         let how = match self.gain(worse) {
+            _ if let Some((low, high)) =
+                measure.paired(self.run, worse.run).filter(|(low, high)| *low >= 1.0 && high - low >= 0.1) =>
+            {
+                format!("{low:.1} to {high:.1} times as fast as")
+            }
             gain if !gain.is_finite() => "ahead of".to_owned(),
             gain if gain < 1.5 => format!("{} faster than", percent(gain - 1.0)),
             gain => format!("{gain:.1}× as fast as"),
@@ -145,7 +150,12 @@ fn contest(entries: &[Entry]) -> (String, String) {
         (_, Some(next)) => {
             let verb = if leaders.len() == 1 { "is" } else { "tie, and are" };
             let rival = if rest.len() > 1 { format!("the next best, {}", next.name) } else { next.name.clone() };
-            (format!("{who} {verb} {}", best.lead(next, &rival)), handicap(next, best))
+            let is_close = best.measure.paired(best.run, next.run).is_some_and(|(low, _)| low < 1.0);
+            let lead = format!("{who} {verb} {}", best.lead(next, &rival));
+            (
+                if is_close { format!("Too close to call on a real system: as simulated, {lead}") } else { lead },
+                handicap(next, best),
+            )
         }
     }
 }
@@ -201,6 +211,7 @@ fn handicap(slow: &Entry, fast: &Entry) -> String {
         (true, _) => format!("is {}", slow.limit()),
         (false, _) if job.failed > 0 => format!("loses {} to a failure", counted(job.failed as usize, "I/O")),
         (false, Some((stage, micros))) => format!("spends {} more of each I/O in “{stage}”", time(micros)),
+        (false, None) if job.outcome.backlog_growing.is_some() => "asks for less".to_owned(),
         (false, None) => "keeps too little in flight to saturate anything".to_owned(),
     };
     match detour {

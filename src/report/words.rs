@@ -103,14 +103,25 @@ pub fn routes(job: &JobResult) -> String {
     taken.collect::<Vec<_>>().join(", ")
 }
 
-/// The busiest resource, marked where it is too idle to be the limit.
+/// The busiest resource in words, if it is busy enough to be the limit.
 pub fn bottleneck(busiest: &Bottleneck) -> String {
-    let (name, share) = (&busiest.resource, percent(busiest.utilisation));
-    match busiest.saturated {
-        true => format!("{name} ({share})"),
-        false if name.is_empty() => "none".to_owned(),
-        false => format!("none ({name} {share})"),
-    }
+    let what =
+        if busiest.description.is_empty() { &busiest.resource } else { busiest.description.trim_start_matches("the ") };
+    if busiest.saturated { format!("{what} ({})", percent(busiest.utilisation)) } else { NOTHING.to_owned() }
+}
+
+const NOTHING: &str = "nothing is saturated";
+
+/// The same by its name, for a narrow column.
+pub fn short_bottleneck(busiest: &Bottleneck) -> String {
+    let name = busiest.resource.replace("link up", "PCIe to CPU").replace("link down", "PCIe from CPU");
+    if busiest.saturated { format!("{name} ({})", percent(busiest.utilisation)) } else { NOTHING.to_owned() }
+}
+
+/// "1.2 to 3 ms" or "800 µs to 2 ms", from two ends that each have their unit.
+pub fn span(low: String, high: String) -> String {
+    let unit = |text: &str| text.trim_start_matches(|c: char| c.is_ascii_digit() || ".,".contains(c)).to_owned();
+    format!("{} to {high}", low.strip_suffix(&unit(&high)).filter(|_| unit(&low) == unit(&high)).unwrap_or(&low))
 }
 
 /// What tells some runs apart.

@@ -34,6 +34,8 @@ settings! {
         warm_up: Option<Located<Time>>;
         /// The stretch of operation that the figures describe. Unset: 30 days, if a job is a checkpoint and there is no `duration`.
         horizon: Option<Located<Time>>;
+        /// Each main figure carries the range in which the real system lands nine times in ten.
+        ranges: bool = "true";
         /// How much is simulated.
         method: Method = "auto";
         /// The same seed gives the same results.

@@ -99,6 +99,8 @@ impl Runner<'_, '_> {
         result.scale(scale);
         result.gib_s_over_time.iter_mut().for_each(|rate| *rate *= scale);
         JobResult {
+            doubt: self.doubt(index, &result, usage),
+            stalls: job.spec.checkpoint().and_then(|it| Some((it.stalls.as_ref()?.value.clone(), it.every.as_secs()))),
             unsteady: unsettled || active.outcome.too_short || self.is_bursting(index, &result),
             // Batches of a transient say nothing about the steady state.
             intervals: if unsettled { Default::default() } else { result.intervals.clone() },
@@ -106,9 +108,7 @@ impl Runner<'_, '_> {
             nics: self.model.router.nics(index),
             gpus: job.placement.whole_gpus.into(),
             usable_bytes: job.placement.storage.map(|storage| storage.capacity(&self.model.scenario.topology).0),
-            bottleneck: usage.bottleneck(|is_link, id| {
-                active.touched[usize::from(is_link)].get(id as usize).is_none_or(|&used| used)
-            }),
+            bottleneck: usage.bottleneck(|is_link, id| active.has_used(is_link, id)),
 
             outcome: self.outcome(index),
             ..result

@@ -16,6 +16,14 @@ const MOST_EPOCHS: usize = 64;
 
 /// Simulates one path of a scenario.
 pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
+    let mut run = over_horizon(scenario, path, options)?;
+    if !options.brief {
+        run.add_ranges(scenario);
+    }
+    Ok(run)
+}
+
+fn over_horizon(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
     let starts = scenario.spec.job.values().map(|job| job.start);
     let mut edges: Vec<Time> = starts.chain(scenario.changes.iter().map(|change| change.at)).collect();
     let Some(horizon) = scenario.horizon().filter(|_| edges.iter().any(|&edge| edge > WITHIN_THE_RUN)) else {

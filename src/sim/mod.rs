@@ -6,6 +6,7 @@ mod breakdown;
 mod capacity;
 mod caveats;
 mod demand;
+pub mod doubt;
 mod estimate;
 mod faults;
 mod gather;
@@ -14,6 +15,7 @@ mod latency;
 mod mixture;
 mod model;
 mod pace;
+mod ranges;
 mod recorder;
 mod reduction;
 pub mod results;
@@ -40,6 +42,6 @@ pub struct Options<'a> {
     pub warn: Option<&'a dyn Fn(&str)>,
     /// Keep a sample of I/Os, stage by stage.
     pub timeline: bool,
-    /// Leave out what only a reader needs: the breakdown, the transfers, the assumptions and utilisation over time.
+    /// Leave out what only a reader needs: the transfers, the assumptions and utilisation over time.
     pub brief: bool,
 }

@@ -5,6 +5,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::doubt::Doubt;
 use crate::input::settings::words;
 use crate::path;
 use crate::path::RouteKind;
@@ -134,6 +135,17 @@ results! {
         pub write_latency_us: Option<Latency>,
         /// Where another seed would put the figures, 19 times in 20. They leave out the model's own error.
         pub intervals: Intervals,
+        /// By figure: where the real system lands, nine times in ten.
+        #[serde(skip_serializing_if = "IndexMap::is_empty")]
+        pub range: IndexMap<String, (f64, f64)>,
+        /// What makes that wide, and how to narrow it.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub range_basis: Option<String>,
+        /// What the ranges are drawn from and, of a checkpoint, the job that it stalls and how often. They are not saved.
+        #[serde(skip)]
+        pub doubt: Option<Doubt>,
+        #[serde(skip)]
+        pub stalls: Option<(String, f64)>,
         /// I/Os by the route that they took.
         pub routes: IndexMap<RouteKind, u64>,
         /// The NICs of its own nodes that it used.

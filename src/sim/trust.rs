@@ -9,7 +9,7 @@ use crate::path::{Path, RouteKind};
 use crate::scenario::{Placement, Scenario};
 use crate::workload::Job;
 
-pub const TAIL_LATENCY: &str = "tail latency";
+const TAIL_LATENCY: &str = "tail latency";
 
 /// What `gdssim validate --record` wrote.
 static RECORD: LazyLock<Item> = LazyLock::new(|| {
@@ -93,6 +93,32 @@ impl Finding {
             tail.unwrap_or_default(),
         )
     }
+}
+
+/// The scale of the spreads at which ranges held on real systems that were not calibrated.
+pub fn blind_range_scale() -> f64 {
+    RECORD.at(&["range", "scale"]).and_then(|scale| f64::from_item(scale).ok()).unwrap_or(1.0)
+}
+
+/// The scale of a calibration, if that measured runs of this `kind` with requests of about this `size`.
+pub fn calibrated_range_scale(calibration: &Item, kind: &str, size: f64) -> Option<f64> {
+    /// How far beyond its sizes a calibration is trusted.
+    const REACH: f64 = 4.0;
+    let sizes = Vec::<f64>::from_item(calibration.at(&["fit", "measured_kib", kind])?).ok()?;
+    let is_near = (sizes.first()? / REACH..=sizes.last()? * REACH).contains(&(size / 1024.0));
+    f64::from_item(calibration.at(&["fit", "range_scale"])?).ok().filter(|_| is_near)
+}
+
+pub(super) fn range_scale(scenario: &Scenario, job: &super::model::Job, result: &JobResult) -> f64 {
+    /// What no system was measured for is this much less certain.
+    const UNMEASURED: f64 = 1.25;
+    let kind = kind(job.spec, job.placement, result);
+    let own = scenario
+        .spec
+        .calibration
+        .as_ref()
+        .and_then(|it| calibrated_range_scale(it, &kind, job.profile.typical.size.as_f64()));
+    own.unwrap_or_else(|| blind_range_scale() * if RECORD.at(&["route", &kind]).is_some() { 1.0 } else { UNMEASURED })
 }
 
 fn percent(share: f64) -> String {

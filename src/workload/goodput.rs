@@ -186,7 +186,7 @@ impl Cycle {
 fn basis(level: Schedule, horizon: Time) -> String {
     let failures = match level.failures {
         0.0 => "no failures".to_owned(),
-        rate => format!("a failure every {}", seconds(1.0 / rate)),
+        rate => format!("a restore from it every {}", seconds(1.0 / rate)),
     };
     format!(
         "goodput is over {}, with a checkpoint every {} and {failures}",

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::path::Tier;
-use crate::units::{Time, significant};
+use crate::units::significant;
 
 /// Declares each figure once: its field, its label in a table, and how it is printed.
 macro_rules! figures {
@@ -39,20 +39,24 @@ macro_rules! figures {
 
         impl Outcome {
             /// The figures that are present, labelled and formatted for a table.
-            pub fn rows(&self) -> Vec<(&'static str, String)> {
+            pub fn rows(&self) -> Vec<Row> {
                 let times = |it: &Percentiles| format!("{}, {}", micros(it.mean), micros(it.p99));
                 let hits = self.tiers.iter().map(|(name, tier)| format!("{name} {}", percent(tier.hit_ratio)));
-                let rows = [
-                    $(($label, self.$field.map($show)),)*
-                    ("First token mean, p99", self.ttft_us.as_ref().map(times)),
-                    ("If recomputed", self.recompute_us.as_ref().map(times)),
-                    ("Read from", hits.reduce(|all, next| format!("{all}, {next}"))),
+                let rows: Vec<(_, _, _, fn(f64) -> String)> = vec![
+                    $(($label, stringify!($field), self.$field.map($show), $show),)*
+                    ("First token mean", "ttft_mean_us", self.ttft_us.as_ref().map(|it| micros(it.mean)), micros),
+                    ("First token p99", "ttft_p99_us", self.ttft_us.as_ref().map(|it| micros(it.p99)), micros),
+                    ("Both, if recomputed", "", self.recompute_us.as_ref().map(times), micros),
+                    ("Read from", "", hits.reduce(|all, next| format!("{all}, {next}")), percent),
                 ];
-                rows.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+                rows.into_iter().filter_map(|(label, name, text, show)| Some((label, name, text?, show))).collect()
             }
         }
     };
 }
+
+/// A figure's label, its name in results, its text, and how such a figure is printed.
+pub type Row = (&'static str, &'static str, String, fn(f64) -> String);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -116,7 +120,10 @@ pub fn seconds(seconds: f64) -> String {
         172_800.0.. => format!("{} d", significant(seconds / 86_400.0, 3)),
         7200.0.. => format!("{} h", significant(seconds / 3600.0, 3)),
         120.0.. => format!("{} min", significant(seconds / 60.0, 3)),
-        _ => Time::from_secs(seconds).to_string(),
+        0.0 => "0 s".to_owned(),
+        0.9995.. => format!("{} s", significant(seconds, 3)),
+        0.0009995.. => format!("{} ms", significant(seconds * 1e3, 3)),
+        _ => format!("{} µs", significant(seconds * 1e6, 3)),
     }
 }
 

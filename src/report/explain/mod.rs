@@ -45,7 +45,13 @@ fn heading(run: &Run, name: &str, job: &JobResult) -> String {
             percent(limit.utilisation)
         ),
     };
-    let summary = format!("{} GiB/s at a mean latency of {}. {cause}", figure(job.gib_s), time(job.latency_us.mean));
+    let range = job
+        .range
+        .get("gib_s")
+        .map(|&(low, high)| format!(" ({} to {})", figure(low), figure(high)))
+        .unwrap_or_default();
+    let summary =
+        format!("{} GiB/s{range} at a mean latency of {}. {cause}", figure(job.gib_s), time(job.latency_us.mean));
     format!("{BOLD}{title}{BOLD:#}\n{}", paragraph("", &summary))
 }
 

@@ -100,13 +100,17 @@ pub fn bill(design: &Design) -> Table {
 
 pub fn targets(design: &Design) -> Table {
     let slower = format!("if {} slower", percent(design.model_error));
-    let mut table = Table::new(["target", "wanted", "simulated", "headroom", &slower, "verdict"]);
+    let mut table = Table::new(["target", "wanted", "simulated", "headroom", "chance", &slower, "verdict"]);
     for check in &design.targets {
         table.row([
             wording::name(check),
             wording::limit(check),
             amount(check.target, check.value),
             check.headroom.map(|share| format!("{:+.0}%", share * 100.0)).unwrap_or_default(),
+            check
+                .chance
+                .map(|chance| if chance > 0.99 { ">99%".to_owned() } else { percent(chance) })
+                .unwrap_or_default(),
             amount(check.target, check.pessimistic),
             wording::verdict(check.verdict).to_owned(),
         ]);

@@ -11,6 +11,7 @@ mod sweep;
 mod text_style;
 
 use chart::{Sheet, Style};
+
 pub use figure::{Figure, Format, Xy};
 pub use palette::{Colour, IDLE, INK, MUTED, RULE, WHITE};
 pub use text_style::TextStyle;
@@ -147,7 +148,9 @@ impl<'a> Plotter<'a> {
         let verdict = verdict::Verdict::on(self.runs);
         let mut sheet =
             if self.stands_alone { Sheet::new(verdict.claim + ",", verdict.reason) } else { Sheet::new(title, "") };
-        sheet.footnote = "Whiskers: 95% intervals.".to_owned();
+        let has_ranges = self.all_members().any(|member| !member.job.range.is_empty());
+        let meaning = if has_ranges { "where a real system lands nine times in ten" } else { "the run's own noise" };
+        sheet.footnote = format!("Whiskers: {meaning}.");
         sheet
     }
 

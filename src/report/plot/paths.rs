@@ -1,5 +1,7 @@
 //! Path against path, as bars.
 
+use indexmap::IndexSet;
+
 use super::chart::{Bar, BarColumn, Bars, Sheet};
 use super::{Colour, Member, Plotter};
 use crate::input::Result;
@@ -29,18 +31,28 @@ pub fn sheet(subject: &Plotter) -> Result<Sheet> {
     Ok(sheet.row([jobs]).row([by_run(costs)]))
 }
 
+/// A path has its own colour, unless only variants are compared: then each of those has.
+fn colour_of(runs: &[Run], run: &Run, path: &str) -> Colour {
+    let variants: IndexSet<_> = runs.iter().map(|other| &other.variant).collect();
+    match variants.get_index_of(&run.variant) {
+        Some(index) if variants.len() > 1 && runs.iter().all(|other| other.path == run.path) => Colour::nth(index),
+        _ => Colour::of_path(path),
+    }
+}
+
 fn job_columns(subject: &Plotter, members: &[Member]) -> Vec<BarColumn> {
     let column = |heading: &str, hint, bar: &dyn Fn(&Member, Colour) -> Bar| {
-        let bars = members.iter().map(|member| bar(member, Colour::of_path(member.path()))).collect();
+        let bars =
+            members.iter().map(|member| bar(member, colour_of(subject.runs, member.run, member.path()))).collect();
         BarColumn { heading: heading.to_owned(), hint, bars }
     };
     let throughput = column("Throughput", HIGHER, &|member, colour| Bar {
-        interval: member.job.intervals.gib_s,
+        interval: member.job.range.get("gib_s").copied().or(member.job.intervals.gib_s),
         measured: subject.overlay.of_run(member.index).iter().map(|it| it.gib_s).collect(),
         ..Bar::new(member.job.gib_s, format!("{} GiB/s", figure(member.job.gib_s)), colour)
     });
     let latency = column("Mean latency", LOWER, &|member, colour| Bar {
-        interval: member.job.intervals.mean_us,
+        interval: member.job.range.get("mean_us").copied().or(member.job.intervals.mean_us),
         measured: subject.overlay.of_run(member.index).iter().filter_map(|it| it.latency_us).collect(),
         ..Bar::new(member.job.latency_us.mean, time(member.job.latency_us.mean), colour)
     });
@@ -50,7 +62,10 @@ fn job_columns(subject: &Plotter, members: &[Member]) -> Vec<BarColumn> {
 /// The two most telling of a workload's own figures.
 fn outcome_columns(runs: &[Run]) -> Vec<BarColumn> {
     let column = |measure: &Measure| {
-        let bar = |run| Bar::new(measure.of(run), (measure.show)(measure.of(run)), Colour::of_path(&run.path));
+        let bar = |run| Bar {
+            interval: measure.job(run).and_then(|job| measure.range_of(job)),
+            ..Bar::new(measure.of(run), (measure.show)(measure.of(run)), colour_of(runs, run, &run.path))
+        };
         let hint = if measure.lower_wins { LOWER } else { HIGHER };
         BarColumn { heading: capitalised(measure.name), hint, bars: runs.iter().map(bar).collect() }
     };
@@ -59,7 +74,7 @@ fn outcome_columns(runs: &[Run]) -> Vec<BarColumn> {
 
 fn run_columns(runs: &[Run]) -> Vec<BarColumn> {
     let column = |heading: &str, unit: &str, value: fn(&Run) -> f64| {
-        let bar = |run| Bar::new(value(run), format!("{} {unit}", figure(value(run))), Colour::of_path(&run.path));
+        let bar = |run| Bar::new(value(run), format!("{} {unit}", figure(value(run))), colour_of(runs, run, &run.path));
         BarColumn { heading: heading.to_owned(), hint: LOWER, bars: runs.iter().map(bar).collect() }
     };
     vec![

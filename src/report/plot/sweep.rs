@@ -86,11 +86,13 @@ fn families<'a>(subject: &Plotter<'a>, dimensions: &[Dimension], axes: usize) ->
     families
 }
 
+type Interval = Box<dyn Fn(&JobResult) -> Option<(f64, f64)>>;
+
 /// One of the figures that a sweep is drawn by.
 struct Metric {
     axis: Axis,
     value: fn(&JobResult) -> Option<f64>,
-    interval: fn(&JobResult) -> Option<(f64, f64)>,
+    interval: Interval,
     measured: fn(&Measurement) -> Option<f64>,
 }
 
@@ -98,18 +100,19 @@ fn metrics(subject: &Plotter) -> [Metric; 2] {
     let throughput = Metric {
         axis: Axis::linear("Throughput (GiB/s)"),
         value: |job| Some(job.gib_s),
-        interval: |job| job.intervals.gib_s,
+        interval: Box::new(|job| job.range.get("gib_s").copied().or(job.intervals.gib_s)),
         measured: |it| Some(it.gib_s),
     };
     let latency = Metric {
         axis: Axis::latency("Mean latency"),
         value: |job| Some(job.latency_us.mean),
-        interval: |job| job.intervals.mean_us,
+        interval: Box::new(|job| job.range.get("mean_us").copied().or(job.intervals.mean_us)),
         measured: |it| it.latency_us,
     };
     let measure = Measure::judging(subject.runs);
     let axis = Axis::linear(words::capitalised(measure.name)).labelled(measure.show);
-    let outcome = Metric { axis, value: measure.of_job, interval: |_| None, measured: |_| None };
+    let outcome =
+        Metric { axis, value: measure.of_job, interval: Box::new(|job| measure.range_of(job)), measured: |_| None };
     if measure.is_throughput() { [throughput, latency] } else { [outcome, throughput] }
 }
 

@@ -27,6 +27,7 @@ pub fn validation_report(found: &Validation, list_rows: bool) -> String {
         parts.push(tables::targets(&found.summary.targets).to_string());
     }
     parts.extend((!found.clusters.is_empty()).then(|| tables::clusters(&found.clusters).to_string()));
+    parts.extend(found.ranges.blind.as_ref().map(|_| tables::ranges(&found.ranges).to_string()));
     let has = |basis| systems.iter().any(|system| system.basis == basis);
     let mut notes = String::new();
     if has(Basis::HeldOut) {

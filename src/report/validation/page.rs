@@ -63,7 +63,7 @@ fn kinds(found: &Validation) -> String {
         ]);
     }
     format!(
-        "Every run quotes the line for its route: the median and the 90th percentile, each as the median over systems.\n\n{}",
+        "A run's JSON quotes the line for its route: the median and the 90th percentile, each as the median over systems.\n\n{}",
         markdown(&table)
     )
 }
@@ -94,6 +94,14 @@ pub fn validation_page(found: &Validation, picture: Option<&Path>) -> String {
             format!(
                 "{}\n{FLATTERED}\n{UNVALIDATED}\n\n{picture}{METHOD}\n",
                 markdown(&tables::targets(&found.summary.targets))
+            ),
+        ),
+        (
+            "Ranges",
+            format!(
+                "Blind, each system is scored with a scale that was fitted to the others. Calibrated, each row is scored with \
+                 the scale of its system's other rows.\n\n{}",
+                markdown(&tables::ranges(&found.ranges))
             ),
         ),
         (

@@ -3,7 +3,7 @@
 use crate::report::table::Table;
 use crate::report::words::{figure, share, signed};
 use crate::study::calibrate::errors::Errors;
-use crate::study::validation::{Basis, ClusterScore, Scored, Target};
+use crate::study::validation::{Basis, ClusterScore, Ranges, Scored, Target};
 
 fn or_dash(text: Option<String>) -> String {
     text.unwrap_or_else(|| "-".to_owned())
@@ -119,6 +119,37 @@ pub fn clusters(scores: &[ClusterScore]) -> Table {
             or_dash(score.rival.map(shown)),
             score.rows.to_string(),
         ]);
+    }
+    table
+}
+
+pub fn ranges(ranges: &Ranges) -> Table {
+    let mut table = Table::new(["Ranges", "Target", "Found", "Verdict"]);
+    for (basis, found, widest) in [("blind", &ranges.blind, 2.0), ("calibrated", &ranges.calibrated, 1.4)] {
+        let Some(found) = found else { continue };
+        let mut row = |measure: &str, target: String, shown: String, is_met: bool| {
+            table.row([format!("{basis}: {measure}"), target, shown, if is_met { "met" } else { "MISSED" }.to_owned()]);
+        };
+        row(
+            "rows inside, mean over systems",
+            "80 to 97%".to_owned(),
+            share(found.inside),
+            (0.8..=0.97).contains(&found.inside),
+        );
+        row("high over low, median", format!("at most {widest}"), format!("{:.2}", found.width), found.width <= widest);
+        if basis == "blind" {
+            let on_links = found.width_on_links.into_iter();
+            on_links.for_each(|width| {
+                row(
+                    "the same where a link clearly binds",
+                    "at most 1.25".to_owned(),
+                    format!("{width:.2}"),
+                    width <= 1.25,
+                )
+            });
+            let target = format!("under {:.2}, the best constant band's", found.constant_score);
+            row("interval score", target, format!("{:.2}", found.score), found.score < found.constant_score);
+        }
     }
     table
 }

@@ -9,8 +9,7 @@ use crate::path::Request;
 use crate::sim::recorder::InFlightIo;
 use crate::sim::usage::Snapshot;
 use crate::units::Time;
-use crate::workload::{Action, Context, Generator};
-use crate::workload::{Cue, Phase, Report};
+use crate::workload::{Action, Context, Cue, Generator, Phase, Report};
 
 /// Progress is told after so many I/Os.
 const PROGRESS_EVERY: u64 = 4096;
@@ -101,7 +100,15 @@ impl Runner<'_, '_> {
     pub(super) fn give(&mut self, cues: Vec<(usize, Cue)>) -> Result<()> {
         let (now, phase) = (self.engine.now(), self.cycle.phase);
         if self.jobs[0].context.phase != phase {
-            self.jobs.iter_mut().for_each(|job| job.context.phase = phase);
+            let was_steady = self.jobs[0].context.phase == Phase::Steady;
+            for (job, active) in self.model.jobs.iter().zip(&mut self.jobs) {
+                active.context.phase = phase;
+                if let (true, ActivePeriod::Since(start, before)) = (was_steady && job.goes_on(), &active.active_period)
+                {
+                    let totals = Snapshot::take(&mut self.engine, &self.model.router.inventory).since(before);
+                    active.active_period = ActivePeriod::Lasted(now - *start, totals);
+                }
+            }
             if phase == Phase::Steady {
                 self.time_steady_phase();
             }
@@ -145,7 +152,7 @@ impl Runner<'_, '_> {
         }
         let busy = &mut self.jobs[job].busy;
         *busy = Busy { ios: busy.ios + 1, since: if busy.ios == 0 { started } else { busy.since }, ..*busy };
-        let traced = !self.options.brief && !partial && started >= self.window.from && self.owed.is_none();
+        let traced = !partial && started >= self.window.from && self.owed.is_none();
         let weight = if traced { self.jobs[job].breakdown.next_weight() } else { 0 };
         self.submit(
             InFlightIo { job: job as u32, tag, request, arrived, started, routed: Default::default(), partial, weight },
@@ -221,6 +228,10 @@ impl Runner<'_, '_> {
 }
 
 impl RunningJob {
+    pub fn has_used(&self, is_link: bool, id: u32) -> bool {
+        self.touched[usize::from(is_link)].get(id as usize).is_none_or(|&used| used)
+    }
+
     fn touch(&mut self, route: &Route) {
         route.hops.iter().for_each(|hop| self.touched[1][hop.link.0 as usize] = true);
         for stage in &route.stages {

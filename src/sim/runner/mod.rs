@@ -34,6 +34,7 @@ const CHUNK: Bytes = Bytes::kib(128);
 pub const DEADLOCK: &str = "I/Os hold what each other needs";
 
 /// The first stretch of work of a job that ends by itself. Over the whole run, a checkpoint's limit would look idle.
+/// Beside checkpoints, it is the steady phase of a job that goes on.
 pub enum ActivePeriod {
     Unwanted,
     Awaited,
@@ -112,7 +113,7 @@ impl<'a, 's> Runner<'a, 's> {
         let sizes = || model.jobs.iter().map(|job| job.profile.typical.size);
         engine.set_chunk((sizes().min() < sizes().max() && sizes().min() <= Some(CHUNK)).then_some(CHUNK));
         let tracked = |count: usize| vec![false; if model.jobs.len() > 1 { count } else { 0 }];
-        let active_periods = !options.brief && (2..=MOST_ACTIVE_PERIODS).contains(&model.jobs.len());
+        let active_periods = (2..=MOST_ACTIVE_PERIODS).contains(&model.jobs.len());
         let is_endless = |job: usize| model.jobs[job].profile.endless;
         let phases = Cycle::new(&scenario.spec.job, is_endless, scenario.horizon().is_some());
         let is_weighed = phases.has_checkpoints() && scenario.horizon().is_some();
@@ -133,7 +134,7 @@ impl<'a, 's> Runner<'a, 's> {
             outcome: Outcome::default(),
             touched: [tracked(resources.pools.len()), tracked(resources.links.len())],
             pending: 0,
-            active_period: if active_periods && !model.jobs[index as usize - 1].profile.endless {
+            active_period: if active_periods && (is_weighed || !is_endless(index as usize - 1)) {
                 ActivePeriod::Awaited
             } else {
                 ActivePeriod::Unwanted

@@ -7,6 +7,7 @@ mod fit;
 pub mod folds;
 mod measurements;
 mod parameters;
+pub mod reach;
 mod script;
 pub mod solver;
 mod system;
@@ -23,6 +24,7 @@ use serde::Serialize;
 use self::benchmark::Prediction;
 use self::choices::Choices;
 use self::errors::{Errors, relative};
+use self::reach::Reach;
 use crate::formats::points::Point;
 use crate::input::{Error, Result};
 
@@ -65,6 +67,7 @@ pub struct Calibration {
     pub p99: Option<Errors>,
     /// Every cuFile run fell back, so the calibration says nothing of true GDS.
     pub compatibility_mode_only: bool,
+    pub reach: Option<Reach>,
     pub warnings: Vec<String>,
     #[serde(skip)]
     pub values: Values,
@@ -119,6 +122,7 @@ pub fn calibrate(subject: &MeasuredSystem, points: &[&Point], progress: &dyn Fn(
         uncalibrated: summary(|row| error_of(&row.point, &row.uncalibrated)),
         cross_validated: summary(Checked::error),
         compatibility_mode_only: only_fell_back(rows.iter().map(|row| &row.held_out)),
+        reach: Reach::of(rows.iter().map(|row| (&row.held_out, row.point.gib_s))),
         warnings: Vec::new(),
         fitted,
         p99,
@@ -190,8 +194,9 @@ impl Calibration {
         format!(
             "# Written by `gdssim calibrate`. A scenario uses it with: calibration = \"THIS FILE\"\n\n\
              # Errors are those of rows that the fit did not see.\n\
-             [fit]\nrows = {rows}\nmedian_error = {median:.3}\np90_error = {p90:.3}\ncompatibility_mode_only = {}\n\n{}",
+             [fit]\nrows = {rows}\nmedian_error = {median:.3}\np90_error = {p90:.3}\ncompatibility_mode_only = {}\n{}\n{}",
             self.compatibility_mode_only,
+            self.reach.as_ref().map(Reach::toml).unwrap_or_default(),
             self.values.toml("set", "fit.variant", remark),
         )
     }

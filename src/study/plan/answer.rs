@@ -147,6 +147,8 @@ pub struct Check {
     pub value: Option<f64>,
     /// On the worst seed, with the system slower by the model's error.
     pub pessimistic: Option<f64>,
+    /// The share of the draws behind the ranges in which it holds.
+    pub chance: Option<f64>,
     /// The share by which `value` beats the limit.
     pub headroom: Option<f64>,
     pub verdict: Verdict,
@@ -162,6 +164,7 @@ impl Check {
             limit: goal.limit,
             value,
             pessimistic: None,
+            chance: None,
             headroom: value.filter(|_| goal.limit > 0.0).map(|value| sign * (value / goal.limit - 1.0)),
             verdict,
         }

@@ -16,7 +16,9 @@ use crate::input::{Error, FromItem, Result};
 use crate::scenario::Document;
 use crate::sim;
 use crate::sim::SATURATED;
+use crate::sim::doubt::{DRAWS, Doubt};
 use crate::sim::results::{Results, Run};
+use crate::study::calibrate::errors::quantile;
 use crate::study::sweep::{Space, in_parallel, number_of};
 
 const MAX_SEEDS: u32 = 100;
@@ -28,6 +30,9 @@ pub(super) const BRIEF: sim::Options = sim::Options { progress: None, warn: None
 pub struct Measured {
     /// One for each goal.
     pub values: Vec<Option<f64>>,
+    pub chances: Vec<Option<f64>>,
+    /// The share of the simulated speed that the real system reaches nine times in ten, for the least certain job.
+    pub sure_speed: f64,
     pub bottlenecks: Vec<Load>,
     /// The mean number of GPUs that training leaves idle or wastes, and their share.
     pub idle_gpus: f64,
@@ -95,6 +100,8 @@ impl DesignSearch {
         let notes = run.notes.iter().chain(warnings).collect::<IndexSet<_>>().into_iter().cloned().collect();
         let measured = Arc::new(Measured {
             values: self.goals.iter().map(value).collect(),
+            chances: self.goals.iter().map(|goal| goal.chance(&scenario, &run)).collect(),
+            sure_speed: sure_speed(&run),
             bottlenecks: busiest(&run),
             idle_gpus: money::idle_gpus(&scenario, &run),
             goodput: money::goodput(&scenario, &run),
@@ -151,6 +158,11 @@ fn check_values(space: &Space, candidates: &[Candidate]) -> Result<()> {
     let usable: IndexSet<_> = valid().flat_map(values_of).collect();
     let hopeless = candidates.iter().find(|candidate| values_of(candidate).any(|value| !usable.contains(&value)));
     hopeless.and_then(|candidate| candidate.priced.as_ref().err()).cloned().map_or(Ok(()), Err)
+}
+
+fn sure_speed(run: &Run) -> f64 {
+    let of_job = |doubt: &Doubt| quantile((0..DRAWS).map(|number| doubt.draw(number).capacity), 0.1);
+    run.jobs.values().filter_map(|job| of_job(job.doubt.as_ref()?)).fold(1.0, f64::min)
 }
 
 /// The busiest two resources that are not twins, as two drives of one machine are.

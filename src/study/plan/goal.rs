@@ -205,6 +205,34 @@ impl Goal {
         }
     }
 
+    /// The share of the draws in which it holds, if its figure has a range.
+    pub fn chance(&self, scenario: &Scenario, run: &Run) -> Option<f64> {
+        let of_job = |(name, _): (&String, &Job)| {
+            let job = run.jobs.get(name)?;
+            let figure = match self.figure {
+                Figure::GpuUtilisation => "gpu_utilisation",
+                Figure::Goodput => "goodput",
+                Figure::Throughput => "gib_s",
+                Figure::Iops => "iops",
+                Figure::P99 if job.outcome.reload_p99_us.is_some() => "reload_p99_us",
+                Figure::P99 => "p99_us",
+                Figure::P999 if job.outcome.reload_p99_us.is_none() => "p999_us",
+                Figure::CheckpointTime => "checkpoint_s",
+                Figure::RestoreTime => "restore_s",
+                Figure::LoadTime => "load_s",
+                Figure::FirstToken => "ttft_p99_us",
+                _ => return None,
+            };
+            run.draws(job, figure)
+        };
+        let join = |a: f64, b: f64| {
+            if matches!(self.figure, Figure::Throughput | Figure::Iops) { a + b } else { self.worse(a, b) }
+        };
+        let each = self.jobs(scenario).map(of_job).collect::<Option<Vec<_>>>()?.into_iter();
+        let draws = each.reduce(|all, next| all.iter().zip(next).map(|(a, b)| join(*a, b)).collect())?;
+        Some(draws.iter().filter(|value| self.holds(Some(**value))).count() as f64 / draws.len() as f64)
+    }
+
     fn capacity(&self, scenario: &Scenario) -> f64 {
         let only = self.job.as_ref().and_then(|job| scenario.spec.job.get(&job.value)?.storage.as_ref());
         // A tier in front of another storage adds nothing to what can be kept.

@@ -2,17 +2,13 @@
 
 use super::answer::{Check, Design, Verdict};
 use super::candidate::generator_of;
-use super::candidates::{BRIEF, DesignSearch, MAX_MODEL_ERROR};
-use super::goal::{Figure, Goal};
+use super::candidates::{DesignSearch, MAX_MODEL_ERROR};
+use super::goal::Goal;
 use super::perturbation::Perturbation;
 use crate::input::Result;
 use crate::sim;
-use crate::sim::results::Run;
-use crate::sim::trust::TAIL_LATENCY;
+use crate::sim::results::Assumption;
 use crate::study::sweep::in_parallel;
-
-/// For what no measurement covers: the error that predictions from the catalogue alone aim to stay within.
-const ASSUMED_ERROR: f64 = 0.25;
 
 /// What it took to find whether a design's targets hold.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,40 +22,24 @@ pub enum Screening {
 pub type Screen = fn(&DesignSearch, usize) -> Result<Screening>;
 
 impl DesignSearch {
-    /// A run of one request on each GPU, which shows a design's routes cheaply.
-    fn probe(&self, candidate: usize, options: &sim::Options) -> Result<Run> {
+    /// From a run of one request on each GPU, which shows a design's routes cheaply.
+    fn assumptions(&self, candidate: usize) -> Result<Vec<Assumption>> {
         let (scenario, path) = (self.document(candidate)?.check()?, self.candidates[candidate].path);
         let mut probe = sim::sample_of(&scenario)?.into_owned();
         (probe.spec.duration, probe.spec.warm_up, probe.spec.horizon) = (None, None, None);
         for job in probe.spec.job.values_mut() {
             *job = job.in_miniature(generator_of(&scenario, job, path)?.profile().typical);
         }
-        sim::run(&probe, path, options)
+        Ok(sim::run(&probe, path, &sim::Options::default())?.assumptions)
     }
 
-    /// The model's error for a design, and where that figure comes from.
+    /// How much slower than simulated a design may be, and where that figure comes from.
     fn model_error(&self, candidate: usize) -> Result<(f64, String)> {
         if let Some(error) = &self.spec.model_error {
             return Ok((error.0, "set in the plan".to_owned()));
         }
-        let trust = self.probe(candidate, &BRIEF)?.trust;
-        // A model that is too fast by `error` describes a system that is this much slower.
-        let known = trust.median_error.map(|error| (error / (1.0 + error)).min(MAX_MODEL_ERROR));
-        let judges_tail = self.goals.iter().any(|goal| matches!(goal.figure, Figure::P99 | Figure::P999));
-        // The known error is that of throughput, which says nothing of the tail's.
-        let others = trust.unvalidated.iter().map(String::as_str).filter(|case| *case != TAIL_LATENCY);
-        let unvalidated = judges_tail.then_some(TAIL_LATENCY).into_iter().chain(others).next();
-        Ok(match (known, unvalidated) {
-            (Some(error), None) if trust.calibrated => (error, "from the median error after calibration".to_owned()),
-            (Some(error), None) => (error, "from the median error that validation found for such routes".to_owned()),
-            (_, case) => {
-                let worse = known.filter(|&error| error > ASSUMED_ERROR).map(|error| {
-                    format!("; beware that measured single nodes were off by what would make it {:.0}%", error * 100.0)
-                });
-                let case = case.unwrap_or("such routes");
-                (ASSUMED_ERROR, format!("assumed, as no measurement covers {case}{}", worse.unwrap_or_default()))
-            }
-        })
+        let slower = 1.0 - self.simulate(candidate, Perturbation::AS_WRITTEN)?.sure_speed;
+        Ok((slower.clamp(0.0, MAX_MODEL_ERROR), "by its range, it is at least that fast nine times in ten".to_owned()))
     }
 
     pub(super) fn could_hold(&self, candidate: usize, speed: f64) -> Result<bool> {
@@ -82,14 +62,14 @@ impl DesignSearch {
 
     /// Whether the targets are met. It stops at the first sign that they are not.
     pub(super) fn screen(&self, candidate: usize) -> Result<Screening> {
-        if !self.could_hold(candidate, 1.0)? {
+        if !self.could_hold(candidate, self.spec.model_error.as_ref().map_or(1.0, |error| 1.0 - error.0))? {
             return Ok(Screening::Pruned);
         }
         let speed = 1.0 - self.model_error(candidate)?.0;
-        if !self.could_hold(candidate, speed)? {
-            return Ok(Screening::Pruned);
+        if !self.holds(candidate, Perturbation::AS_WRITTEN)? || !self.could_hold(candidate, speed)? {
+            return Ok(Screening::Fails);
         }
-        for trial in self.trials_at(speed).chain([Perturbation::AS_WRITTEN]) {
+        for trial in self.trials_at(speed) {
             if !self.holds(candidate, trial)? {
                 return Ok(Screening::Fails);
             }
@@ -129,7 +109,11 @@ impl DesignSearch {
                 }
             };
             if verdict != Verdict::Met || !goal.implied {
-                targets.push(Check { pessimistic, ..Check::new(goal, value, verdict) });
+                targets.push(Check {
+                    pessimistic,
+                    chance: measured.chances[index],
+                    ..Check::new(goal, value, verdict)
+                });
             }
         }
         let priced = self.priced(candidate)?;
@@ -148,7 +132,7 @@ impl DesignSearch {
             model_error,
             model_error_basis: basis,
             notes: measured.notes.clone(),
-            assumptions: self.probe(candidate, &sim::Options::default())?.assumptions,
+            assumptions: self.assumptions(candidate)?,
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Predicted against measured, for the systems under `validation/`.
 
 mod clusters;
+mod coverage;
 mod pairs;
 mod record;
 mod row;
@@ -9,6 +10,7 @@ mod summary;
 mod system;
 
 pub use clusters::ClusterScore;
+pub use coverage::Ranges;
 pub use record::{growth, record};
 pub use row::Row;
 pub use summary::{Summary, Target};
@@ -21,9 +23,11 @@ use self::pairs::Pairs;
 use self::row::error;
 use self::system::Column;
 use super::calibrate::errors::Errors;
+use super::calibrate::reach::Reach;
 use super::calibrate::{Values, folds, only_fell_back};
 use crate::formats::points::Point;
 use crate::input::Result;
+use crate::sim::trust::calibrated_range_scale;
 
 #[derive(Serialize)]
 pub struct Validation {
@@ -32,6 +36,7 @@ pub struct Validation {
     pub summary: Summary,
     /// Over the rows of clusters and applications.
     pub clusters: Vec<ClusterScore>,
+    pub ranges: Ranges,
 }
 
 /// Where a system's `predicted` figures come from.
@@ -70,6 +75,8 @@ pub struct Scored {
     pub blind_p99: Option<Errors>,
     pub spreadsheet: Option<Errors>,
     pub spreadsheet_parameters: usize,
+    /// What a calibration on these rows keeps for its ranges.
+    pub reach: Option<Reach>,
     pub pairs: Pairs,
     pub blind_pairs: Pairs,
     pub points: Vec<Row>,
@@ -133,7 +140,15 @@ impl System {
         Ok(points.iter().zip(predictions).map(|(point, prediction)| Row::new(self, point, prediction)).collect())
     }
 
-    fn score(&self, points: Vec<Row>, values: Option<&Values>, basis: Basis) -> Scored {
+    fn score(&self, mut points: Vec<Row>, values: Option<&Values>, basis: Basis) -> Scored {
+        let calibration = self.calibration_file().ok().flatten().filter(|_| basis != Basis::Blind);
+        for row in &mut points {
+            let own = calibration
+                .as_ref()
+                .and_then(|it| calibrated_range_scale(it, &row.prediction.kind, row.prediction.mean_bytes));
+            let scale = own.or(row.prediction.doubt.as_ref().map(|doubt| doubt.scale));
+            (row.low_gib_s, row.high_gib_s) = scale.and_then(|scale| row.prediction.range(scale)).unzip();
+        }
         let counted: Vec<&Row> = points.iter().filter(|row| row.left_out.is_none()).collect();
         let distrusted =
             |row: &Row| self.rule_for(&row.point, Some(Column::Latency)).filter(|_| row.latency_us.is_some());
@@ -165,6 +180,12 @@ impl System {
             blind_p99: errors(&|row| row.tail_error(&row.blind, 1).filter(|_| row.blind_gib_s.is_some())),
             spreadsheet: errors(&|row| error(row.spreadsheet_gib_s, row.gib_s)),
             spreadsheet_parameters: 0,
+            reach: Reach::of(
+                counted
+                    .iter()
+                    .filter(|row| basis == Basis::HeldOut && self.counts(&row.point))
+                    .map(|row| (&row.prediction, row.gib_s)),
+            ),
             pairs: Pairs::of(&counted, |row| row.predicted_gib_s),
             blind_pairs: Pairs::of(&counted, |row| row.blind_gib_s),
             points,
@@ -174,6 +195,11 @@ impl System {
 
 impl Validation {
     pub fn of(systems: Vec<Scored>) -> Self {
-        Self { clusters: clusters::scores(&systems), summary: Summary::of(&systems), systems }
+        Self {
+            ranges: Ranges::of(&systems),
+            clusters: clusters::scores(&systems),
+            summary: Summary::of(&systems),
+            systems,
+        }
     }
 }

@@ -70,6 +70,10 @@ pub fn record(validation: &Validation) -> String {
         let figures: Vec<String> = figures(system).map(|(name, figure)| format!("{name} = {figure:.3}")).collect();
         text += &format!("{} = {{ {} }}\n", join_key(&[&system.id]), figures.join(", "));
     }
+    if let Some(scale) = validation.ranges.scale {
+        text +=
+            &format!("\n# The scale of the spreads at which uncalibrated ranges hold.\n[range]\nscale = {scale:.2}\n");
+    }
     text += "\n# The median and the 90th percentile for each kind of route, which every run quotes.\n[route]\n";
     for (kind, found) in validation.by_kind() {
         let pair = |name: &str, pair: Option<(f64, f64)>| {

@@ -162,10 +162,13 @@ impl System {
         is_measured(point) && !point.is_training() && self.rule_for(point, None).is_none()
     }
 
+    pub fn calibration_file(&self) -> Result<Option<Item>> {
+        read_if_there(&self.folder.join(CALIBRATION))
+    }
+
     /// The values of the fit to all rows; none if the folder has no calibration.
     pub fn calibration(&self) -> Result<Option<Values>> {
-        let file = read_if_there(&self.folder.join(CALIBRATION))?;
-        file.map(|file| Values::read(file.get("set"), file.at(&["fit", "variant"]))).transpose()
+        self.calibration_file()?.map(|file| Values::read(file.get("set"), file.at(&["fit", "variant"]))).transpose()
     }
 
     /// The values of each fit that left out one fold of `rows`.

@@ -51,7 +51,7 @@ fn a_blocking_checkpoint_costs_its_whole_time_and_goodput_adds_up() {
     }
     // 18 s of each 20 are training. A failure costs 8 s to restart, 2 s to restore and 10 s of unsaved work.
     assert_close(outcome.goodput, 0.9 * 0.8, 0.001);
-    assert!(outcome.goodput_basis.unwrap().contains("a failure every 100 s"));
+    assert!(outcome.goodput_basis.unwrap().contains("a restore from it every 100 s"));
 }
 
 #[test]

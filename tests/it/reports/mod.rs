@@ -2,6 +2,7 @@
 
 mod files;
 mod lessons;
+mod ranges;
 mod saved;
 mod topo;
 

@@ -1,7 +1,9 @@
 //! Workloads on the whole model.
 
 mod horizon;
+mod libraries;
 mod storage;
+mod tiers;
 
 use crate::support::{Sandbox, assert_close, number, runs_of, shipped_runs};
 

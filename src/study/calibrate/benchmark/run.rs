@@ -4,6 +4,7 @@ use crate::input::{Error, Located, Result};
 use crate::path::spec::Layout;
 use crate::path::{Api, Path, RouteKind};
 use crate::scenario::{Document, Scenario};
+use crate::sim::doubt::Doubt;
 use crate::sim::results::JobResult;
 use crate::sim::{self, JobEstimate};
 use crate::units::{Bytes, Op, Rate, Time};
@@ -61,6 +62,9 @@ pub struct Prediction {
     pub seconds: Option<f64>,
     /// The storage's quote or the clients' links, whichever is less.
     pub simple_gib_s: Option<f64>,
+    pub doubt: Option<Doubt>,
+    /// Of a request.
+    pub mean_bytes: f64,
     pub cpu_cores: f64,
     pub path: &'static str,
     pub asks_for_gds: bool,
@@ -75,6 +79,16 @@ pub struct Prediction {
 }
 
 impl Prediction {
+    /// The least scale of the spreads whose range holds a `measured` rate.
+    pub fn scale_to_hold(&self, measured: Option<f64>) -> Option<f64> {
+        Some(self.doubt.as_ref()?.scale_to_hold(measured? / self.gib_s))
+    }
+
+    pub fn range(&self, scale: f64) -> Option<(f64, f64)> {
+        let (low, high) = self.doubt.as_ref()?.rate_range(scale);
+        Some((self.gib_s * low, self.gib_s * high))
+    }
+
     pub fn fell_back(&self) -> bool {
         self.asks_for_gds && self.route == Some(RouteKind::HostBounce)
     }
@@ -199,6 +213,8 @@ impl BenchmarkRun {
         Ok(Prediction {
             gib_s: in_all.or(outcome.steady_gib_s).unwrap_or(total.gib_s),
             utilisation: outcome.gpu_utilisation,
+            doubt: jobs[0].doubt.clone(),
+            mean_bytes: (jobs[0].read_bytes + jobs[0].write_bytes) as f64 / jobs[0].ios.max(1) as f64,
             seconds,
             simple_gib_s: simple_limit(scenario, job, jobs[0].writes > jobs[0].reads).map(Rate::gib_s),
             percentiles_us: [latency.p50, latency.p99, latency.p999],

@@ -1,0 +1,198 @@
+//! How much faster or slower than simulated the real system may be for one job.
+//!
+//! A run shows how busy each resource was, and where a request's time went. By the operational laws, that is enough
+//! to tell the pace of a system whose parts are faster or slower, so a draw needs no further simulation.
+
+use std::sync::LazyLock;
+
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::SliceRandom;
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use crate::path::StageKind;
+use crate::topology::ResourceKind;
+
+pub const DRAWS: usize = 200;
+/// Limits blend as a norm of this order, since queues round the corner where two of them meet.
+const SHARPNESS: i32 = 8;
+
+/// The parts of a system, by how well their speed is known beforehand.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Part {
+    Links,
+    Drives,
+    Quote,
+    RootComplex,
+    Software,
+    Library,
+}
+
+const PARTS: usize = 6;
+/// The draws for what the model lacks, and for the tail of latency, follow those of the parts.
+const LACKING: usize = PARTS;
+const TAIL: usize = PARTS + 1;
+
+/// How far the logarithm of each part's speed lies from the model's on real systems, and then the same for what the
+/// model lacks and for the tail. These proportions are assumed. Validation fits one scale for all of them.
+const SPREADS: [f64; PARTS + 2] = [0.05, 0.15, 0.25, 0.35, 0.3, 0.35, 0.12, 0.35];
+
+impl Part {
+    pub const ALL: [Self; PARTS] =
+        [Self::Links, Self::Drives, Self::Quote, Self::RootComplex, Self::Software, Self::Library];
+
+    /// None for a limit on requests in flight, which binds only through their latency.
+    pub fn of_resource(kind: ResourceKind, of_appliance: bool) -> Option<Self> {
+        use ResourceKind as Kind;
+        Some(match kind {
+            Kind::LinkUp
+            | Kind::LinkDown
+            | Kind::PortIn
+            | Kind::PortOut
+            | Kind::Uplink
+            | Kind::Downlink
+            | Kind::NvlinkIn
+            | Kind::NvlinkOut => Self::Links,
+            Kind::Bandwidth | Kind::Opens | Kind::ClientLimit => Self::Quote,
+            Kind::Commands if of_appliance => Self::Quote,
+            Kind::Flash | Kind::Dies | Kind::Commands => Self::Drives,
+            Kind::Memory
+            | Kind::SocketLink
+            | Kind::PeerReads
+            | Kind::PeerWrites
+            | Kind::CrossReads
+            | Kind::CrossWrites => Self::RootComplex,
+            Kind::MainThread => Self::Library,
+            Kind::Submitter => Self::Software,
+            kind if kind.depth() >= Kind::Thread.depth() => Self::Software,
+            _ => return None,
+        })
+    }
+
+    pub fn of_stage(stage: &str, on_appliance: bool) -> Self {
+        use StageKind as Stage;
+        match Stage::WORDS.iter().find(|(word, _)| *word == stage).map(|(_, stage)| *stage) {
+            Some(Stage::NicDma | Stage::Server) if on_appliance => Self::Quote,
+            Some(Stage::NicDma | Stage::HostCopy | Stage::PeerCopy) => Self::Links,
+            Some(Stage::DriveDma) => Self::Drives,
+            Some(Stage::Library) => Self::Library,
+            _ => Self::Software,
+        }
+    }
+}
+
+/// Each column holds the same quantiles of a distribution with heavy tails, in an order of its own.
+static DEVIATES: LazyLock<[Vec<f64>; PARTS + 2]> = LazyLock::new(|| {
+    let (shape, mut rng) = (StudentsT::new(0.0, 1.0, 5.0).expect("it is valid"), Xoshiro256PlusPlus::seed_from_u64(0));
+    let quantiles: Vec<f64> = (0..DRAWS).map(|rank| shape.inverse_cdf((rank as f64 + 0.5) / DRAWS as f64)).collect();
+    std::array::from_fn(|_| {
+        let mut column = quantiles.clone();
+        column.shuffle(&mut rng);
+        column
+    })
+});
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Doubt {
+    /// By `Part`: its busiest resource, and its share of a request's time outside queues.
+    pub loads: [f64; PARTS],
+    pub shares: [f64; PARTS],
+    /// The share of the requests that the job may have in flight which is being served.
+    pub threads: f64,
+    /// How many times its rate the job would take if it could.
+    pub appetite: f64,
+    /// Multiplies every spread.
+    pub scale: f64,
+    /// Shifts the draws that runs do not share: what the model lacks for a path, and a vendor's quote.
+    pub own_draws: [usize; 2],
+}
+
+/// What one draw does to a job, as factors.
+#[derive(Clone, Copy)]
+pub struct Drawn {
+    /// On what the system could deliver, and on what the job takes of that.
+    pub capacity: f64,
+    pub rate: f64,
+    pub latency: f64,
+    pub tail: f64,
+    /// On the library's own costs.
+    pub overhead: f64,
+}
+
+fn blend(loads: impl Iterator<Item = f64>) -> f64 {
+    loads.map(|load| load.powi(SHARPNESS)).sum::<f64>().powf(1.0 / f64::from(SHARPNESS)).max(1e-9)
+}
+
+impl Doubt {
+    fn load(&self) -> f64 {
+        blend(self.loads.into_iter().chain([self.threads]))
+    }
+
+    /// The job under parts that take `costs` times as long.
+    fn under(&self, costs: [f64; PARTS], tail: f64) -> Drawn {
+        /// A queue that grows for ever has no latency. It counts as this many times longer.
+        const OVERLOADED: f64 = 20.0;
+        let service = self.shares.iter().zip(costs).map(|(share, cost)| share * cost).sum::<f64>();
+        let service = if service > 0.0 { service } else { 1.0 };
+        let loads = self.loads.iter().zip(costs).map(|(load, cost)| load * cost);
+        let (before, after) = (self.load(), blend(loads.chain([self.threads * service])));
+        // No draw takes a job past a link.
+        let capacity = (before / after).min((1.0 / self.loads[Part::Links as usize]).max(1.0));
+        let has_slack = self.appetite.is_finite() && before < 0.9;
+        let rate = if has_slack { (1.0 / after).min(1.0) } else { capacity.min(self.appetite) };
+        let latency = match has_slack {
+            true => service * ((1.0 - before) / (1.0 - after).max(1e-3)).min(OVERLOADED),
+            false => 1.0 / capacity,
+        };
+        Drawn { capacity, rate, latency, tail: latency * tail, overhead: costs[Part::Library as usize] }
+    }
+
+    pub fn draw(&self, number: usize) -> Drawn {
+        let deviate =
+            |column: usize, shift: usize| DEVIATES[column][(number + shift) % DRAWS] * SPREADS[column] * self.scale;
+        let lacking = deviate(LACKING, self.own_draws[0]);
+        let cost = |part: Part| match part {
+            // A link can lose to its data sheet, but not beat it by more than its overheads are doubted.
+            Part::Links => (deviate(part as usize, 0) + 0.2 * lacking).exp(),
+            // A quote is a best case, so systems fall short of it more often than they pass it.
+            Part::Quote => {
+                let own = deviate(part as usize, self.own_draws[1]) + lacking;
+                (if own < 0.0 { own / 2.0 } else { own }).exp()
+            }
+            _ => (deviate(part as usize, 0) + lacking).exp(),
+        };
+        self.under(Part::ALL.map(cost), deviate(TAIL, 0).exp())
+    }
+
+    /// The part whose doubt costs the job the most.
+    pub fn widest(&self) -> Part {
+        let loss = |part: &Part| {
+            let costs = Part::ALL.map(|other| if other == *part { (2.0 * SPREADS[other as usize]).exp() } else { 1.0 });
+            self.under(costs, 1.0).capacity
+        };
+        Part::ALL.into_iter().min_by(|a, b| loss(a).total_cmp(&loss(b))).unwrap_or(Part::Software)
+    }
+
+    /// The factors on its rate between which the real system lands nine times in ten.
+    pub fn rate_range(&self, scale: f64) -> (f64, f64) {
+        let scaled = Self { scale, ..self.clone() };
+        nine_in_ten((0..DRAWS).map(|number| scaled.draw(number).rate), 1.0)
+    }
+
+    /// The least scale whose range holds a rate that is `factor` times the simulated one.
+    pub fn scale_to_hold(&self, factor: f64) -> f64 {
+        const WIDEST: f64 = 8.0;
+        let halve = |(low, high): (f64, f64), _| {
+            let (middle, (least, most)) = (low.midpoint(high), self.rate_range(low.midpoint(high)));
+            if (least..=most).contains(&factor) { (low, middle) } else { (middle, high) }
+        };
+        (0..9).fold((0.0, WIDEST), halve).1
+    }
+}
+
+/// The 5th and the 95th percentile, widened to hold the `simulated` value.
+pub fn nine_in_ten(values: impl Iterator<Item = f64>, simulated: f64) -> (f64, f64) {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    (values[values.len() / 20].min(simulated), values[values.len() - 1 - values.len() / 20].max(simulated))
+}

@@ -1,0 +1,165 @@
+//! The range of each main figure of a run, from its jobs' doubts.
+
+use super::doubt::{DRAWS, Doubt, Drawn, Part, nine_in_ten};
+use super::results::{JobResult, Run};
+use super::runner::Runner;
+use super::trust;
+use super::usage::Usage;
+use crate::scenario::Scenario;
+use crate::workload::Workload;
+
+type OfJob = fn(&JobResult) -> Option<f64>;
+type Moved = fn(f64, &Drawn) -> f64;
+
+/// Each main figure by its name in results, and what a draw makes of it. Goodput is apart, since it rests on two jobs.
+const FIGURES: [(&str, OfJob, Moved); 13] = [
+    ("gib_s", |job| Some(job.gib_s), |rate, drawn| rate * drawn.rate),
+    ("iops", |job| Some(job.iops), |rate, drawn| rate * drawn.rate),
+    ("mean_us", |job| Some(job.latency_us.mean), |time, drawn| time * drawn.latency),
+    ("p50_us", |job| Some(job.latency_us.p50), |time, drawn| time * drawn.latency),
+    ("p99_us", |job| Some(job.latency_us.p99), |time, drawn| time * drawn.tail),
+    ("p999_us", |job| Some(job.latency_us.p999), |time, drawn| time * drawn.tail),
+    ("gpu_utilisation", |job| job.outcome.gpu_utilisation, utilisation),
+    ("checkpoint_s", |job| job.outcome.checkpoint_s, |time, drawn| time / drawn.capacity),
+    ("restore_s", |job| job.outcome.restore_s, |time, drawn| time / drawn.capacity),
+    ("load_s", |job| job.outcome.load_s, |time, drawn| time / drawn.capacity),
+    ("reload_p99_us", |job| job.outcome.reload_p99_us, |time, drawn| time * drawn.tail),
+    (
+        "ttft_mean_us",
+        |job| Some(job.outcome.ttft_us.as_ref()?.mean),
+        |time, drawn| time * drawn.latency.max(drawn.overhead.sqrt()),
+    ),
+    ("ttft_p99_us", |job| Some(job.outcome.ttft_us.as_ref()?.p99), |time, drawn| time * drawn.tail),
+];
+
+/// A job that has data in time still loses more or less to its library.
+fn utilisation(share: f64, drawn: &Drawn) -> f64 {
+    match drawn.rate {
+        1.0 => share / (share + (1.0 - share) * drawn.overhead),
+        rate => (share * rate).min(1.0),
+    }
+}
+
+impl Run {
+    /// A job's figure under each draw. Runs that are compared share their draws, one by one.
+    pub fn draws(&self, job: &JobResult, figure: &str) -> Option<Vec<f64>> {
+        let variant = self
+            .variant
+            .iter()
+            .flat_map(|name| name.bytes())
+            .fold(0, |sum, byte| (sum * 31 + usize::from(byte)) % DRAWS);
+        let each = |job: &JobResult| {
+            let doubt = job.doubt.clone().map(|doubt| Doubt { own_draws: [doubt.own_draws[0], variant], ..doubt })?;
+            Some((0..DRAWS).map(move |number| doubt.draw(number)))
+        };
+        if figure != "goodput" {
+            let (_, of, moved) = FIGURES.iter().find(|known| known.0 == figure)?;
+            let value = of(job)?;
+            return Some(each(job)?.map(|drawn| moved(value, &drawn)).collect());
+        }
+        let training = job.stalls.as_ref().map_or(Some(job), |(name, _)| self.jobs.get(name))?;
+        let (goodput, share) = (job.outcome.goodput?, training.outcome.gpu_utilisation?);
+        let mut draws: Vec<f64> = each(training)?.map(|drawn| goodput * utilisation(share, &drawn) / share).collect();
+        for checkpoint in self.jobs.values() {
+            let Some((_, every_s)) = checkpoint
+                .stalls
+                .as_ref()
+                .filter(|(name, _)| self.jobs.get(name).is_some_and(|it| std::ptr::eq(it, training)))
+            else {
+                continue;
+            };
+            let lost = checkpoint.outcome.checkpoint_lost_s? / every_s;
+            draws
+                .iter_mut()
+                .zip(each(checkpoint)?)
+                .for_each(|(kept, drawn)| *kept *= (1.0 + lost) / (1.0 + lost / drawn.capacity));
+        }
+        Some(draws.into_iter().map(|kept| kept.min(1.0)).collect())
+    }
+
+    pub(super) fn add_ranges(&mut self, scenario: &Scenario) {
+        for index in (0..self.jobs.len()).filter(|_| scenario.spec.ranges) {
+            let job = &self.jobs[index];
+            let figures =
+                FIGURES.iter().map(|(name, of, _)| (*name, of(job))).chain([("goodput", job.outcome.goodput)]);
+            let range = |(name, value): (&str, Option<f64>)| {
+                Some((name.to_owned(), nine_in_ten(self.draws(job, name)?.into_iter(), value?)))
+            };
+            self.jobs[index].range = figures.filter_map(range).collect();
+            self.jobs[index].range_basis = self.jobs[index].doubt.as_ref().map(|doubt| basis(doubt, &self.jobs[index]));
+        }
+    }
+}
+
+/// What makes a job's range wide, and the one measurement that would narrow it most.
+fn basis(doubt: &Doubt, job: &JobResult) -> String {
+    let size = (job.read_bytes + job.write_bytes) / job.ios.max(1) / 1024;
+    let (xfer, op) = (
+        if job.path.starts_with("gds") {
+            0
+        } else if job.path.starts_with("host") {
+            1
+        } else {
+            2
+        },
+        u8::from(job.writes > job.reads),
+    );
+    let gdsio = |threads: u32| {
+        format!("gdsio -D DIR -d 0 -x {xfer} -I {op} -w {threads} -i {}K -s 1G -T 10", size.clamp(4, 16_384))
+    };
+    let (what, command) = match doubt.widest() {
+        Part::Links => ("what a link delivers of its data sheet", gdsio(32)),
+        Part::Drives => ("what the drives deliver of their data sheet", gdsio(32)),
+        Part::Quote => {
+            let flag = if job.writes > job.reads { "-w" } else { "-w -r -C" };
+            ("what the storage delivers of its quote", format!("mpirun ior -F {flag} -e -t 1m -b 32g -o DIR/ior"))
+        }
+        Part::RootComplex => ("what the CPU's memory and root complex pass", gdsio(32)),
+        Part::Software => ("the fixed costs of each request", gdsio(1)),
+        Part::Library => {
+            ("the library's work on this CPU", "mlpstorage checkpointing run --model llama3-8b".to_owned())
+        }
+    };
+    format!("{what}. To narrow it, calibrate with: {command}")
+}
+
+impl Runner<'_, '_> {
+    pub(super) fn doubt(&self, index: usize, result: &JobResult, usage: &Usage) -> Option<Doubt> {
+        let (job, active, topology) = (&self.model.jobs[index], &self.jobs[index], &self.model.scenario.topology);
+        if result.ios == 0 || result.failed > 0 {
+            return None;
+        }
+        let is_appliance =
+            |name: &str| topology.groups.iter().any(|group| group.name == name && group.appliance.is_some());
+        let mut doubt = Doubt { scale: trust::range_scale(self.model.scenario, job, result), ..Doubt::default() };
+        for class in &usage.inventory.classes {
+            let Some(part) = Part::of_resource(class.kind, is_appliance(&class.owner)) else { continue };
+            let used = class.ids().filter(|&id| active.has_used(class.is_link, id));
+            let busiest = used.map(|id| usage.utilisation(class.is_link, id)).fold(0.0, f64::max);
+            doubt.loads[part as usize] = doubt.loads[part as usize].max(busiest.min(1.0));
+        }
+        let remotes = job.placement.chain.iter().filter_map(|storage| storage.remote.as_ref());
+        let on_appliance = remotes.into_iter().any(|remote| topology.group(remote.servers[0]).appliance.is_some());
+        let service: f64 = result.breakdown.iter().map(|stage| stage.service_us).sum();
+        for stage in result.breakdown.iter().filter(|_| service > 0.0) {
+            doubt.shares[Part::of_stage(&stage.stage, on_appliance) as usize] += stage.service_us / service;
+        }
+        let is_paced =
+            job.profile.offered.is_some() || matches!(job.spec.workload, Workload::KvCache(_) | Workload::Replay(_));
+        doubt.appetite = match active.outcome.gpu_utilisation {
+            Some(share) => 1.0 / share.max(1e-6),
+            None if is_paced => 1.0,
+            None => f64::INFINITY,
+        };
+        let in_flight = f64::from(job.placement.whole_gpus) * f64::from(job.profile.in_flight.max(1));
+        let is_saturated = doubt.loads.iter().any(|load| *load >= super::SATURATED);
+        doubt.threads = match doubt.appetite.is_finite() {
+            true => (result.iops * service / 1e6 / in_flight).min(1.0),
+            // With nothing saturated, its requests' time is what limits it, wherever they wait.
+            false if is_saturated => service / result.latency_us.mean.max(service).max(f64::MIN_POSITIVE),
+            false => 1.0,
+        };
+        doubt.own_draws[0] = result.main_route().map_or(0, |route| route as usize * 37);
+        Some(doubt)
+    }
+}
