@@ -7,6 +7,7 @@ pub use diagnosis::diagnosis;
 use super::table::{BOLD, Table, paragraph, printable};
 use super::words::{counted, figure, percent, time};
 use crate::path::{Path, RouteKind};
+use crate::report::words::hops;
 use crate::sim::results::{JobResult, Run};
 use crate::study::explain::{Advice, Explanation, Metric};
 use crate::workload::outcome::seconds;
@@ -98,19 +99,16 @@ fn route(job: &JobResult) -> String {
     for detour in &job.detours {
         text += &paragraph("  Detour: ", &format!("{}: {} of {}s.", detour.reason, percent(detour.share), detour.op));
     }
-    let moves: indexmap::IndexSet<_> = job.transfers.iter().map(|transfer| &transfer.stage).collect();
+    // The pieces of one move, such as the stripes of a request, share its number.
+    let moves: Vec<_> = job.transfers.chunk_by(|a, b| a.stage == b.stage).collect();
     text += &format!(
         "The data of a typical request moves {}:\n",
-        match moves.len() {
-            1 => "once".to_owned(),
-            count => counted(count, "time"),
-        }
+        if moves.len() == 1 { "once".to_owned() } else { counted(moves.len(), "time") }
     );
-    for transfer in &job.transfers {
-        let step = moves.get_index_of(&transfer.stage).unwrap_or_default() + 1;
+    for (step, transfer) in (1..).zip(moves).flat_map(|(step, pieces)| pieces.iter().map(move |piece| (step, piece))) {
         text += &paragraph(
             &format!("  {step}. "),
-            &format!("{}, by {}: {}", transfer.stage, transfer.mover, transfer.via.join(" > ")),
+            &format!("{}, by {}: {}", transfer.stage, transfer.mover, hops(transfer).join(" > ")),
         );
     }
     text

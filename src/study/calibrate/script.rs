@@ -30,7 +30,8 @@ const SERIES: [(usize, usize, &[Load]); 9] = [
 
 const HEAD: &str = r#"#!/bin/sh
 # Measures this machine for `gdssim calibrate`. Usage: sh THIS-FILE DIRECTORY > gdsio.log
-# It overwrites gdsio.0 to gdsio.15 in the directory, 16 GiB in all, and leaves them there.
+# It overwrites gdsio.0 to gdsio.15 in the directory, 16 GiB in all, and 2 GiB under gpuN for each GPU,
+# and leaves them there.
 dir=${1:?name a directory on the storage to measure}
 gdsio=${GDSIO:-/usr/local/cuda/gds/tools/gdsio}
 seconds=${SECONDS_EACH:-5}
@@ -40,6 +41,17 @@ runs() {
     echo "gdsio -D DIR $flags -w ${load%x*} -i ${load#*x} -s 1G -T $seconds"
     "$gdsio" -D "$dir" $flags -w "${load%x*}" -i "${load#*x}" -s 1G -T "$seconds" 2>&1
   done
+}
+all_gpus() {
+    targets=
+    for gpu in $(seq 0 $(($1 - 1))); do
+        mkdir -p "$dir/gpu$gpu"
+        targets="$targets -D gpu$gpu -d $gpu -w 16"
+    done
+    for flags in '-x 0 -I 1' '-x 0 -I 0' '-x 2 -I 0'; do
+        echo "gdsio$targets $flags -i 1M -s 128M -T $seconds"
+        (cd "$dir" && "$gdsio" $targets $flags -i 1M -s 128M -T "$seconds" 2>&1)
+    done
 }
 "$gdsio" -D "$dir" -d 0 -x 1 -I 1 -w 16 -i 1M -s 1G >&2 || exit
 "#;
@@ -65,6 +77,11 @@ pub fn script(machine: &Machine, measured: &[Point]) -> Option<String> {
         if !missing.is_empty() {
             lines += &format!("runs '-d {gpu} -x {xfer} -I {op}' {}\n", missing.join(" "));
         }
+    }
+    // ACS and shared uplinks show only when every GPU works at once.
+    let has = |wanted: fn(&Point) -> bool| measured.iter().any(wanted);
+    if machine.gpus.len() > 1 && !has(|point| point.gpus > Some(1)) {
+        lines += &format!("all_gpus {}\n", machine.gpus.len());
     }
     (!lines.is_empty()).then(|| format!("{HEAD}[ -d /proc/driver/nvidia-fs ] || echo '{NO_DRIVER}'\n{lines}"))
 }

@@ -1,32 +1,40 @@
-//! Ranks the faults that would make a model reproduce a real machine's measurements.
+//! Weighs the faults that would make a model reproduce a real machine's measurements.
 
-use std::collections::hash_map::{Entry, HashMap};
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use serde::Serialize;
 
-use super::faults::{Fault, Form, candidates};
+use super::evidence::{EFFECT, Evidence};
+use super::faults::{Fault, Form, Involved};
+use super::next_test;
 use crate::formats::points::Point;
 use crate::input::{Error, Result};
 use crate::scenario::{Document, Scenario};
 use crate::study::calibrate::benchmark::{BenchmarkRun, Conventions, Prediction, Testbed};
 use crate::study::calibrate::describe;
+use crate::study::calibrate::folds::distinct_runs;
 use crate::study::sweep::{all_cores, in_parallel};
 
-/// The most runs that are simulated for each fault.
-const MOST_RUNS: usize = 24;
-/// A mismatch up to this is what a healthy machine shows against an uncalibrated model.
-const HEALTHY: f64 = 0.12;
-/// A cause must leave no more mismatch than this, and no more than this share of what there was.
-const EXPLAINED: f64 = 0.25;
-const LEFT_OVER: f64 = 0.6;
-/// What each value that was read off the measurements counts against a cause, since it helps any cause to fit.
-const PER_FREEDOM: f64 = 0.015;
+const MOST_ROWS: usize = 2000;
+/// The share of machines that are assumed to be healthy, to be measured wrongly, and to have a tool that stops at some rate.
+const HEALTHY: f64 = 0.5;
+const TOO_GOOD: f64 = 0.003;
+const TOOL_CEILING: f64 = 0.001;
+/// So many of the likeliest causes are simulated, after the closed form has weighed all.
+const SIMULATED: usize = 4;
+/// A finding needs this probability, and may leave no row further off than this logarithm.
+const SURE: f64 = 0.7;
+const LEFT_OVER: f64 = 0.5;
+/// Fewer distinct runs cannot tell causes apart.
+const FEWEST_RUNS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Finding {
     AsPredicted,
     Explained,
+    CannotTellYet,
     Unexplained,
 }
 
@@ -35,23 +43,35 @@ pub struct Diagnosis {
     pub finding: Finding,
     /// The root mean square of the relative differences in throughput, for the machine as it is described.
     pub mismatch: f64,
-    /// The causes that reduce it, the likeliest first.
+    /// That the machine has none of the faults.
+    pub healthy_probability: f64,
+    /// The likeliest first.
     pub causes: Vec<Cause>,
+    /// The faults that would not have shown in these runs.
+    pub unseen: Vec<&'static str>,
+    /// The runs that best tell the remaining causes apart.
+    pub next_tests: Vec<String>,
     pub runs: Vec<Compared>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Cause {
     pub id: &'static str,
+    /// A second fault that it takes beside that one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub with: Option<&'static str>,
     pub cause: String,
+    pub probability: f64,
     /// What is left of the mismatch with this fault in the model.
     pub mismatch: f64,
-    /// Whether that is little enough to call it an explanation.
+    /// Whether it accounts for every row.
     pub explains: bool,
-    pub confirm: &'static str,
+    pub confirm: String,
     /// The `--set` values that put the fault into the model.
     pub set: Vec<String>,
     pub predicted_gib_s: Vec<f64>,
+    #[serde(skip)]
+    log_prior: f64,
     #[serde(skip)]
     score: f64,
 }
@@ -63,120 +83,234 @@ pub struct Compared {
     pub predicted_gib_s: f64,
 }
 
-pub fn diagnose(document: &Document, points: &[Point]) -> Result<Diagnosis> {
-    let measured: Vec<_> = points.iter().filter(|point| point.gib_s.is_some_and(|gib_s| gib_s > 0.0)).collect();
-    if measured.is_empty() {
-        return Err(
-            Error::new("the measurements hold no throughput").help("give gdsio's output, with its `IoType:` lines")
-        );
-    }
-    let count = measured.len().min(MOST_RUNS);
-    let points: Vec<_> = (0..count).map(|index| measured[index * measured.len() / count]).collect();
-    let document = &document.variants()?[0].1;
-    let predicted = predict(document, &[], &points, BenchmarkRun::simulate_of)?;
-    let before = mismatch(&points, &predicted);
-    let faults = if before > HEALTHY { faults_of(document, &points)? } else { Vec::new() };
-    let likely = screen(document, &faults, &points, &predicted)?;
-    let tried = in_parallel(likely.len(), all_cores(), |index| {
-        let (fault, form) = likely[index];
-        let predicted = predict(document, &form.assignments, &points, BenchmarkRun::simulate_of);
-        Ok(predicted.ok().map(|predicted| cause(fault, form, &points, predicted, before)))
-    })?;
-    let mut causes: Vec<_> =
-        tried.into_iter().flatten().filter(|cause| cause.mismatch < before - PER_FREEDOM).collect();
-    causes.sort_by(|a, b| a.score.total_cmp(&b.score));
-    let finding = match causes.iter().any(|cause| cause.explains) {
-        _ if before <= HEALTHY => Finding::AsPredicted,
-        true => Finding::Explained,
-        false => Finding::Unexplained,
-    };
-    let compare = |(point, predicted_gib_s): (&&Point, f64)| Compared {
-        run: describe(point),
-        measured_gib_s: point.gib_s.unwrap_or_default(),
-        predicted_gib_s,
-    };
-    Ok(Diagnosis { finding, mismatch: before, causes, runs: points.iter().zip(predicted).map(compare).collect() })
-}
+type Method = fn(&BenchmarkRun, &Scenario) -> Result<Prediction>;
 
-fn faults_of(document: &Document, points: &[&Point]) -> Result<Vec<Fault>> {
-    let trial = Testbed::new(document)?.trial(points[0], &Conventions::default())?.document.check()?;
-    let (name, job) = trial.spec.job.last().expect("a trial has a job");
-    let placement = trial.placement(name, job)?;
-    let (host, gpu) = placement.gpus[0];
-    let client = trial.topology.group(host);
-    let storage = match placement.storage {
-        Some(storage) if storage.remote.is_none() => client.machine.select(&storage.spec.drives, "nvme")?,
-        _ => client.machine.select(&job.nic, "nic")?,
-    };
-    Ok(candidates(client, &storage, gpu, points))
-}
-
-/// The best form of each fault that helps at all, by the closed form, scaled to the simulation of the healthy machine.
-fn screen<'f>(
-    document: &Document,
-    faults: &'f [Fault],
-    points: &[&Point],
-    simulated: &[f64],
-) -> Result<Vec<(&'f Fault, &'f Form)>> {
-    let (healthy, before) = (predict(document, &[], points, BenchmarkRun::estimate_of)?, mismatch(points, simulated));
-    let left_by = |form: &Form| {
-        let faulty = predict(document, &form.assignments, points, BenchmarkRun::estimate_of).ok()?;
-        let scaled: Vec<_> = faulty
-            .iter()
-            .zip(&healthy)
-            .zip(simulated)
-            .map(|((faulty, healthy), simulated)| simulated * faulty / healthy)
-            .collect();
-        Some(mismatch(points, &scaled)).filter(|left| *left < before - PER_FREEDOM / 2.0)
-    };
-    let best_form = |fault: &'f Fault| {
-        let scored = fault.forms.iter().filter_map(|form| Some((form, left_by(form)? + PER_FREEDOM * form.freedom)));
-        scored.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(form, _)| (fault, form))
-    };
-    Ok(in_parallel(faults.len(), all_cores(), |index| Ok(best_form(&faults[index])))?.into_iter().flatten().collect())
-}
-
-/// The throughput of each run by `method`. Runs that come to the same scenario are worked out once.
-fn predict(
+/// Each row's prediction by `method`. Rows that come to the same scenario are worked out once.
+pub(super) fn predict(
     document: &Document,
     assignments: &[String],
     points: &[&Point],
-    method: fn(&BenchmarkRun, &Scenario) -> Result<Prediction>,
-) -> Result<Vec<f64>> {
+    method: Method,
+) -> Result<Vec<Prediction>> {
     let (bench, mut known) = (Testbed::new(&document.with(assignments)?)?, HashMap::new());
     let of_point = |point: &&Point| {
         let trial = bench.trial(point, &Conventions::default())?;
         match known.entry(trial.identity()) {
-            Entry::Occupied(same) => Ok(*same.get()),
-            Entry::Vacant(new) => Ok(*new.insert(method(&trial, &trial.document.check()?)?.gib_s)),
+            Entry::Occupied(same) => Ok(Prediction::clone(same.get())),
+            Entry::Vacant(new) => Ok(new.insert(method(&trial, &trial.check_on(&bench)?)?).clone()),
         }
     };
     points.iter().map(of_point).collect()
 }
 
-/// Differences are taken as logarithms, so that half and double count alike.
-fn mismatch(points: &[&Point], predicted: &[f64]) -> f64 {
-    let squares = points
-        .iter()
-        .zip(predicted)
-        .map(|(point, predicted)| (predicted.max(1e-9) / point.gib_s.unwrap_or(*predicted)).ln().powi(2));
-    (squares.sum::<f64>() / points.len() as f64).sqrt().exp_m1()
+pub(super) fn logarithms(predictions: &[Prediction]) -> Vec<f64> {
+    predictions.iter().map(|prediction| prediction.gib_s.max(1e-9).ln()).collect()
 }
 
-fn cause(fault: &Fault, form: &Form, points: &[&Point], predicted_gib_s: Vec<f64>, before: f64) -> Cause {
-    let mismatch = mismatch(points, &predicted_gib_s);
-    Cause {
-        id: fault.id,
-        cause: if form.detail.is_empty() {
-            fault.title.to_owned()
-        } else {
-            format!("{} ({})", fault.title, form.detail)
-        },
-        mismatch,
-        explains: mismatch <= EXPLAINED.min(before * LEFT_OVER),
-        confirm: fault.confirm,
-        set: form.assignments.clone(),
-        predicted_gib_s,
-        score: mismatch + PER_FREEDOM * form.freedom,
+struct Inquiry<'a> {
+    document: &'a Document,
+    points: Vec<&'a Point>,
+    evidence: Evidence,
+}
+
+impl Inquiry<'_> {
+    /// Differences are taken as logarithms, so that half and double count alike.
+    fn mismatch(&self, predicted: &[f64]) -> f64 {
+        let squares = self.evidence.measured.iter().zip(predicted).map(|(measured, own)| (own - measured).powi(2));
+        (squares.sum::<f64>() / predicted.len() as f64).sqrt().exp_m1()
     }
+
+    fn weighed(&self, cause: Cause, predicted: &[f64]) -> Cause {
+        let weight = self.evidence.weigh(predicted);
+        Cause {
+            mismatch: self.mismatch(predicted),
+            explains: weight.worst <= LEFT_OVER,
+            predicted_gib_s: predicted.iter().map(|rate| rate.exp()).collect(),
+            score: cause.log_prior + weight.log_likelihood,
+            ..cause
+        }
+    }
+
+    /// The likeliest form of each fault on top of `base`, by closed forms that are scaled to its simulation. A fault
+    /// that moves no row has none.
+    fn screen(&self, faults: &[Fault], base: &Cause) -> Result<Vec<Option<Cause>>> {
+        let estimate = |set: &[String]| {
+            predict(self.document, set, &self.points, BenchmarkRun::estimate_of).map(|all| logarithms(&all))
+        };
+        let before = estimate(&base.set)?;
+        let of_form = |fault: &Fault, form: &Form| {
+            let cause = Cause::of(fault, form, base);
+            let changes: Vec<f64> =
+                estimate(&cause.set).ok()?.iter().zip(&before).map(|(after, before)| after - before).collect();
+            let predicted: Vec<f64> =
+                base.predicted_gib_s.iter().zip(&changes).map(|(rate, change)| rate.ln() + change).collect();
+            changes.iter().any(|change| change.abs() > EFFECT).then(|| self.weighed(cause, &predicted))
+        };
+        in_parallel(faults.len(), all_cores(), |index| {
+            let fault = Some(&faults[index]).filter(|fault| fault.id != base.id);
+            Ok(fault.and_then(|fault| {
+                fault.forms.iter().filter_map(|form| of_form(fault, form)).max_by(|a, b| a.score.total_cmp(&b.score))
+            }))
+        })
+    }
+
+    /// The likeliest of `causes` by their simulations, and the rest as they are.
+    fn confirmed(&self, mut causes: Vec<Cause>) -> Result<Vec<Cause>> {
+        causes.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let mut causes = in_parallel(causes.len(), all_cores(), |index| {
+            let cause = causes[index].clone();
+            let simulated = (index < SIMULATED)
+                .then(|| predict(self.document, &cause.set, &self.points, BenchmarkRun::simulate_of).ok());
+            Ok(simulated.flatten().map_or(cause.clone(), |all| self.weighed(cause, &logarithms(&all))))
+        })?;
+        causes.sort_by(|a, b| b.score.total_cmp(&a.score));
+        Ok(causes)
+    }
+
+    /// Causes that lie in the measuring, and not in the machine.
+    fn artefacts(&self, healthy: &Cause) -> Vec<Cause> {
+        let Evidence { measured, healthy: expected, .. } = &self.evidence;
+        let best = measured.iter().copied().fold(f64::MIN, f64::max);
+        let artefact = |id, prior: f64, cause: String, confirm: &str, rule: &dyn Fn(f64, f64) -> f64| {
+            let predicted: Vec<f64> =
+                measured.iter().zip(expected).map(|(measured, expected)| rule(*measured, *expected)).collect();
+            let cause = Cause { id, cause, confirm: confirm.to_owned(), log_prior: prior.ln(), ..healthy.clone() };
+            (predicted != *expected).then(|| self.weighed(cause, &predicted))
+        };
+        let too_good = artefact(
+            "too-good",
+            TOO_GOOD,
+            "the result is better than the hardware allows: a cache answered, or it was measured wrongly".to_owned(),
+            "iostat -x 1 during the run (do the drives show this rate?); use files larger than every cache",
+            &|measured, expected| if measured - expected > LEFT_OVER { measured } else { expected },
+        );
+        let ceiling = format!("the benchmark or its library stops at {:.3} GiB/s of its own accord", best.exp());
+        let tool =
+            artefact("library", TOOL_CEILING, ceiling, "repeat the run with gdsio or perftest", &|_, expected| {
+                expected.min(best + EFFECT / 2.0)
+            });
+        [too_good, tool].into_iter().flatten().collect()
+    }
+}
+
+impl Cause {
+    fn healthy() -> Self {
+        Self {
+            id: "",
+            with: None,
+            cause: String::new(),
+            probability: 0.0,
+            mismatch: 0.0,
+            explains: false,
+            confirm: String::new(),
+            set: Vec::new(),
+            predicted_gib_s: Vec::new(),
+            log_prior: HEALTHY.ln(),
+            score: 0.0,
+        }
+    }
+
+    /// A fault with many forms could fit many things, so each form has only its share of the prior.
+    fn of(fault: &Fault, form: &Form, base: &Self) -> Self {
+        let title =
+            if form.detail.is_empty() { fault.title.to_owned() } else { format!("{} ({})", fault.title, form.detail) };
+        let (set, log_prior) = (
+            [&base.set[..], &form.assignments].concat(),
+            base.log_prior + (fault.prior / HEALTHY / fault.forms.len() as f64).ln(),
+        );
+        match base.id {
+            "" => {
+                Self { id: fault.id, cause: title, confirm: fault.confirm.to_owned(), set, log_prior, ..base.clone() }
+            }
+            _ => Self {
+                with: Some(fault.id),
+                cause: format!("{}, and {title}", base.cause),
+                confirm: format!("{}; {}", base.confirm, fault.confirm),
+                set,
+                log_prior,
+                ..base.clone()
+            },
+        }
+    }
+}
+
+fn faults_of(document: &Document, point: &Point) -> Result<Vec<Fault>> {
+    let scenario = &Testbed::new(document)?.trial(point, &Conventions::default())?.document.check()?;
+    let (name, job) = scenario.spec.job.last().expect("a trial has a job");
+    let placement = scenario.placement(name, job)?;
+    let ((host, gpu), storage) = (placement.gpus[0], placement.storage);
+    let client = scenario.topology.group(host);
+    let devices = match storage {
+        Some(storage) if storage.remote.is_none() => client.machine.select(&storage.spec.drives, "nvme")?,
+        _ => client.machine.select(&job.nic, "nic")?,
+    };
+    Ok(Involved { scenario, client, gpu, devices, storage }.faults())
+}
+
+pub fn diagnose(document: &Document, points: &[Point]) -> Result<Diagnosis> {
+    let points: Vec<_> = points.iter().filter(|point| point.gib_s.is_some_and(|gib_s| gib_s > 0.0)).collect();
+    if points.is_empty() {
+        return Err(
+            Error::new("the measurements hold no throughput").help("give gdsio's output, with its `IoType:` lines")
+        );
+    }
+    if points.len() > MOST_ROWS {
+        return Err(Error::new(format!("{} rows are more than the limit of {MOST_ROWS}", points.len()))
+            .help("give those of one machine and day"));
+    }
+    let document = &document.variants()?[0].1;
+    let simulated = predict(document, &[], &points, BenchmarkRun::simulate_of)?;
+    let evidence = Evidence {
+        measured: points.iter().filter_map(|point| Some(point.gib_s?.ln())).collect(),
+        healthy: logarithms(&simulated),
+        leverage: simulated
+            .iter()
+            .map(|row| row.doubt.as_ref().map(|doubt| doubt.leverage()).unwrap_or_default())
+            .collect(),
+    };
+    let (faults, inquiry) = (faults_of(document, points[0])?, Inquiry { document, points, evidence });
+    let mut healthy = inquiry.weighed(Cause::healthy(), &inquiry.evidence.healthy);
+    let screened = inquiry.screen(&faults, &healthy)?;
+    let unseen: Vec<&Fault> =
+        faults.iter().zip(&screened).filter(|(_, cause)| cause.is_none()).map(|(fault, _)| fault).collect();
+    let mut causes = inquiry.confirmed(screened.into_iter().flatten().collect())?;
+    if let Some(first) = causes.first().filter(|first| !first.explains && first.score > healthy.score) {
+        let pairs = inquiry.confirmed(inquiry.screen(&faults, first)?.into_iter().flatten().collect())?;
+        causes.extend(pairs.into_iter().take(2));
+    }
+    causes.extend(inquiry.artefacts(&healthy));
+    causes.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let top = causes.first().map_or(healthy.score, |first| first.score.max(healthy.score));
+    let all: f64 = causes.iter().chain([&healthy]).map(|cause| (cause.score - top).exp()).sum();
+    causes.iter_mut().chain([&mut healthy]).for_each(|cause| cause.probability = (cause.score - top).exp() / all);
+    causes
+        .retain(|cause| cause.probability >= 0.01 && cause.score - cause.log_prior > healthy.score - healthy.log_prior);
+
+    let likeliest = causes.first().filter(|first| first.probability > healthy.probability).unwrap_or(&healthy);
+    let has_enough = distinct_runs(&inquiry.points) >= FEWEST_RUNS;
+    let finding = match (likeliest.explains, likeliest.id) {
+        (true, "") if healthy.probability >= HEALTHY => Finding::AsPredicted,
+        (true, id) if likeliest.probability >= SURE && (has_enough || id == "too-good") => Finding::Explained,
+        (false, _) if has_enough => Finding::Unexplained,
+        _ => Finding::CannotTellYet,
+    };
+    let suspects: Vec<(f64, &[String])> = match finding {
+        Finding::Explained => Vec::new(),
+        Finding::AsPredicted => unseen.iter().map(|fault| (fault.prior, &fault.forms[0].assignments[..])).collect(),
+        _ => causes.iter().take(SIMULATED).map(|cause| (cause.probability.sqrt(), &cause.set[..])).collect(),
+    };
+    let compare = |(point, predicted): (&&Point, &Prediction)| Compared {
+        run: describe(point),
+        measured_gib_s: point.gib_s.unwrap_or_default(),
+        predicted_gib_s: predicted.gib_s,
+    };
+    Ok(Diagnosis {
+        finding,
+        mismatch: healthy.mismatch,
+        healthy_probability: healthy.probability,
+        unseen: unseen.iter().map(|fault| fault.title).collect(),
+        next_tests: next_test::choose(document, &inquiry.points, &suspects)?,
+        runs: inquiry.points.iter().zip(&simulated).map(compare).collect(),
+        causes,
+    })
 }

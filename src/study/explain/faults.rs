@@ -1,10 +1,12 @@
 //! The faults that a real machine may have, each as the changes that would put it into its model.
 
 use indexmap::IndexSet;
+use serde_json::Value;
 
 use super::assign;
 use super::changes::set_acs;
-use crate::formats::points::Point;
+use crate::path::Storage;
+use crate::scenario::Scenario;
 use crate::topology::{DeviceId, Group};
 use crate::units::{Pcie, Rate};
 
@@ -14,138 +16,35 @@ pub struct Fault {
     pub title: &'static str,
     /// The command that confirms it on the real machine, and what to look for.
     pub confirm: &'static str,
+    /// The share of machines that are assumed to have it.
+    pub prior: f64,
     pub forms: Vec<Form>,
 }
 
 /// One degree or place of a fault.
+#[derive(Clone)]
 pub struct Form {
     pub detail: String,
     pub assignments: Vec<String>,
-    /// How many of its values were read off the measurements, or picked from several.
-    pub freedom: f64,
 }
 
-fn plain(assignments: Vec<String>) -> Form {
-    Form { detail: String::new(), assignments, freedom: 0.0 }
+/// What the measured runs go through.
+pub struct Involved<'a> {
+    pub scenario: &'a Scenario,
+    pub client: &'a Group,
+    pub gpu: DeviceId,
+    /// The client's drives or NICs that carry the data.
+    pub devices: Vec<DeviceId>,
+    pub storage: Option<&'a Storage>,
 }
 
-/// The best rate that was measured in one direction, with GDS alone or on any path.
-fn best_rate(points: &[&Point], writes: bool, gds_only: bool) -> Option<Rate> {
-    let fits = |point: &&&Point| point.op.contains("write") == writes && !(gds_only && point.xfer.starts_with("CPU"));
-    points.iter().filter(fits).filter_map(|point| point.gib_s).reduce(f64::max).map(Rate::from_gib_s)
-}
+/// What a slow part is tried at, as a share of its description.
+const SHARES: [f64; 4] = [0.6, 0.4, 0.25, 0.12];
+/// No root complex is known to pass less.
+const LEAST_PEER_RATE: Rate = Rate(5e8);
 
-/// `storage` holds the drives or NICs through which the `client` reaches its data.
-pub fn candidates(client: &Group, storage: &[DeviceId], gpu: DeviceId, points: &[&Point]) -> Vec<Fault> {
-    let machine = &client.machine;
-    let set = |key: &[&str], value: serde_json::Value| assign(&client.key(key), value);
-    let of_each = |devices: &[DeviceId], key: &str, value: serde_json::Value| -> Vec<String> {
-        devices.iter().map(|&id| set(&[machine[id].kind.word(), &machine[id].name, key], value.clone())).collect()
-    };
-    let ceilings = [("write", false), ("read", true)]
-        .into_iter()
-        .filter_map(|(verb, gds_writes)| Some((verb, best_rate(points, gds_writes, true)?)));
-    let ceiling = ceilings.fold(plain(Vec::new()), |mut form, (verb, rate)| {
-        form.assignments.extend(
-            [format!("p2p_{verb}"), format!("cross_p2p_{verb}")]
-                .iter()
-                .flat_map(|key| of_each(&machine.sockets, key, rate.to_string().into())),
-        );
-        form.detail += &format!("{}peer {verb}s stop at {rate}", if form.detail.is_empty() { "" } else { ", " });
-        Form { freedom: form.freedom + 1.0, ..form }
-    });
-    // Once traffic is in the root complex, this machine's ceilings there may be lower than the catalogue's.
-    let with_ceiling = |assignments: Vec<String>| {
-        let capped = Form {
-            detail: ceiling.detail.clone(),
-            assignments: [assignments.clone(), ceiling.assignments.clone()].concat(),
-            freedom: ceiling.freedom + 1.0,
-        };
-        vec![plain(assignments), capped]
-    };
-    let far_socket = machine.sockets.iter().find(|&&socket| socket != machine.socket_of(gpu));
-    let near: Vec<_> = storage.iter().copied().filter(|&id| machine.socket_of(id) == machine.socket_of(gpu)).collect();
-    let moved = far_socket
-        .filter(|_| !near.is_empty())
-        .map(|&socket| with_ceiling(of_each(&near, "on", machine[socket].name.as_str().into())));
-    let uplinks: IndexSet<_> = machine.ancestry(gpu).skip(1).filter(|&id| machine.parent(id).is_some()).collect();
-    let places = [
-        ("the GPU's link", vec![gpu]),
-        ("the storage devices' links", storage.to_vec()),
-        ("the switch's uplink", uplinks.into_iter().collect()),
-    ];
-    let slow_links = places.iter().flat_map(|(place, devices)| {
-        let slower = devices.first().and_then(|&id| machine[id].kind.link()).into_iter().flat_map(slower_links);
-        slower.map(move |link| Form {
-            detail: format!("{place} at about {link}"),
-            assignments: of_each(devices, "link", link.to_string().into()),
-            freedom: 1.0,
-        })
-    });
-    let few_cores = [1, 2].map(|cores| Form {
-        detail: format!("{cores} in use"),
-        assignments: vec![set(&["software", "cores"], cores.into())],
-        freedom: f64::from(cores - 1),
-    });
-    let fault = |id, title, confirm, forms| Fault { id, title, confirm, forms };
-    vec![
-        fault(
-            "compat",
-            "cuFile falls back to compatibility mode",
-            "gdscheck -p (is the storage Supported?); grep -i compat cufile.log",
-            vec![plain(vec![
-                set(&["software", "nvidia_fs"], false.into()),
-                set(&["software", "peermem"], false.into()),
-                assign(&["cufile", "allow_compat_mode"], true),
-            ])],
-        ),
-        fault(
-            "acs",
-            "ACS redirect is on",
-            "sudo lspci -vvv | grep ACSCtl (ReqRedir+ means on)",
-            with_ceiling(set_acs(client, true)),
-        ),
-        fault(
-            "iommu",
-            "the IOMMU is on",
-            "gdscheck -p | grep IOMMU; cat /proc/cmdline",
-            vec![Form { freedom: 0.5, ..plain(vec![set(&["platform", "iommu"], "on".into())]) }],
-        ),
-        fault(
-            "slow-link",
-            "a PCIe link is trained too slow",
-            "sudo lspci -vv | grep -E 'LnkCap:|LnkSta:' (under load: idle GPUs slow theirs)",
-            slow_links.collect(),
-        ),
-        fault(
-            "wrong-socket",
-            "the storage is on the other socket",
-            "nvidia-smi topo -m; nvidia-smi topo -nvme (SYS means across sockets)",
-            moved.unwrap_or_default(),
-        ),
-        fault(
-            "p2p-ceiling",
-            "the root complex limits peer-to-peer traffic",
-            "nvidia-smi topo -m (PHB, NODE or SYS); rerun gdsio with -d on a GPU that is PIX or PXB",
-            vec![Form {
-                detail: ceiling.detail.clone(),
-                assignments: ceiling.assignments.clone(),
-                freedom: ceiling.freedom,
-            }],
-        ),
-        fault(
-            "one-core",
-            "the threads share too few cores",
-            "taskset -cp $(pgrep -n gdsio); nproc (check the job's CPU allocation)",
-            few_cores.into(),
-        ),
-        fault(
-            "slow-drives",
-            "the drives are slower than described",
-            "fio --direct=1 --rw=read --bs=1M --ioengine=libaio --iodepth=32 on the same files",
-            slow_drives(client, storage, points),
-        ),
-    ]
+fn form(detail: impl Into<String>, assignments: Vec<String>) -> Form {
+    Form { detail: detail.into(), assignments }
 }
 
 /// Links that carry a half, a quarter and an eighth as much. A lost generation and lost lanes look the same.
@@ -157,19 +56,221 @@ fn slower_links(link: Pcie) -> impl Iterator<Item = Pcie> {
     std::iter::successors(Some(link), halve).skip(1).take(3)
 }
 
-fn slow_drives(client: &Group, storage: &[DeviceId], points: &[&Point]) -> Vec<Form> {
-    let drives: Vec<_> = storage
-        .iter()
-        .filter(|id| client.machine.drives.contains(id))
-        .map(|&id| client.machine[id].name.as_str())
-        .collect();
-    let rates = [("read", false), ("write", true)]
-        .into_iter()
-        .filter_map(|(key, writes)| Some((key, best_rate(points, writes, false)? * (1.0 / drives.len() as f64))));
-    let rates: Vec<_> = rates.filter(|_| !drives.is_empty()).collect();
-    let assignments = rates.iter().flat_map(|(key, rate)| {
-        drives.iter().map(move |name| assign(&client.key(&["nvme", name, key]), rate.to_string()))
-    });
-    let detail: Vec<_> = rates.iter().map(|(key, rate)| format!("{key} {rate} each")).collect();
-    vec![Form { detail: detail.join(", "), assignments: assignments.collect(), freedom: rates.len() as f64 + 0.5 }]
+fn set(group: &Group, key: &[&str], value: impl Into<Value>) -> String {
+    assign(&group.key(key), value)
+}
+
+fn of_each(group: &Group, devices: &[DeviceId], key: &str, value: impl Into<Value>) -> Vec<String> {
+    let (machine, value) = (&group.machine, value.into());
+    devices.iter().map(|&id| set(group, &[machine[id].kind.word(), &machine[id].name, key], value.clone())).collect()
+}
+
+fn slow_drives(group: &Group, drives: &[DeviceId], which: &str) -> Vec<Form> {
+    let at = |share: f64| {
+        let spec = group.machine.drive(*drives.first()?);
+        let rates = [("read", spec.read), ("write", spec.write)]
+            .map(|(key, rate)| of_each(group, drives, key, (rate * share).to_string()));
+        Some(form(format!("{which} at about {:.0}%", share * 100.0), rates.concat()))
+    };
+    SHARES.into_iter().filter_map(at).collect()
+}
+
+impl Involved<'_> {
+    /// With the root complex's ceilings as described, and lower.
+    fn with_ceilings(&self, assignments: &[String]) -> Vec<Form> {
+        let (machine, socket) = (&self.client.machine, self.client.machine.socket(self.client.machine.sockets[0]));
+        let ceilings = [
+            ("p2p_write", socket.p2p_write),
+            ("p2p_read", socket.p2p_read),
+            ("cross_p2p_write", socket.cross_p2p_write),
+            ("cross_p2p_read", socket.cross_p2p_read),
+        ];
+        let lowered = |share: f64| {
+            let each = ceilings.map(|(key, rate)| {
+                of_each(self.client, &machine.sockets, key, (rate * share).max(LEAST_PEER_RATE).to_string())
+            });
+            form(
+                format!("peer writes stop at about {}", (socket.p2p_write * share).max(LEAST_PEER_RATE)),
+                [assignments, &each.concat()].concat(),
+            )
+        };
+        [form("", assignments.to_vec())].into_iter().chain([0.5, 0.25, 0.12, 0.06].map(lowered)).collect()
+    }
+
+    fn slow_links(&self) -> Vec<Form> {
+        let machine = &self.client.machine;
+        let uplinks: IndexSet<_> =
+            machine.ancestry(self.gpu).skip(1).filter(|&id| machine.parent(id).is_some()).collect();
+        let one = self.devices.iter().take(usize::from(self.devices.len() > 1)).copied().collect();
+        let places = [
+            ("the GPU's link", vec![self.gpu]),
+            ("the storage devices' links", self.devices.clone()),
+            ("the link of one storage device", one),
+            ("the switch's uplink", uplinks.into_iter().collect()),
+        ];
+        let forms = places.iter().flat_map(|(place, devices)| {
+            let slower = devices.first().and_then(|&id| machine[id].kind.link()).into_iter().flat_map(slower_links);
+            slower.map(move |link| {
+                form(format!("{place} at about {link}"), of_each(self.client, devices, "link", link.to_string()))
+            })
+        });
+        forms.collect()
+    }
+
+    fn wrong_socket(&self) -> Vec<Form> {
+        let machine = &self.client.machine;
+        let near: Vec<_> =
+            self.devices.iter().copied().filter(|&id| machine.socket_of(id) == machine.socket_of(self.gpu)).collect();
+        let far =
+            machine.sockets.iter().find(|&&socket| socket != machine.socket_of(self.gpu)).filter(|_| !near.is_empty());
+        far.map(|&socket| self.with_ceilings(&of_each(self.client, &near, "on", machine[socket].name.as_str())))
+            .unwrap_or_default()
+    }
+
+    fn slow_server(&self) -> Vec<Form> {
+        let Some(remote) = self.storage.and_then(|storage| storage.remote.as_ref()) else { return Vec::new() };
+        let servers = self.scenario.topology.group(remote.servers[0]);
+        let Some(unit) = &servers.appliance else {
+            let few_cores = form("on two cores", vec![set(servers, &["software", "cores"], 2)]);
+            return [slow_drives(servers, &servers.machine.drives, "its drives"), vec![few_cores]].concat();
+        };
+        let at = |share: f64| {
+            let rates = [("read", unit.read), ("write", unit.write)]
+                .map(|(key, rate)| assign(&["topology", "appliance", &servers.name, key], (rate * share).to_string()));
+            form(format!("at about {:.0}% of its quote", share * 100.0), rates.into())
+        };
+        SHARES.map(at).into()
+    }
+
+    fn slow_network(&self) -> Vec<Form> {
+        let nics: Vec<_> = self.devices.iter().copied().filter(|id| self.client.machine.nics.contains(id)).collect();
+        let at = |share: f64| {
+            let rate = self.client.machine.nic(*nics.first()?).rate * share;
+            Some(form(
+                format!("each port passes about {:.0} Gb/s", rate.0 * 8e-9),
+                of_each(self.client, &nics, "rate", rate.to_string()),
+            ))
+        };
+        [0.5, 0.25, 0.1].into_iter().filter_map(at).collect()
+    }
+
+    fn slow_software(&self) -> Vec<Form> {
+        let software = &self.client.machine.software;
+        let at = |times: f64| {
+            let costs =
+                [("submit", software.submit), ("post", software.post), ("peer_copy_call", software.peer_copy_call)];
+            let costs = costs.map(|(key, time)| set(self.client, &["software", key], (time * times).to_string()));
+            form(format!("each request costs about {times} times the usual"), costs.into())
+        };
+        [8.0, 30.0, 100.0, 400.0].map(at).into()
+    }
+
+    pub fn faults(&self) -> Vec<Fault> {
+        let (client, machine) = (self.client, &self.client.machine);
+        let fault = |id, prior, title, confirm, forms| Fault { id, title, confirm, prior, forms };
+        let with_storage = |forms: Vec<Form>| if self.storage.is_some() { forms } else { Vec::new() };
+        let drives: Vec<_> = self.devices.iter().copied().filter(|id| machine.drives.contains(id)).collect();
+        let one_drive = slow_drives(client, &drives[..usize::from(drives.len() > 1)], "one drive");
+        let no_driver = vec![
+            set(client, &["software", "nvidia_fs"], false),
+            set(client, &["software", "peermem"], false),
+            assign(&["cufile", "allow_compat_mode"], true),
+        ];
+        let few_cores =
+            [1, 2].map(|cores| form(format!("{cores} in use"), vec![set(client, &["software", "cores"], cores)]));
+        let small_bar1 = ["256 MiB", "64 MiB"].map(|size| form(size, of_each(client, &machine.gpus, "bar1", size)));
+        let far = if self.storage.is_some() {
+            "the storage is on the other socket"
+        } else {
+            "the NIC is on the other socket"
+        };
+        let mut faults = vec![
+            fault(
+                "compat",
+                0.08,
+                "cuFile falls back to compatibility mode",
+                "gdscheck -p (is the storage Supported?); grep -i compat cufile.log",
+                with_storage(vec![form("", no_driver)]),
+            ),
+            fault(
+                "acs",
+                0.08,
+                "ACS redirect is on",
+                "sudo lspci -vvv | grep ACSCtl (ReqRedir+ means on)",
+                self.with_ceilings(&set_acs(client, true)),
+            ),
+            fault(
+                "iommu",
+                0.03,
+                "the IOMMU is on",
+                "gdscheck -p | grep IOMMU; cat /proc/cmdline",
+                vec![form("", vec![set(client, &["platform", "iommu"], "on")])],
+            ),
+            fault(
+                "slow-link",
+                0.06,
+                "a PCIe link is trained too slow",
+                "sudo lspci -vv | grep -E 'LnkCap:|LnkSta:' (under load: idle GPUs slow theirs)",
+                self.slow_links(),
+            ),
+            fault(
+                "wrong-socket",
+                0.03,
+                far,
+                "nvidia-smi topo -m; nvidia-smi topo -nvme (SYS means across sockets)",
+                self.wrong_socket(),
+            ),
+            fault(
+                "p2p-ceiling",
+                0.03,
+                "the root complex limits peer-to-peer traffic",
+                "nvidia-smi topo -m (PHB, NODE or SYS); rerun on a GPU that is PIX or PXB",
+                self.with_ceilings(&[]).split_off(1),
+            ),
+            fault(
+                "one-core",
+                0.03,
+                "the threads share too few cores",
+                "taskset -cp PID; nproc (check the job's CPU allocation)",
+                few_cores.into(),
+            ),
+            fault(
+                "slow-drives",
+                0.06,
+                "drives are slower than described",
+                "fio --direct=1 --rw=read --bs=1M --ioengine=libaio --iodepth=32 on each drive",
+                [slow_drives(client, &drives, "all"), one_drive].concat(),
+            ),
+            fault(
+                "bar1",
+                0.03,
+                "the GPU's BAR1 window is small",
+                "nvidia-smi -q -d MEMORY (see BAR1); enable resizable BAR in the firmware",
+                with_storage(small_bar1.into()),
+            ),
+            fault(
+                "server",
+                0.06,
+                "the server is slower than described",
+                "iostat -x 1 and top on the server; run the same job from a second client",
+                self.slow_server(),
+            ),
+            fault(
+                "network",
+                0.04,
+                "the network is slower than described",
+                "ibstat or ethtool (the rate); ib_write_bw or iperf3 to the server",
+                self.slow_network(),
+            ),
+            fault(
+                "library",
+                0.02,
+                "the application or its library is slow",
+                "top -H during the run (is a thread at 100%?); repeat it with gdsio or perftest",
+                self.slow_software(),
+            ),
+        ];
+        faults.retain(|fault| !fault.forms.is_empty());
+        faults
+    }
 }

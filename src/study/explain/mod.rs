@@ -5,7 +5,9 @@ use std::sync::{Mutex, PoisonError};
 
 mod changes;
 mod diagnose;
+mod evidence;
 mod faults;
+mod next_test;
 mod remedies;
 mod sensitivity;
 

@@ -63,8 +63,8 @@ fn threads(point: &Point) -> Result<(Json, Path)> {
     let is_direct = point.tool.eq_ignore_ascii_case("fio") || has(point, "odirect") || has(point, "DFS");
     let size = point.size.ok_or_else(|| Error::new("the row has no request size").help("fill in `io_kib`"))?;
     let size = if is_direct || point.op.starts_with("rand") { size } else { size.max(LEAST_BUFFERED) };
-    // A storage that is saturated gains nothing from a deeper queue of large requests, which would only cost time.
-    let most_depth = (Bytes::mib(32).0 / size.0).max(1) as u32;
+    // A storage that is saturated gains nothing from a deeper queue, which would only cost time.
+    let most_depth = (Bytes::mib(32).0 / size.0).clamp(1, 32) as u32;
     let depth = point
         .flag("iodepth")
         .and_then(|depth| depth.parse().ok())

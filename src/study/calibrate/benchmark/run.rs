@@ -1,6 +1,7 @@
 //! One benchmark run as a scenario, and its prediction.
 
-use crate::input::{Error, Located, Result};
+use super::Testbed;
+use crate::input::{Error, Item, Located, Result};
 use crate::path::spec::Layout;
 use crate::path::{Api, Path, RouteKind};
 use crate::scenario::{Document, Scenario};
@@ -98,6 +99,14 @@ impl BenchmarkRun {
     /// Text that two of these share only if they are the same run.
     pub fn identity(&self) -> String {
         format!("{:?} {:?} {}", self.latency, self.op, self.document.tree.to_json())
+    }
+
+    /// Its checked scenario. Where it adds only jobs and a storage to `bench`, the hardware is not built again.
+    pub fn check_on(&self, bench: &Testbed) -> Result<Scenario> {
+        let is_same = |key: &&str| {
+            self.document.tree.get(key).map(Item::to_json) == bench.document.tree.get(key).map(Item::to_json)
+        };
+        self.document.check_on(["topology", "cufile"].iter().all(is_same).then_some(&bench.scenario))
     }
 
     /// From the closed form of the run's checked document: quick, and rough where limits meet.
