@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::outputs::OutputArgs;
 use super::sweep::SweepArgs;
 use super::{Status, console};
-use crate::input::{Error, Result};
+use crate::input::{Error, Lines, Result};
 use crate::report::planning;
 use crate::scenario::Document;
 use crate::sim::results::Results;
@@ -32,9 +32,9 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct ScenarioArgs {
-    /// A scenario, a machine or saved results: a file or a built-in name
+    /// A scenario, a machine or saved results: a file, a built-in name, or - for standard input
     file: PathBuf,
-    /// Change a value by its dotted key, such as job.load.size=4KiB
+    /// Change a value by its dotted key, such as job.load.size=4KiB; the last part will do where it is clear
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     /// Take only this variant; give it again for another
@@ -44,7 +44,10 @@ pub struct ScenarioArgs {
 
 impl ScenarioArgs {
     pub fn open(&self) -> Result<Document> {
-        let mut document = Document::open(&self.file)?;
+        let mut document = match self.file.as_os_str() == "-" {
+            true => Document::parse(&Lines::new("standard input", std::io::stdin())?.into_source()?)?,
+            false => Document::open(&self.file)?,
+        };
         document.keep_variants(&self.variant)?;
         for assignment in &self.set {
             sweep::set_pinned(&mut document, assignment)?;

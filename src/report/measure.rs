@@ -48,7 +48,7 @@ const OUTCOMES: &[Measure] = &[
     share("GPU utilisation", "gpu_utilisation", |job| job.outcome.gpu_utilisation),
     seconds("restore time", ("restore_s", 1.0), |job| job.outcome.restore_s),
     seconds("time to load", ("load_s", 1.0), |job| job.outcome.load_s),
-    seconds("mean time to the first token", ("ttft_mean_us", 1e-6), |job| {
+    seconds("mean time to the first token", ("ttft_us_mean", 1e-6), |job| {
         job.outcome.ttft_us.as_ref().map(|times| times.mean / 1e6)
     }),
     seconds("reload p99", ("reload_p99_us", 1e-6), |job| job.outcome.reload_p99_us.map(|micros| micros / 1e6)),

@@ -3,17 +3,13 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::measure::Measure;
-use super::table::Table;
+use super::table::{Table, WIDEST};
 use super::words::{self, Naming, capitalised, count, counted, figure, listed, margin, percent, time};
 use crate::sim::results::{Assumption, Intervals, JobResult, Results, Run, Stop};
 use crate::units::{Bytes, Op};
 use crate::workload::outcome;
 use crate::workload::outcome::Percentiles;
 
-/// Runs that need more characters than this side by side get a row each.
-const WIDEST_SIDE_BY_SIDE: usize = 120;
-
-const RANGE: &str = "Range:";
 /// Of one kind.
 const MOST_REMARKS: usize = 12;
 
@@ -27,7 +23,9 @@ pub fn description(results: &Results) -> Option<&str> {
 pub fn table(runs: &[Run]) -> Table {
     let naming = Naming::of(runs);
     let side_by_side = naming.keys.is_empty().then(|| side_by_side(runs, &naming));
-    let fits = |table: &Table| runs.len() <= 2 || table.width() <= WIDEST_SIDE_BY_SIDE;
+    // A workload's own figures make too many columns for a row.
+    let has_own_figures = runs.iter().flat_map(|run| run.jobs.values()).any(|job| !job.outcome.rows().is_empty());
+    let fits = |table: &Table| runs.len() <= 2 || has_own_figures || table.width() <= WIDEST;
     side_by_side.filter(fits).unwrap_or_else(|| one_to_a_row(runs, &naming))
 }
 
@@ -40,7 +38,8 @@ type Figures = Vec<(&'static str, String)>;
 
 /// " (150 to 190)", or nothing if the job has no such range.
 fn range(job: &JobResult, name: &str, show: fn(f64) -> String) -> String {
-    job.range.get(name).map(|&(low, high)| format!(" ({})", words::span(show(low), show(high)))).unwrap_or_default()
+    let ends = job.range.get(name).map(|&(low, high)| (show(low), show(high))).filter(|(low, high)| low != high);
+    ends.map(|(low, high)| format!(" ({})", words::span(low, high))).unwrap_or_default()
 }
 
 fn job_figures(job: &JobResult, run: &Run) -> Figures {
@@ -69,11 +68,8 @@ fn extras(job: &JobResult, run: &Run) -> Figures {
     figures.extend((job.failed > 0).then(|| ("Failed I/Os", job.failed.to_string())));
     figures.extend((job.retried > 0).then(|| ("Retries", job.retried.to_string())));
     figures.extend((job.path != run.path && !job.path.is_empty()).then(|| ("Pinned to", job.path.clone())));
-    if let Some(price) = run.price {
-        figures.push(("Price", figure(price)));
-        figures
-            .extend(job.usable_bytes.map(|bytes| ("Usable capacity", format!("{} TB", figure(bytes as f64 / 1e12)))));
-    }
+    let usable = job.usable_bytes.filter(|_| run.price.is_some());
+    figures.extend(usable.map(|bytes| ("Usable capacity", format!("{} TB", figure(bytes as f64 / 1e12)))));
     figures
 }
 
@@ -88,6 +84,7 @@ fn run_figures(run: &Run) -> Figures {
             "BAR1 in use",
             bar1.map(|it| format!("{} of {}", Bytes(it.used_bytes), Bytes(it.size_bytes))).unwrap_or_default(),
         ),
+        ("Price", run.price.map(figure).unwrap_or_default()),
         ("Bottleneck", words::bottleneck(&run.bottleneck)),
     ]
 }
@@ -114,6 +111,7 @@ pub fn marked(name: String, run: &Run) -> String {
 fn side_by_side(runs: &[Run], naming: &Naming) -> Table {
     let titles = runs.iter().map(|run| marked(naming.design(run), run));
     let mut table = Table::new([String::new()].into_iter().chain(titles));
+    table.naming = 1;
     let jobs = job_names(runs);
     let mut block = |title: String, lists: Vec<Figures>| {
         let indent = if jobs.len() > 1 { "  " } else { "" };
@@ -158,10 +156,12 @@ fn one_to_a_row(runs: &[Run], naming: &Naming) -> Table {
             ("bottleneck", words::short_bottleneck(if several_jobs { &job.bottleneck } else { &run.bottleneck })),
         ];
         figures.extend(extras(job, run));
+        figures.extend(run.price.map(|price| ("Price", figure(price))));
         figures
     });
     columns.extend(gathered(&figures.collect::<Vec<_>>()));
     let mut table = Table::new(columns.iter().map(|(title, _)| title));
+    table.naming = columns.iter().take_while(|(title, _)| *title != "GiB/s").count();
     for row in 0..rows.len() {
         table.row(columns.iter().map(|(_, cells)| &cells[row]));
     }
@@ -171,8 +171,8 @@ fn one_to_a_row(runs: &[Run], naming: &Naming) -> Table {
 /// Each thing that the user must know, once, with the word that leads it.
 pub fn remarks(runs: &[Run]) -> Vec<(&'static str, String)> {
     type Source = fn(&Run) -> Vec<String>;
-    let sources: [(&str, Source); 4] =
-        [("Detour:", detours), ("Warning:", warnings), ("Note:", notes), (RANGE, ranges)];
+    let sources: [(&str, Source); 5] =
+        [("Detour:", detours), ("Warning:", warnings), ("Note:", notes), ("Range:", ranges), ("Trust:", trust)];
     let naming = Naming::of(runs);
     let mut remarks = Vec::new();
     for (kind, source) in sources {
@@ -259,14 +259,23 @@ fn notes(run: &Run) -> Vec<String> {
     .concat()
 }
 
-/// For the job that decides the run. Without ranges, it is what validation found.
+/// What the range of the job that decides the run rests on.
+fn range_basis(run: &Run) -> Option<&String> {
+    Measure::judging(std::slice::from_ref(run)).job(run)?.range_basis.as_ref()
+}
+
 fn ranges(run: &Run) -> Vec<String> {
-    let job = Measure::judging(std::slice::from_ref(run)).job(run);
-    let Some(basis) = job.and_then(|job| job.range_basis.as_ref()) else { return vec![run.trust.summary.clone()] };
-    let unmeasured = (!run.trust.unvalidated.is_empty())
-        .then(|| format!("No measurement covers {}.", listed(&run.trust.unvalidated)));
-    let meaning = "In brackets is where a real system lands nine times in ten.".to_owned();
-    [meaning, format!("It rests most on {basis}")].into_iter().chain(unmeasured).collect()
+    let meaning = "A real system lands in the range nine times in ten.";
+    range_basis(run).iter().flat_map(|basis| [meaning.to_owned(), format!("It rests most on {basis}")]).collect()
+}
+
+/// What no measurement covers or, without ranges, all that validation found.
+fn trust(run: &Run) -> Vec<String> {
+    match range_basis(run) {
+        None => vec![run.trust.summary.clone()],
+        Some(_) if run.trust.unvalidated.is_empty() => Vec::new(),
+        Some(_) => vec![format!("No measurement covers {}.", listed(&run.trust.unvalidated))],
+    }
 }
 
 /// Each job's percentiles, and those of its reads and its writes apart.

@@ -6,6 +6,8 @@ use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
 const GAP: usize = 3;
+/// A table that is wider goes on in a second panel.
+pub const WIDEST: usize = 120;
 /// Emphasis, which the console drops unless it writes to a terminal.
 pub const BOLD: Style = Style::new().bold();
 
@@ -14,6 +16,8 @@ pub const BOLD: Style = Style::new().bold();
 pub struct Table {
     pub header: Vec<String>,
     pub rows: Vec<Row>,
+    /// The first columns, which name a row and so stand in every panel.
+    pub naming: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -31,7 +35,7 @@ fn cells(cells: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
 
 impl Table {
     pub fn new(header: impl IntoIterator<Item = impl ToString>) -> Self {
-        Self { header: cells(header), rows: Vec::new() }
+        Self { header: cells(header), rows: Vec::new(), naming: 0 }
     }
 
     pub fn row(&mut self, row: impl IntoIterator<Item = impl ToString>) {
@@ -65,23 +69,45 @@ impl Table {
     pub fn width(&self) -> usize {
         self.widths().iter().map(|width| width + GAP).sum::<usize>().saturating_sub(GAP)
     }
+
+    /// The columns of each panel. A table whose rows have no names stays in one.
+    fn panels(&self) -> Vec<Vec<usize>> {
+        let (widths, naming) = (self.widths(), (0..self.naming).collect::<Vec<_>>());
+        let mut panels = vec![naming.clone()];
+        for column in self.naming..widths.len() {
+            let last = panels.len() - 1;
+            let width = panels[last].iter().map(|&it| widths[it] + GAP).sum::<usize>() + widths[column];
+            if width > WIDEST && self.naming > 0 && panels[last].len() > self.naming {
+                panels.push([naming.as_slice(), &[column]].concat());
+            } else {
+                panels[last].push(column);
+            }
+        }
+        panels
+    }
 }
 
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let columns: Vec<_> = self.widths().into_iter().zip((0..).map(|column| self.is_numeric(column))).collect();
-        let line = |cells: &[String]| {
-            let padded = cells.iter().zip(&columns).map(|(cell, &(width, numeric))| {
-                let padding = " ".repeat(width - cell.width());
-                if numeric { padding + cell } else { format!("{cell}{padding}") }
-            });
-            padded.collect::<Vec<_>>().join(&" ".repeat(GAP)).trim_end().to_owned()
-        };
-        writeln!(f, "{BOLD}{}{BOLD:#}\n{}", line(&self.header), "─".repeat(self.width()))?;
-        for row in &self.rows {
-            match row {
-                Row::Cells(cells) => writeln!(f, "{}", line(cells))?,
-                Row::Section(title) => writeln!(f, "{BOLD}{title}{BOLD:#}")?,
+        let widths = self.widths();
+        let numeric: Vec<bool> = (0..widths.len()).map(|column| self.is_numeric(column)).collect();
+        for (number, panel) in self.panels().iter().enumerate() {
+            let line = |cells: &[String]| {
+                let padded = panel.iter().filter_map(|&column| {
+                    let cell = cells.get(column)?;
+                    let padding = " ".repeat(widths[column] - cell.width());
+                    Some(if numeric[column] { padding + cell } else { format!("{cell}{padding}") })
+                });
+                padded.collect::<Vec<_>>().join(&" ".repeat(GAP)).trim_end().to_owned()
+            };
+            let width = panel.iter().map(|&column| widths[column] + GAP).sum::<usize>().saturating_sub(GAP);
+            let above = if number > 0 { "\n" } else { "" };
+            writeln!(f, "{above}{BOLD}{}{BOLD:#}\n{}", line(&self.header), "─".repeat(width))?;
+            for row in &self.rows {
+                match row {
+                    Row::Cells(cells) => writeln!(f, "{}", line(cells))?,
+                    Row::Section(title) => writeln!(f, "{BOLD}{title}{BOLD:#}")?,
+                }
             }
         }
         Ok(())
@@ -118,5 +144,14 @@ mod tests {
         table.row(["a\nb", "12.5"]);
         let text = anstream::adapter::strip_str(&table.to_string()).to_string();
         assert_eq!(text, "name   GiB/s\n────────────\n盘       1.5\na b     12.5\n");
+    }
+
+    #[test]
+    fn a_wide_table_goes_on_in_a_panel_that_names_its_rows_again() {
+        let (mut table, wide) = (Table::new(["", "a", "b"]), "x".repeat(70));
+        table.naming = 1;
+        table.row(["row", &wide, &wide]);
+        let text = anstream::adapter::strip_str(&table.to_string()).to_string();
+        assert_eq!(text.matches(&format!("row   {wide}\n")).count(), 2, "{text}");
     }
 }

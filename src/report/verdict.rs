@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use super::measure::Measure;
 use super::words::{Naming, capitalised, counted, figure, listed, percent, time};
 use crate::sim::results::{Bottleneck, JobResult, Run};
+use crate::workload::outcome::Outcome;
 
 /// A cost is worth a mention once it is this many times the other's.
 const NOTABLE: f64 = 1.15;
@@ -24,7 +25,7 @@ impl Verdict {
         for run in runs {
             points.entry(naming.point(run)).or_default().push(run);
         }
-        let points: Vec<Vec<Entry>> = points.values().map(|runs| ranked(runs, &naming, measure)).collect();
+        let points: Vec<Vec<Entry>> = points.values().map(|runs| ranked(runs, measure)).collect();
         let (claim, reason) = match points.as_slice() {
             _ if runs.iter().all(|run| measure.of(run) <= 0.0) => {
                 ("No work ended in the measured time".to_owned(), "so there is nothing to compare".to_owned())
@@ -112,10 +113,10 @@ fn mostly_queues(job: &JobResult) -> bool {
 }
 
 /// Best first.
-fn ranked<'a>(runs: &[&'a Run], naming: &Naming, measure: &'static Measure) -> Vec<Entry<'a>> {
+fn ranked<'a>(runs: &[&'a Run], measure: &'static Measure) -> Vec<Entry<'a>> {
     let mut designs: IndexMap<String, Vec<&Run>> = IndexMap::new();
     for run in runs {
-        designs.entry(naming.design(run)).or_default().push(run);
+        designs.entry(Naming::in_words(run, runs)).or_default().push(run);
     }
     let entry = |(order, (name, seeds)): (usize, (String, Vec<&'a Run>))| {
         let value = seeds.iter().map(|run| measure.of(run)).sum::<f64>() / seeds.len() as f64;
@@ -202,6 +203,9 @@ fn tie_break(leaders: &[Entry]) -> Option<String> {
 fn handicap(slow: &Entry, fast: &Entry) -> String {
     let name = &slow.name;
     let Some(job) = slow.job() else { return format!("because {name} ran no job") };
+    if let Some(loss) = other_loss(slow, job, fast) {
+        return format!("because {name} {loss}");
+    }
     let is_new = |reason: &str| fast.job().is_none_or(|job| job.detours.iter().all(|other| other.reason != reason));
     let detour = job.detours.iter().find(|detour| detour.share >= 0.25 && is_new(&detour.reason));
     let starved = slow.run.jobs.iter().find(|(_, it)| std::ptr::eq(*it, job)).filter(|_| slow.run.jobs.len() > 1);
@@ -218,6 +222,28 @@ fn handicap(slow: &Entry, fast: &Entry) -> String {
         Some(detour) => format!("because {name} takes a detour ({}) and {cause}", detour.reason),
         None => format!("because {name} {cause}"),
     }
+}
+
+/// What `job` loses to something other than the speed of its I/O.
+fn other_loss(slow: &Entry, job: &JobResult, fast: &Entry) -> Option<String> {
+    let other = fast.job()?;
+    let is_notably_worse = |of: fn(&Outcome) -> Option<f64>| {
+        let worst = |entry: &Entry| entry.run.jobs.values().filter_map(|job| of(&job.outcome)).fold(0.0, f64::max);
+        worst(slow) > NOTABLE * worst(fast)
+    };
+    if job.outcome.goodput.is_some() {
+        let waits_more = is_notably_worse(|it| Some(1.0 - it.gpu_utilisation?));
+        return (!waits_more && !is_notably_worse(|it| it.checkpoint_lost_s))
+            .then(|| "loses more to the intervals between its checkpoints and to failures".to_owned());
+    }
+    let hits = |job: &JobResult| job.outcome.tiers.values().map(|tier| tier.hit_ratio).sum::<f64>();
+    (job.outcome.ttft_us.is_some() && !slow.busiest().saturated && hits(job) + 0.01 < hits(other)).then(|| {
+        format!(
+            "holds less of what is asked for ({} against {}), and computes the rest again",
+            percent(hits(job)),
+            percent(hits(other))
+        )
+    })
 }
 
 /// The stage in which `job` loses the most time against `fast`, if its I/Os are slower.

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use crate::sim::results::{Bottleneck, JobResult, Run};
+use crate::sim::results::{Bottleneck, JobResult, Run, Transfer};
 use crate::units::significant;
 
 /// Three significant digits, with thousands set apart.
@@ -124,6 +124,16 @@ pub fn span(low: String, high: String) -> String {
     format!("{} to {high}", low.strip_suffix(&unit(&high)).filter(|_| unit(&low) == unit(&high)).unwrap_or(&low))
 }
 
+/// The devices that a transfer passes. A socket at either end stands for its memory.
+pub fn hops(transfer: &Transfer) -> Vec<String> {
+    let hop = |(index, name): (usize, &String)| match transfer.host_memory_ends {
+        [true, _] if index == 0 => format!("host memory ({name})"),
+        [_, true] if index + 1 == transfer.via.len() => format!("host memory ({name})"),
+        _ => name.clone(),
+    };
+    transfer.via.iter().enumerate().map(hop).collect()
+}
+
 /// What tells some runs apart.
 pub struct Naming {
     pub variants: bool,
@@ -150,6 +160,16 @@ impl Naming {
     pub fn design(&self, run: &Run) -> String {
         match &run.variant {
             Some(variant) if self.paths => format!("{variant} / {}", run.path),
+            Some(variant) => variant.clone(),
+            None => run.path.clone(),
+        }
+    }
+
+    /// The same for a sentence, in which a variant that has one path among `runs` needs no more than its name.
+    pub fn in_words(run: &Run, runs: &[&Run]) -> String {
+        let has_another = runs.iter().any(|other| other.variant == run.variant && other.path != run.path);
+        match &run.variant {
+            Some(variant) if has_another => format!("{variant} ({})", run.path),
             Some(variant) => variant.clone(),
             None => run.path.clone(),
         }

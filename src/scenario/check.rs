@@ -46,11 +46,16 @@ pub struct Scenario {
 
 impl Document {
     pub fn check(&self) -> Result<Scenario> {
+        self.check_on(None)
+    }
+
+    /// The same, with the hardware of a scenario that is known to have the `same`.
+    pub fn check_on(&self, same: Option<&Scenario>) -> Result<Scenario> {
         let mut resolved = self.resolved()?;
         check_format(&resolved.tree)?;
         let mut spec = ScenarioSpec::from_item(&resolved.tree)?;
         libraries::add_ranks(&mut spec, &mut resolved.tree)?;
-        let topology = resolved.topology()?;
+        let topology = same.map_or_else(|| resolved.topology().map(Arc::new), |same| Ok(Arc::clone(&same.topology)))?;
         check_times(&spec)?;
         for (key, empty) in [("paths", spec.paths.is_empty()), ("job", spec.job.is_empty())] {
             if let Some(item) = resolved.tree.get(key).filter(|_| empty) {
@@ -76,7 +81,7 @@ impl Document {
         let mut scenario = Scenario {
             libraries: libraries::resolve(&mut spec, &resolved.tree)?,
             spec,
-            topology: Arc::new(topology),
+            topology,
             storages,
             changes,
             notes,

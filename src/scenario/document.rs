@@ -6,8 +6,9 @@ use std::sync::Arc;
 use include_dir::{Dir, include_dir};
 
 use super::case::{fold_case, fold_key};
-use super::lints::{near_miss, variant_lints};
+use super::lints::{near_miss, second_job, variant_lints};
 use super::resolve::{Includes, Resolved, check_format, wrap_name};
+use super::short_keys::whole_key;
 use crate::input::{
     Cancel, Error, Files, Item, Named, Origin, Result, Source, Value, default_files, split_key, suggest, tidy_output,
 };
@@ -131,8 +132,11 @@ impl Document {
     pub fn set(&mut self, assignment: &str) -> Result<Vec<String>> {
         let (key, value) = split_assignment(assignment)?;
         let whole = self.resolved().map(|resolved| resolved.tree).unwrap_or_default();
+        let found = whole_key(&whole, &key.trim().to_lowercase(), &value.origin)?;
+        let key = found.as_deref().unwrap_or(key);
         let parts = fold_key(&split_key(key, &value.key_origin)?);
-        self.warnings.extend(near_miss(&whole, &parts));
+        self.warnings
+            .extend(near_miss(&whole, &parts).or_else(|| second_job(&whole, &parts).filter(|_| !self.default_job)));
         self.set_node(key, value)?;
         self.find_inputs();
         Ok(parts)

@@ -32,6 +32,14 @@ pub fn near_miss(whole: &Item, keys: &[String]) -> Option<String> {
     Some(format!("`{}` is a new table; did you mean `{near}`?", join_key(&keys[..new])))
 }
 
+/// A warning if `keys` would add a job beside those of `whole`.
+pub fn second_job(whole: &Item, keys: &[String]) -> Option<String> {
+    let ([table, name, _, ..], Some(jobs)) = (keys, whole.get("job")) else { return None };
+    let known = jobs.entries().ok().filter(|jobs| table == "job" && !jobs.contains_key(name))?;
+    let known: Vec<&str> = known.keys().map(String::as_str).collect();
+    Some(format!("this adds a new job `{name}`, which runs beside {}", known.join(" and ")))
+}
+
 /// Mistyped names in the variants of `written`, and their values that its sweep replaces. `whole` is it resolved.
 pub fn variant_lints(written: &Item, whole: &Item) -> Vec<String> {
     let Some(variants) = written.get("variant").and_then(|variants| variants.entries().ok()) else {

@@ -9,6 +9,7 @@ mod lints;
 mod parameters;
 mod placement;
 mod resolve;
+mod short_keys;
 pub mod spec;
 mod tiers;
 

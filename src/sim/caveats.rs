@@ -138,7 +138,7 @@ impl Runner<'_, '_> {
                 "had not finished when the run ended",
             ),
             (
-                !job.profile.endless && leaves_dirty,
+                !job.profile.endless && leaves_dirty && job.spec.checkpoint().is_none(),
                 "ended with writes still in the page cache. Set fsync to wait for them",
             ),
         ];

@@ -103,6 +103,8 @@ pub struct Doubt {
     pub appetite: f64,
     /// Multiplies every spread.
     pub scale: f64,
+    /// Its requests are not sequential, so a test of it should not be.
+    pub is_random: bool,
     /// Shifts the draws that runs do not share: what the model lacks for a path, and a vendor's quote.
     pub own_draws: [usize; 2],
 }
@@ -162,6 +164,14 @@ impl Doubt {
             _ => (deviate(part as usize, 0) + lacking).exp(),
         };
         self.under(Part::ALL.map(cost), deviate(TAIL, 0).exp())
+    }
+
+    /// By how much of its spread each part moves the logarithm of the job's rate.
+    pub fn leverage(&self) -> [f64; PARTS] {
+        Part::ALL.map(|part| {
+            let costs = Part::ALL.map(|other| if other == part { SPREADS[other as usize].exp() } else { 1.0 });
+            -self.under(costs, 1.0).capacity.ln() * self.scale
+        })
     }
 
     /// The part whose doubt costs the job the most.

@@ -103,6 +103,12 @@ fn over_epochs(name: &str, runs: &[(f64, Run)]) -> JobResult {
     (outcome.checkpoint_s, outcome.checkpoint_lost_s) = (mean(|it| it.checkpoint_s), mean(|it| it.checkpoint_lost_s));
     (outcome.restore_s, outcome.reload_mean_us) = (mean(|it| it.restore_s), mean(|it| it.reload_mean_us));
     (outcome.reload_p99_us, outcome.reload_p999_us) = (worst(|it| it.reload_p99_us), worst(|it| it.reload_p999_us));
+    outcome.load_s = mean(|it| it.load_s);
+    if let Some(first_token) = &mut outcome.ttft_us {
+        first_token.mean = mean(|it| Some(it.ttft_us.as_ref()?.mean)).unwrap_or(first_token.mean);
+        first_token.p50 = mean(|it| Some(it.ttft_us.as_ref()?.p50)).unwrap_or(first_token.p50);
+        first_token.p99 = worst(|it| Some(it.ttft_us.as_ref()?.p99)).unwrap_or(first_token.p99);
+    }
     outcome.best_every_s = mean(|it| it.best_every_s);
     outcome.backlog_growing = parts.iter().filter_map(|(_, part)| part.outcome.backlog_growing).max();
     let warnings: indexmap::IndexSet<_> = parts.iter().flat_map(|(_, part)| &part.outcome.warnings).cloned().collect();

@@ -145,7 +145,7 @@ impl<'s> Job<'s> {
         let at = |storage: &&'s Storage, path: Path| {
             // Memory is reached by a copy, whatever the job asks for; and a further tier past the page cache.
             let is_direct = (storage.spec.memory && storage.remote.is_none())
-                || (self.tiers.len() > 1 && path.method().api == Api::Buffered);
+                || (!std::ptr::eq(*storage, self.placement.chain[0]) && path.method().api == Api::Buffered);
             let staged = if path.method().staging == Path::Host.method().staging { Path::Host } else { Path::Bounce };
             IoProfile {
                 storage: Some(*storage),

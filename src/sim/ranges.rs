@@ -1,12 +1,17 @@
 //! The range of each main figure of a run, from its jobs' doubts.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
 use super::doubt::{DRAWS, Doubt, Drawn, Part, nine_in_ten};
 use super::results::{JobResult, Run};
 use super::runner::Runner;
 use super::trust;
 use super::usage::Usage;
+use crate::path::spec::Purpose;
 use crate::scenario::Scenario;
-use crate::workload::Workload;
+use crate::workload::{Job, Workload};
 
 type OfJob = fn(&JobResult) -> Option<f64>;
 type Moved = fn(f64, &Drawn) -> f64;
@@ -25,11 +30,11 @@ const FIGURES: [(&str, OfJob, Moved); 13] = [
     ("load_s", |job| job.outcome.load_s, |time, drawn| time / drawn.capacity),
     ("reload_p99_us", |job| job.outcome.reload_p99_us, |time, drawn| time * drawn.tail),
     (
-        "ttft_mean_us",
+        "ttft_us_mean",
         |job| Some(job.outcome.ttft_us.as_ref()?.mean),
         |time, drawn| time * drawn.latency.max(drawn.overhead.sqrt()),
     ),
-    ("ttft_p99_us", |job| Some(job.outcome.ttft_us.as_ref()?.p99), |time, drawn| time * drawn.tail),
+    ("ttft_us_p99", |job| Some(job.outcome.ttft_us.as_ref()?.p99), |time, drawn| time * drawn.tail),
 ];
 
 /// A job that has data in time still loses more or less to its library.
@@ -43,15 +48,7 @@ fn utilisation(share: f64, drawn: &Drawn) -> f64 {
 impl Run {
     /// A job's figure under each draw. Runs that are compared share their draws, one by one.
     pub fn draws(&self, job: &JobResult, figure: &str) -> Option<Vec<f64>> {
-        let variant = self
-            .variant
-            .iter()
-            .flat_map(|name| name.bytes())
-            .fold(0, |sum, byte| (sum * 31 + usize::from(byte)) % DRAWS);
-        let each = |job: &JobResult| {
-            let doubt = job.doubt.clone().map(|doubt| Doubt { own_draws: [doubt.own_draws[0], variant], ..doubt })?;
-            Some((0..DRAWS).map(move |number| doubt.draw(number)))
-        };
+        let each = |job: &JobResult| job.doubt.clone().map(|doubt| (0..DRAWS).map(move |number| doubt.draw(number)));
         if figure != "goodput" {
             let (_, of, moved) = FIGURES.iter().find(|known| known.0 == figure)?;
             let value = of(job)?;
@@ -86,41 +83,35 @@ impl Run {
                 Some((name.to_owned(), nine_in_ten(self.draws(job, name)?.into_iter(), value?)))
             };
             self.jobs[index].range = figures.filter_map(range).collect();
-            self.jobs[index].range_basis = self.jobs[index].doubt.as_ref().map(|doubt| basis(doubt, &self.jobs[index]));
+            let (name, job) = self.jobs.get_index_mut(index).expect("it was counted");
+            job.range_basis = job.doubt.as_ref().map(|doubt| basis(doubt, &scenario.spec.job[name], job));
         }
     }
 }
 
 /// What makes a job's range wide, and the one measurement that would narrow it most.
-fn basis(doubt: &Doubt, job: &JobResult) -> String {
-    let size = (job.read_bytes + job.write_bytes) / job.ios.max(1) / 1024;
-    let (xfer, op) = (
-        if job.path.starts_with("gds") {
-            0
-        } else if job.path.starts_with("host") {
-            1
-        } else {
-            2
-        },
-        u8::from(job.writes > job.reads),
-    );
-    let gdsio = |threads: u32| {
-        format!("gdsio -D DIR -d 0 -x {xfer} -I {op} -w {threads} -i {}K -s 1G -T 10", size.clamp(4, 16_384))
-    };
-    let (what, command) = match doubt.widest() {
-        Part::Links => ("what a link delivers of its data sheet", gdsio(32)),
-        Part::Drives => ("what the drives deliver of their data sheet", gdsio(32)),
-        Part::Quote => {
-            let flag = if job.writes > job.reads { "-w" } else { "-w -r -C" };
-            ("what the storage delivers of its quote", format!("mpirun ior -F {flag} -e -t 1m -b 32g -o DIR/ior"))
+fn basis(doubt: &Doubt, spec: &Job, job: &JobResult) -> String {
+    let size = ((job.read_bytes + job.write_bytes) / job.ios.max(1) / 1024).clamp(4, 16_384);
+    let xfer = ["gds", "host"].iter().position(|path| job.path.starts_with(path)).unwrap_or(2);
+    let writes = job.writes > job.reads;
+    let op = u8::from(writes) + if doubt.is_random { 2 } else { 0 };
+    let gdsio = |threads: u32| format!("gdsio -D DIR -d 0 -x {xfer} -I {op} -w {threads} -i {size}K -s 1G -T 10");
+    let (what, command) = match (doubt.widest(), spec.workload.purpose()) {
+        (Part::Links, _) => ("the links' data sheets", gdsio(32)),
+        (Part::Drives, _) => ("the drives' data sheet", gdsio(32)),
+        (Part::Quote, _) => {
+            let flag = if writes { "-w" } else { "-w -r -C" };
+            ("the storage's quote", format!("mpirun ior -F {flag} -e -t 1m -b 32g -o DIR/ior"))
         }
-        Part::RootComplex => ("what the CPU's memory and root complex pass", gdsio(32)),
-        Part::Software => ("the fixed costs of each request", gdsio(1)),
-        Part::Library => {
-            ("the library's work on this CPU", "mlpstorage checkpointing run --model llama3-8b".to_owned())
+        (Part::RootComplex, _) => ("what the CPU passes", gdsio(32)),
+        (Part::Software, _) => ("the costs of a request", gdsio(1)),
+        (Part::Library, Some(Purpose::Checkpoint)) => {
+            ("the library's speed", "mlpstorage checkpointing run --model llama3-8b".to_owned())
         }
+        (Part::Library, Some(Purpose::Training)) => ("the library's speed", "mlpstorage training run".to_owned()),
+        (Part::Library, _) => ("the library's speed", "the time of one such load".to_owned()),
     };
-    format!("{what}. To narrow it, calibrate with: {command}")
+    format!("{what}; calibrate with {command}")
 }
 
 impl Runner<'_, '_> {
@@ -131,7 +122,9 @@ impl Runner<'_, '_> {
         }
         let is_appliance =
             |name: &str| topology.groups.iter().any(|group| group.name == name && group.appliance.is_some());
-        let mut doubt = Doubt { scale: trust::range_scale(self.model.scenario, job, result), ..Doubt::default() };
+        let (scale, is_random) =
+            (trust::range_scale(self.model.scenario, job, result), !job.profile.typical.sequential);
+        let mut doubt = Doubt { scale, is_random, ..Doubt::default() };
         for class in &usage.inventory.classes {
             let Some(part) = Part::of_resource(class.kind, is_appliance(&class.owner)) else { continue };
             let used = class.ids().filter(|&id| active.has_used(class.is_link, id));
@@ -139,7 +132,9 @@ impl Runner<'_, '_> {
             doubt.loads[part as usize] = doubt.loads[part as usize].max(busiest.min(1.0));
         }
         let remotes = job.placement.chain.iter().filter_map(|storage| storage.remote.as_ref());
-        let on_appliance = remotes.into_iter().any(|remote| topology.group(remote.servers[0]).appliance.is_some());
+        let quotes: Vec<_> =
+            remotes.filter_map(|remote| topology.group(remote.servers[0]).appliance.as_ref()).collect();
+        let on_appliance = !quotes.is_empty();
         let service: f64 = result.breakdown.iter().map(|stage| stage.service_us).sum();
         for stage in result.breakdown.iter().filter(|_| service > 0.0) {
             doubt.shares[Part::of_stage(&stage.stage, on_appliance) as usize] += stage.service_us / service;
@@ -159,7 +154,9 @@ impl Runner<'_, '_> {
             false if is_saturated => service / result.latency_us.mean.max(service).max(f64::MIN_POSITIVE),
             false => 1.0,
         };
-        doubt.own_draws[0] = result.main_route().map_or(0, |route| route as usize * 37);
+        // Runs on the same quote share its draws.
+        let quote = quotes.first().map_or(0, |quote| FxBuildHasher.hash_one(quote.read.to_string()) % DRAWS as u64);
+        doubt.own_draws = [result.main_route().map_or(0, |route| route as usize * 37), quote as usize];
         Some(doubt)
     }
 }

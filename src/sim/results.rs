@@ -251,6 +251,10 @@ results! {
         pub mover: String,
         /// The devices passed, from source to sink, named as in `ResourceUse::device`. A socket at an end is its memory.
         pub via: Vec<String>,
+        /// Whether its source, and its sink, is host memory.
+        pub host_memory_ends: [bool; 2],
+        /// The rate of the link between each two of `via`, in GB/s; 0 where there is none to give.
+        pub link_gb_s: Vec<f64>,
     }
 
     /// How far a run can be trusted.

@@ -5,7 +5,7 @@ use super::results::Transfer;
 use crate::engine::{Hop, Step};
 use crate::input::Result;
 use crate::path::StageKind;
-use crate::topology::{Inventory, ResourceKind};
+use crate::topology::{Inventory, ResourceGroup, ResourceKind};
 
 /// The most transfers that are listed: a striped request has one for each drive.
 const MOST_LISTED: usize = 12;
@@ -17,10 +17,31 @@ pub fn of(model: &mut Model, job: usize) -> Result<Vec<Transfer>> {
         for stage in &route.stages {
             let Step::Move { hops, .. } = &stage.step else { continue };
             let kind = StageKind::from(stage.label);
+            let (hops, inventory) = (route.hops_of(hops), &model.router.inventory);
+            let via = passed(model, hops);
+            let classes = || {
+                hops.iter()
+                    .map(|hop| (inventory.locate(true, hop.link.0).0, inventory.capacity(true, hop.link.0) / 1e9))
+            };
+            let is_memory = |end: Option<&String>| {
+                classes().any(|(class, _)| class.kind == ResourceKind::Memory && Some(&class.device_name(None)) == end)
+            };
+            let rate = |pair: &[String]| {
+                let is_port = |class: &ResourceGroup| {
+                    matches!(class.kind, ResourceKind::PortIn | ResourceKind::PortOut)
+                        && pair.contains(&class.device_name(None))
+                };
+                let between = classes()
+                    .find(|(class, _)| class.passes == pair)
+                    .or_else(|| classes().find(|(class, _)| is_port(class)));
+                between.map_or(0.0, |(_, rate)| rate)
+            };
             let transfer = Transfer {
                 stage: kind.to_string(),
                 mover: kind.mover().to_owned(),
-                via: passed(model, route.hops_of(hops)),
+                host_memory_ends: [is_memory(via.first()), is_memory(via.last())],
+                link_gb_s: via.windows(2).map(rate).collect(),
+                via,
             };
             if transfers.len() < MOST_LISTED && !transfers.contains(&transfer) {
                 transfers.push(transfer);

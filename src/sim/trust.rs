@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use super::model::Model;
 use super::results::{JobResult, Run, Trust};
 use crate::input::{FromItem, Item, Source};
+use crate::path::spec::Purpose;
 use crate::path::{Path, RouteKind};
 use crate::scenario::{Placement, Scenario};
 use crate::workload::Job;
@@ -158,8 +159,10 @@ pub fn of(model: &Model, run: &Run) -> Trust {
         (Some(finding), _) => finding.sentence(),
         (None, kind) => format!("No measurement covers {}.", kind.map_or("this run", String::as_str)),
     };
+    // Training, checkpoints and loads are judged by their whole time.
+    let shows_tail = model.jobs.iter().any(|job| job.spec.workload.purpose().is_none_or(|it| it == Purpose::KvCache));
     let beyond = [
-        (worst.is_none() || findings.iter().any(|finding| finding.tail.is_none()), TAIL_LATENCY),
+        (shows_tail && (worst.is_none() || findings.iter().any(|finding| finding.tail.is_none())), TAIL_LATENCY),
         (!model.scenario.changes.is_empty(), "device faults"),
     ];
     let beyond = beyond.into_iter().filter(|(applies, _)| *applies).map(|(_, what)| what.to_owned());

@@ -22,6 +22,10 @@ impl Rate {
         self.0 / Bytes::gib(1).as_f64()
     }
 
+    pub fn max(self, other: Self) -> Self {
+        Self(self.0.max(other.0))
+    }
+
     pub fn min(self, other: Self) -> Self {
         Self(self.0.min(other.0))
     }

@@ -44,8 +44,8 @@ macro_rules! figures {
                 let hits = self.tiers.iter().map(|(name, tier)| format!("{name} {}", percent(tier.hit_ratio)));
                 let rows: Vec<(_, _, _, fn(f64) -> String)> = vec![
                     $(($label, stringify!($field), self.$field.map($show), $show),)*
-                    ("First token mean", "ttft_mean_us", self.ttft_us.as_ref().map(|it| micros(it.mean)), micros),
-                    ("First token p99", "ttft_p99_us", self.ttft_us.as_ref().map(|it| micros(it.p99)), micros),
+                    ("First token mean", "ttft_us_mean", self.ttft_us.as_ref().map(|it| micros(it.mean)), micros),
+                    ("First token p99", "ttft_us_p99", self.ttft_us.as_ref().map(|it| micros(it.p99)), micros),
                     ("Both, if recomputed", "", self.recompute_us.as_ref().map(times), micros),
                     ("Read from", "", hits.reduce(|all, next| format!("{all}, {next}")), percent),
                 ];

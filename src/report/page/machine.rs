@@ -68,7 +68,7 @@ fn figures(run: &Run) -> String {
 fn steps(run: &Run) -> String {
     let lists = run.jobs.iter().map(|(name, job)| {
         let items = job.transfers.iter().map(|it| {
-            let [stage, via, mover] = [&it.stage, &it.via.join(" → "), &it.mover].map(|text| escape(text));
+            let [stage, via, mover] = [&it.stage, &words::hops(it).join(" → "), &it.mover].map(|text| escape(text));
             format!("<li><b>{stage}</b>: {via} <span>by {mover}</span></li>")
         });
         let title = if run.jobs.len() > 1 { format!("<p><b>Job {}</b></p>", escape(name)) } else { String::new() };

@@ -56,7 +56,7 @@ fn trade_offs(found: &Cheapest) -> Vec<XyChart> {
             vendors.iter().enumerate().map(of_vendor).filter(|it| !it.points.is_empty()).collect();
         let point = chosen.map(|y| Point { x: found.design.cost, y, interval: None, label: "chosen".to_owned() });
         series.push(Series::new("", Style::marks(INK, Mark::Ring), point));
-        XyChart::new(Axis::linear("Cost of the hardware"), axis, series)
+        XyChart::new(Axis::linear("Cost, without idle GPUs"), axis, series)
     };
     let goodput = chart(Axis::percent("Goodput").zoomed(), |it| it.goodput, found.design.goodput);
     let total = found

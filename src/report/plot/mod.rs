@@ -6,6 +6,7 @@ mod latency;
 mod over_time;
 mod palette;
 mod paths;
+mod routes;
 mod scatter;
 mod sweep;
 mod text_style;
@@ -34,6 +35,8 @@ pub enum Kind {
     Sweep,
     /// A heat map of throughput over two swept keys
     Heat,
+    /// The routes side by side, with arrows and link speeds
+    Routes,
     /// The distribution of latency
     Latency,
     /// Where the mean latency goes, stage by stage
@@ -118,6 +121,7 @@ impl<'a> Plotter<'a> {
             Kind::Paths => paths::sheet(self),
             Kind::Sweep => sweep::lines(self),
             Kind::Heat => sweep::heat(self),
+            Kind::Routes => routes::sheet(self),
             Kind::Latency => latency::distribution(self),
             Kind::Breakdown => latency::breakdown(self),
             Kind::Time => over_time::sheet(self),

@@ -5,6 +5,7 @@ use super::{Member, Plotter, line_styles};
 use crate::input::Result;
 use crate::report::words::time_unit;
 use crate::sim::results::Run;
+use crate::units::Time;
 
 /// The runs whose utilisation is shown.
 const MOST_RUNS: usize = 4;
@@ -24,6 +25,11 @@ pub fn sheet(subject: &Plotter) -> Result<Sheet> {
     let end = series.iter().flat_map(|series| &series.points).map(|point| point.x).fold(0.0, f64::max);
     let lines =
         XyChart::new(Axis::linear(format!("Simulated time ({unit})")), Axis::linear("Throughput (GiB/s)"), series);
+    let events = subject.results.scenario["event"].as_object().into_iter().flatten();
+    let at = |(name, event): (&String, &serde_json::Value)| {
+        Some((event["at"].as_str()?.parse::<Time>().ok()?.as_micros() / micros, name.clone()))
+    };
+    let lines = XyChart { moments: events.filter_map(at).filter(|(at, _)| *at < end).collect(), ..lines };
     let mut sheet = Sheet::new("Throughput and utilisation over time", "").row([XyChart {
         height: 220.0,
         indent: INDENT,

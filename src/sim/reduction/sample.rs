@@ -145,7 +145,13 @@ impl<'a> Search<'a> {
                     .workload
                     .fixed_files(placement.whole_gpus)
                     .filter(|_| storage.layout == Layout::Striped && width < targets);
-                let copies = if group.appliance.is_some() { 1.0 } else { storage.protection.amplification().ceil() };
+                let only_reads = matches!(job.workload, Workload::Training(_) | Workload::ModelLoad(_))
+                    && !storage.remote.as_ref().is_some_and(|it| it.protocol.gathers);
+                let copies = if group.appliance.is_some() || only_reads {
+                    1.0
+                } else {
+                    storage.protection.amplification().ceil()
+                };
                 let is_as_even = files.is_none_or(|(files, per_gpu)| {
                     let (all, targets) = (f64::from(files) * width as f64, targets as f64);
                     is_near(imbalance(all * if per_gpu { share } else { 1.0 }, targets * kept), imbalance(all, targets))

@@ -41,7 +41,7 @@ pub struct Measured {
     pub notes: Vec<String>,
 }
 
-type TrialKey = (usize, u64, u64, u32);
+type TrialKey = (usize, u64, u64, u32, bool);
 
 /// A checked question.
 pub struct DesignSearch {
@@ -82,18 +82,23 @@ impl DesignSearch {
         self.candidates[candidate].priced.as_ref().map_err(Error::clone)
     }
 
+    pub(super) fn whole_document(&self, candidate: usize) -> Result<Document> {
+        Ok(self.space.point(self.candidates[candidate].point)?.document)
+    }
+
     pub(super) fn document(&self, candidate: usize) -> Result<Document> {
-        let document = self.space.point(self.candidates[candidate].point)?.document;
+        let document = self.whole_document(candidate)?;
         if self.spec.server_down { with_server_down(document) } else { Ok(document) }
     }
 
     pub(super) fn simulate(&self, candidate: usize, trial: Perturbation) -> Result<Arc<Measured>> {
-        let key = (candidate, trial.speed.to_bits(), trial.storage.to_bits(), trial.seed);
+        let key = (candidate, trial.speed.to_bits(), trial.storage.to_bits(), trial.seed, trial.is_whole);
         let done = || self.done.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(measured) = done().get(&key) {
             return Ok(Arc::clone(measured));
         }
-        let scenario = under(self.document(candidate)?, trial)?.check()?;
+        let document = if trial.is_whole { self.whole_document(candidate)? } else { self.document(candidate)? };
+        let scenario = under(document, trial)?.check()?;
         let run = sim::run(&scenario, self.candidates[candidate].path, &BRIEF)?;
         let value = |goal: &Goal| goal.measure(&scenario, &run).map(|value| goal.figure.at_speed(value, trial.speed));
         let warnings = run.jobs.values().flat_map(|job| &job.outcome.warnings);

@@ -220,7 +220,7 @@ impl Goal {
                 Figure::CheckpointTime => "checkpoint_s",
                 Figure::RestoreTime => "restore_s",
                 Figure::LoadTime => "load_s",
-                Figure::FirstToken => "ttft_p99_us",
+                Figure::FirstToken => "ttft_us_p99",
                 _ => return None,
             };
             run.draws(job, figure)

@@ -10,6 +10,9 @@ use crate::sim;
 use crate::sim::results::Assumption;
 use crate::study::sweep::in_parallel;
 
+/// The least chance at which a target counts as met.
+const SURE: f64 = 0.9;
+
 /// What it took to find whether a design's targets hold.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Screening {
@@ -52,6 +55,12 @@ impl DesignSearch {
         Ok(self.goals.iter().zip(&measured.values).all(|(goal, &value)| goal.holds(value)))
     }
 
+    /// Whether the goal of this `index` holds in enough of the draws. A plan that states `model_error` goes by that alone.
+    fn is_likely(&self, candidate: usize, index: usize) -> Result<bool> {
+        let chance = self.simulate(candidate, Perturbation::AS_WRITTEN)?.chances[index];
+        Ok(self.spec.model_error.is_some() || chance.is_none_or(|chance| chance >= SURE))
+    }
+
     /// Whether the targets hold in one simulation of the design as it is written.
     pub(super) fn screen_as_written(&self, candidate: usize) -> Result<Screening> {
         if !self.could_hold(candidate, 1.0)? {
@@ -68,6 +77,11 @@ impl DesignSearch {
         let speed = 1.0 - self.model_error(candidate)?.0;
         if !self.holds(candidate, Perturbation::AS_WRITTEN)? || !self.could_hold(candidate, speed)? {
             return Ok(Screening::Fails);
+        }
+        for index in 0..self.goals.len() {
+            if !self.is_likely(candidate, index)? {
+                return Ok(Screening::Fails);
+            }
         }
         for trial in self.trials_at(speed) {
             if !self.holds(candidate, trial)? {
@@ -97,7 +111,7 @@ impl DesignSearch {
         for (index, (goal, &value)) in self.goals.iter().zip(&measured.values).enumerate() {
             let pessimistic = worst(goal, &slow[index]);
             let verdict = match goal.holds(value) {
-                true if goal.holds(pessimistic) => Verdict::Met,
+                true if goal.holds(pessimistic) && self.is_likely(candidate, index)? => Verdict::Met,
                 true => Verdict::Undecided,
                 false => {
                     let fast = self.values_at(candidate, 1.0 + model_error)?;

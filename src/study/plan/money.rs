@@ -1,7 +1,9 @@
 //! What a design costs over its years of use, with the GPU time that it wastes.
 
+use std::sync::Arc;
+
 use super::answer::{CheckpointCycle, Money, NextUnit};
-use super::candidates::{BRIEF, DesignSearch};
+use super::candidates::{BRIEF, DesignSearch, Measured};
 use super::perturbation::Perturbation;
 use super::spec::PlanSpec;
 use crate::input::{Result, join_key};
@@ -55,10 +57,14 @@ pub(super) fn cycles(scenario: &Scenario, run: &Run) -> Vec<CheckpointCycle> {
 }
 
 impl DesignSearch {
+    /// Over the years a server is seldom down, so money is counted without that.
+    pub(super) fn on_a_usual_day(&self, candidate: usize) -> Result<Arc<Measured>> {
+        self.simulate(candidate, Perturbation { is_whole: self.spec.server_down, ..Perturbation::AS_WRITTEN })
+    }
+
     /// Its cost with the idle GPUs that one simulation shows.
     pub(super) fn total_cost(&self, candidate: usize) -> Result<f64> {
-        let idle =
-            self.spec.gpu_hour.as_ref().map(|_| self.simulate(candidate, Perturbation::AS_WRITTEN)).transpose()?;
+        let idle = self.spec.gpu_hour.as_ref().map(|_| self.on_a_usual_day(candidate)).transpose()?;
         Ok(self.priced(candidate)?.cost + self.spec.cost_of_idle(idle.map_or(0.0, |measured| measured.idle_gpus)))
     }
 
@@ -80,7 +86,7 @@ impl DesignSearch {
 
     /// What one more server or unit of the first shared storage would cost and save.
     pub(super) fn next_unit(&self, candidate: usize) -> Result<Option<NextUnit>> {
-        let document = self.document(candidate)?;
+        let document = self.whole_document(candidate)?;
         let scenario = document.check()?;
         let groups = scenario
             .storages
@@ -99,10 +105,7 @@ impl DesignSearch {
         Ok(Some(NextUnit {
             of: group.name.clone(),
             costs: self.spec.cost_of(&larger.topology) - self.priced(candidate)?.cost,
-            saves: self
-                .spec
-                .cost_of_idle(self.simulate(candidate, Perturbation::AS_WRITTEN)?.idle_gpus - idle)
-                .max(0.0),
+            saves: self.spec.cost_of_idle(self.on_a_usual_day(candidate)?.idle_gpus - idle).max(0.0),
         }))
     }
 }

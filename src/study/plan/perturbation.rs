@@ -16,10 +16,12 @@ pub struct Perturbation {
     pub storage: f64,
     /// Counted from the scenario's.
     pub seed: u32,
+    /// Every server works, even if the plan is to hold with one down.
+    pub is_whole: bool,
 }
 
 impl Perturbation {
-    pub const AS_WRITTEN: Self = Self { speed: 1.0, storage: 1.0, seed: 0 };
+    pub const AS_WRITTEN: Self = Self { speed: 1.0, storage: 1.0, seed: 0, is_whole: false };
 }
 
 /// A system at `speed` under a workload does just what the modelled one does under that workload at 1 / `speed`,

@@ -15,7 +15,7 @@ pub fn check(scenario: &Item, key: &str, origin: &Origin) -> Result<()> {
     let mut depth = 0;
     while let [table, name, ..] = &parts[depth..] {
         // A mistyped name would not fail later: it would add an entry. A built-in protocol needs no entry yet.
-        if !NAMED.contains(&table.as_str()) || ["protocol", "nvlink"].contains(&table.as_str()) {
+        if !NAMED.contains(&table.as_str()) || ["protocol", "library", "nvlink"].contains(&table.as_str()) {
             depth += 1;
             continue;
         }

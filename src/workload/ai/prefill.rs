@@ -13,7 +13,13 @@ pub fn read_model_shapes(jobs: &mut Named<Job>, files: &dyn Files) -> Result<()>
         let Some(name) = &spec.config else { continue };
         let source = Source::read(files, &name.origin.resolve(name)).map_err(|error| name.origin.place(error))?;
         let shape = model_config::read(&source)?;
-        (spec.token, spec.layers, spec.width, spec.weights) = (shape.token, shape.layers, shape.width, shape.weights);
+        // What the job states, such as the `token` of an FP8 cache, goes before the file, and the file before a preset.
+        let is_open = |is_unset: bool| is_unset || spec.preset.is_some();
+        let token = if is_open(spec.token.0 == 0) { shape.token } else { spec.token };
+        let layers = if is_open(spec.layers == 0) { shape.layers } else { spec.layers };
+        let width = if is_open(spec.width == 0) { shape.width } else { spec.width };
+        let weights = if is_open(spec.weights == 0.0) { shape.weights } else { spec.weights };
+        (spec.token, spec.layers, spec.width, spec.weights) = (token, layers, width, weights);
     }
     Ok(())
 }

@@ -95,12 +95,18 @@ impl Training {
         };
         let is_joined = run.shortens && run.path.method().api == Api::Buffered;
         let request = if is_joined { spec.request.max(JOINED) } else { *spec.request };
-        let mut loader = Loader::new(spec, template(job, run, request), run, part);
+        // Where many workers each keep a batch ahead, the size of one batch matters little.
+        let is_deep = is_large && *spec.workers >= 8 && run.library.is_some_and(|library| library.whole_batches);
+        let mut shortened = spec.clone();
+        shortened.batch.value = if is_deep { 1 } else { *spec.batch };
+        let mut loader = Loader::new(&shortened, template(job, run, request), run, part);
+        let part = part * f64::from(*shortened.batch) / f64::from(*spec.batch);
         (loader.cached, loader.level) = (windows[0].cached, windows[0].level);
         // Workers that start together deliver in waves, so whole rounds of them are measured.
         let (lead, round) = (loader.window(), (loader.window() - 1).max(1));
-        let default_steps =
-            (SHORTEST_WINDOW.0 / spec.step.0).clamp(DEFAULT_STEPS, MOST_DEFAULT_STEPS).next_multiple_of(round);
+        // Batches of many samples are all alike.
+        let fewest = if run.shortens && *spec.batch >= 100 { FEWEST_STEPS } else { DEFAULT_STEPS };
+        let default_steps = (SHORTEST_WINDOW.0 / spec.step.0).clamp(fewest, MOST_DEFAULT_STEPS).next_multiple_of(round);
         let window_steps = lead + spec.steps.as_ref().map_or(default_steps, |steps| steps.value.into());
         let between = run.library.map_or(Time::ZERO, |library| {
             library.hand_over

@@ -31,9 +31,9 @@ const MOST_KEYS: usize = 30;
 /// The place of a chart, which takes as much height as it needs.
 #[derive(Clone, Copy)]
 pub struct Slot {
-    left: f64,
-    right: f64,
-    top: f64,
+    pub left: f64,
+    pub right: f64,
+    pub top: f64,
 }
 
 impl Slot {
@@ -45,7 +45,7 @@ impl Slot {
     }
 
     /// Writes a chart's heading, with a quieter `hint` after it if there is room.
-    fn heading(self, figure: &mut Figure, heading: &str, hint: &str) {
+    pub fn heading(self, figure: &mut Figure, heading: &str, hint: &str) {
         let (y, after) = (self.top + 8.0, self.left + TextStyle::HEADING.width(heading) + 10.0);
         figure.text(
             (self.left, y),

@@ -48,6 +48,8 @@ pub struct XyChart {
     pub diagonal: Option<f64>,
     /// Named levels of `y`, such as a target.
     pub levels: Vec<(f64, String)>,
+    /// Named values of `x`, such as the time of an event.
+    pub moments: Vec<(f64, String)>,
     pub height: f64,
     /// The least room for the labels of `y`.
     pub indent: f64,
@@ -55,7 +57,7 @@ pub struct XyChart {
 
 impl XyChart {
     pub fn new(x: Axis, y: Axis, series: Vec<Series>) -> Self {
-        Self { x, y, series, diagonal: None, levels: Vec::new(), height: 300.0, indent: 0.0 }
+        Self { x, y, series, diagonal: None, levels: Vec::new(), moments: Vec::new(), height: 300.0, indent: 0.0 }
     }
 
     fn shown<'a>(&'a self, series: &'a Series) -> impl Iterator<Item = &'a Point> + Clone {
@@ -147,6 +149,11 @@ impl Chart for XyChart {
             let at = y.pixel(*value);
             dashes(&[(left, at), (right, at)], &[5.0, 4.0]).iter().for_each(|dash| figure.line(dash, 1.0, MUTED));
             figure.text((left + 6.0, at - 10.0), name, TextStyle::SMALL);
+        }
+        for (value, name) in &self.moments {
+            let at = x.pixel(*value);
+            dashes(&[(at, y.from), (at, y.to)], &[5.0, 4.0]).iter().for_each(|dash| figure.line(dash, 1.0, MUTED));
+            figure.text((at + 5.0, y.from - 10.0), name, TextStyle::SMALL);
         }
         let spot = |point: &Point| (x.pixel(point.x), y.pixel(point.y));
         self.draw_ties(figure, spot);
