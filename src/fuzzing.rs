@@ -28,7 +28,7 @@ pub fn import(data: &[u8]) {
         gathered.finish(None)
     };
     match imported() {
-        Ok(imported) if imported.found.contains_key("results") => {}
+        Ok(imported) if imported.found.contains_key("failures") => {}
         Ok(imported) => {
             drop(Item::parse(&Source::inline("imported", imported.text)).unwrap_or_else(|error| panic!("{error}")))
         }

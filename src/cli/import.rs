@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::{Status, console};
 use crate::formats::trace::TraceOptions;
-use crate::import::Gathered;
+use crate::import::{COLLECTING_SCRIPT, Gathered};
 use crate::input::{Disk, FromItem, Item, Lines, Origin, Result, Source, Value};
 
 /// Turn machine descriptions, traces, job files or benchmark logs into gdssim's own format
 ///
 /// Each file's format is told from its content. Files of one machine combine, and with a job file or a trace they
-/// make a scenario. Results of gdsio and fio become a points CSV.
+/// make a scenario. Results of benchmarks become a points CSV.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   nvidia-smi topo -m | gdssim import - > machine.toml
@@ -21,11 +21,14 @@ use crate::input::{Disk, FromItem, Item, Lines, Origin, Result, Source, Value};
   gdssim import gdsio.log > points.csv")]
 pub struct Args {
     /// The files, plain, gzip or zstd; - is standard input
-    #[arg(required_unless_present = "here")]
+    #[arg(required_unless_present_any = ["here", "script"])]
     files: Vec<PathBuf>,
     /// Read this Linux machine from sysfs; ACS shows only under sudo
     #[arg(long)]
     here: bool,
+    /// Print a shell script that saves all of a machine's files, to run where gdssim is not installed
+    #[arg(long, exclusive = true)]
+    script: bool,
     /// With --here: the folder that holds the host's sys and proc, as in a container
     #[arg(long, value_name = "FOLDER", requires = "here")]
     root: Option<PathBuf>,
@@ -95,7 +98,11 @@ impl TraceArgs {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    args.output.iter().try_for_each(|file| super::whole_files::check_target(file, &args.files))?;
+    if args.script {
+        return console::print(COLLECTING_SCRIPT).map(|()| Status::Done);
+    }
+    let inputs = Vec::from_iter(args.files.iter().cloned().chain(args.topology.iter().map(PathBuf::from)));
+    args.output.iter().try_for_each(|file| super::whole_files::check_target(file, &inputs))?;
     let options = args.trace.options()?;
     let mut gathered = Gathered::default();
     if args.here {
@@ -116,7 +123,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let imported = gathered.finish(args.topology.as_deref())?;
     imported.warnings.iter().for_each(|warning| console::warn(warning.replace(char::is_control, " ")));
     match &args.output {
-        Some(file) => super::whole_files::write_whole(file, imported.text.as_bytes(), &args.files)?,
+        Some(file) => super::whole_files::write_whole(file, imported.text.as_bytes(), &inputs)?,
         None if !args.json => console::print(&imported.text)?,
         None => {}
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use crate::input::{Item, Result, Source, Value, suggest};
+use crate::input::{Error, Item, Result, Source, Value, suggest};
 
 /// The keys that are modelled. Each sets the key of a machine's `cufile` table that has its last name.
 const MODELLED: [&str; 33] = [
@@ -80,7 +80,7 @@ pub fn detect(text: &str) -> bool {
     let is_comment = |line: &str| line.is_empty() || line.starts_with(['/', '*', '$']);
     let opens = text.lines().map(str::trim).find(|line| !is_comment(line)).is_some_and(|line| line.starts_with('{'));
     let lower = if opens { text.to_lowercase() } else { String::new() };
-    SECTIONS.iter().any(|section| lower.contains(&format!("\"{section}\"")))
+    !text.contains("\"traceEvents\"") && SECTIONS.iter().any(|section| lower.contains(&format!("\"{section}\"")))
 }
 
 pub fn read(source: &Arc<Source>) -> Result<CufileJson> {
@@ -90,7 +90,12 @@ pub fn read(source: &Arc<Source>) -> Result<CufileJson> {
         source.lines().filter(|line| !is_wrapping(line)).map(|line| line.start..line.start + line.text.len());
     let first = inner.next().unwrap_or(0..0);
     let root = Item::parse_json(source, first.start..inner.last().unwrap_or(first).end)?;
-    root.entries()?;
+    let (sections, others): (Vec<_>, Vec<_>) =
+        root.entries()?.keys().partition(|key| SECTIONS.contains(&key.to_lowercase().as_str()));
+    if sections.is_empty() || others.len() > 2 * sections.len() + 1 {
+        let error = Error::new("this JSON is not a cufile.json, nor any other that gdssim imports");
+        return Err(root.origin.place(error.help("cufile.json has sections such as \"properties\" at its top")));
+    }
     let mut leaves = Vec::new();
     flatten(String::new(), &root, &mut leaves);
     if let Some((_, item)) = leaves.get(MAX_KEYS) {

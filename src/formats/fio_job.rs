@@ -1,13 +1,14 @@
-//! fio's job files.
+//! fio's job files and command lines.
 
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+use super::command::Command;
 use super::ini::{self, JobFile, Section, Variables};
 use super::text::binary_size;
 use crate::input::settings::match_word;
-use crate::input::{Error, FromItem, Origin, Result, Source};
+use crate::input::{Error, FromItem, Line, Origin, Result, Source};
 use crate::units::{Bytes, Time, parse_number};
 
 const MAX_THREADS: u32 = 65_536;
@@ -25,8 +26,13 @@ const PATTERNS: [(&str, &str); 7] = [
     ("readwrite", "rw"),
     ("randrw", "randrw"),
 ];
+const OWN_OPTIONS: [&str; 10] =
+    ["rw", "bs", "ioengine", "iodepth", "numjobs", "bssplit", "bsrange", "direct", "read_iolog", "filename"];
+/// What fio fills in when it names a job's files.
+const FILE_KEYWORDS: [&str; 4] = ["jobname", "jobnum", "filenum", "clientuid"];
 /// Options that only name or report things.
-const COSMETIC: [&str; 5] = ["name", "description", "thread", "group_reporting", "new_group"];
+const COSMETIC: [&str; 8] =
+    ["output", "output-format", "eta", "name", "description", "thread", "group_reporting", "new_group"];
 
 /// What fio itself fills in, with the values of a present-day server.
 const KEYWORDS: [(&str, &str); 3] = [("ncpus", "64"), ("pagesize", "4096"), ("mb_memory", "524288")];
@@ -69,13 +75,23 @@ pub struct Job {
 }
 
 pub fn detect(text: &str) -> bool {
-    let own = ["rw", "bs", "ioengine", "iodepth", "numjobs", "bssplit", "bsrange", "direct", "read_iolog", "filename"];
+    is_job_file(text) || text.contains("fio") && !commands(&Source::inline("", text)).is_empty()
+}
+
+/// The commands that describe a job themselves, each with its line.
+fn commands(source: &Arc<Source>) -> Vec<(Command, Line<'_>)> {
+    let lines = Vec::from_iter(source.lines());
+    let found = (0..lines.len()).filter_map(|index| Some((Command::at(&lines[index..], "fio")?, lines[index])));
+    found.filter(|(command, _)| command.has(&OWN_OPTIONS)).collect()
+}
+
+fn is_job_file(text: &str) -> bool {
     text.lines().any(|line| ini::section_name(line).is_some())
         && text
             .lines()
             .filter(|line| line.contains('='))
             .filter_map(ini::option)
-            .any(|(key, _)| own.contains(&canonical(&key)))
+            .any(|(key, _)| OWN_OPTIONS.contains(&canonical(&key)))
 }
 
 fn canonical(key: &str) -> &str {
@@ -95,7 +111,12 @@ fn canonical(key: &str) -> &str {
 pub fn read(source: &Arc<Source>, variables: Variables) -> Result<JobFile<Job>> {
     let keyword =
         |name: &str| KEYWORDS.iter().find(|(keyword, _)| *keyword == name).map(|(_, value)| (*value).to_owned());
-    let mut ini = ini::read(source, &|name| variables(name).or_else(|| keyword(name)), canonical)?;
+    let value =
+        |name: &str| variables(name).or_else(|| keyword(name)).or(FILE_KEYWORDS.contains(&name).then(String::new));
+    let mut ini = match commands(source) {
+        commands if commands.is_empty() || is_job_file(&source.text) => ini::read(source, &value, canonical)?,
+        commands => ini::of_commands(source, &commands, &value, canonical)?,
+    };
     let used =
         KEYWORDS.iter().filter(|(name, _)| source.text.contains(&format!("${name}")) && variables(name).is_none());
     ini.warnings.extend(used.map(|(name, value)| {
@@ -150,11 +171,10 @@ fn job(section: &mut Section, unmodelled: &mut IndexSet<String>) -> Result<Job> 
     let loops = section.count("loops", 1, u32::MAX)?.unwrap_or(1);
     let engine = section.value::<String>("ioengine")?.unwrap_or("psync".to_owned()).to_lowercase();
     let depth = section.count("iodepth", 1, MAX_THREADS)?.unwrap_or(1);
-    let queues = QUEUED_ENGINES.contains(&engine.as_str());
+    let queues = !SYNCHRONOUS_ENGINES.contains(&engine.as_str());
     unmodelled.extend((depth > 1 && !queues).then(|| format!("iodepth with ioengine={engine}")));
     unmodelled.extend(
-        (!queues && !SYNCHRONOUS_ENGINES.contains(&engine.as_str()))
-            .then(|| format!("ioengine={engine} (taken as psync)")),
+        (queues && !QUEUED_ENGINES.contains(&engine.as_str())).then(|| format!("ioengine={engine} (taken as libaio)")),
     );
     let every_write = section.count("fsync", 0, u32::MAX)?;
     unmodelled.extend(every_write.filter(|every| *every > 1).map(|every| format!("fsync after every {every} writes")));

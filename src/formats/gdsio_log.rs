@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::gdsio_job::{OPERATIONS, Sizes, XFER_TYPES};
 use super::points::Point;
-use super::text::{binary_size, number_after, word_after};
+use super::text::{binary_size, figure_after, number_after, word_after};
 use crate::input::{Error, Line, Origin, Result, Source};
 use crate::units::{Bytes, parse_number};
 
@@ -48,7 +48,16 @@ pub struct Outcome {
 }
 
 pub fn has_results(text: &str) -> bool {
+    is_whole(text) || text.lines().any(is_quoted)
+}
+
+fn is_whole(text: &str) -> bool {
     text.contains("XferType:")
+}
+
+/// The figures of a result without its start.
+fn is_quoted(line: &str) -> bool {
+    line.contains("Throughput:") && line.contains("GiB/sec")
 }
 
 pub fn detect(text: &str) -> bool {
@@ -59,9 +68,12 @@ pub fn read(source: &Arc<Source>) -> Result<Log> {
     let mut log = Log::default();
     let (mut command, mut failed) = (Vec::new(), false);
     let lines: Vec<Line> = source.lines().collect();
-    let last_result = lines.iter().rposition(|line| has_results(line.text)).unwrap_or(0);
+    let last_result = lines.iter().rposition(|line| is_whole(line.text)).unwrap_or(0);
+    // The last result has not yet shown its throughput, so the next is its own, on a wrapped line.
+    let mut is_wrapped = false;
     for (index, line) in lines.iter().enumerate() {
-        if has_results(line.text) {
+        if is_whole(line.text) {
+            is_wrapped = !line.text.contains("Throughput:");
             let outcome = outcome(&unwrapped(&lines[index..]), &command, line);
             match outcome {
                 Ok(outcome) => log.results.push(outcome),
@@ -69,7 +81,12 @@ pub fn read(source: &Arc<Source>) -> Result<Log> {
                 // Other programs can print into the middle of a line.
                 Err(error) => log.warnings.push(line.remark(format!("skipped a damaged result: {}", error.message()))),
             }
+        } else if is_quoted(line.text) {
+            if !std::mem::take(&mut is_wrapped) {
+                log.results.push(quoted(&command, line)?);
+            }
         } else if arguments(line.text).is_some() {
+            is_wrapped = false;
             let length = lines[index..].iter().take(64).take_while(|line| line.text.ends_with('\\')).count() + 1;
             let joined: Vec<&str> =
                 lines[index..].iter().take(length).map(|line| line.text.trim_end_matches('\\')).collect();
@@ -114,7 +131,7 @@ fn is_error(line: &str) -> bool {
 /// A result line, joined to the lines that a narrow terminal wrapped it onto.
 fn unwrapped(lines: &[Line]) -> String {
     let mut text = lines[0].text.to_owned();
-    for next in lines[1..].iter().take(MAX_WRAPPED_LINES).take_while(|line| !has_results(line.text)) {
+    for next in lines[1..].iter().take(MAX_WRAPPED_LINES).take_while(|line| !is_whole(line.text)) {
         if !text.contains("total_") {
             text = format!("{text} {}", next.text);
         }
@@ -162,6 +179,40 @@ fn outcome(text: &str, command: &[String], line: &Line) -> Result<Outcome> {
     })
 }
 
+/// A result that is quoted in part. Its command gives the rest, and what neither gives is zero.
+fn quoted(command: &[String], line: &Line) -> Result<Outcome> {
+    let figure = |label| figure_after(line.text, label).map(|(figure, _)| figure);
+    let damaged = || line.error("the throughput is not a number").help("paste gdsio's whole line, or remove it");
+    let word = |flag, words: &[&str]| {
+        let index = values(command, flag).next().map_or(Some(0), |index| index.parse().ok());
+        index
+            .and_then(|index| words.get(index))
+            .filter(|_| command.len() > 1)
+            .map_or(String::new(), |word| (*word).to_owned())
+    };
+    let asked_threads =
+        values(command, "-w").filter_map(|count| count.parse::<u32>().ok()).fold(0, u32::saturating_add);
+    let size = number_after(line.text, "IOSize:").map(|kib| Bytes::kib(1) * kib);
+    let rate = line
+        .text
+        .split_once("Throughput:")
+        .and_then(|(_, after)| super::text::figure(after.split("GiB").next()?.trim()));
+    Ok(Outcome {
+        op: word("-I", &OPERATIONS),
+        xfer: word("-x", &XFER_TYPES),
+        threads: number_after(line.text, "Threads:").and_then(|count| count.try_into().ok()).unwrap_or(asked_threads),
+        depth: None,
+        size: size.or(values(command, "-i").find_map(|size| binary_size(size).ok())).unwrap_or_default(),
+        gib_s: rate.ok_or_else(damaged)?,
+        latency_us: figure("Avg_Latency:").unwrap_or(0.0),
+        ops: number_after(line.text, "ops:"),
+        seconds: figure("total_time"),
+        command: command.to_vec(),
+        line: line.number,
+        origin: line.origin(),
+    })
+}
+
 fn fits(command: &[String], xfer: &str, size: Bytes) -> bool {
     let asked = values(command, "-x").find_map(|index| XFER_TYPES.get(index.parse::<usize>().ok()?));
     let asked_sizes = values(command, "-i").find_map(|text| Sizes::read(text).ok());
@@ -189,7 +240,7 @@ impl Outcome {
             op: self.op.clone(),
             xfer: self.xfer.clone(),
             gpus: Some(gpus),
-            threads: Some(self.depth.unwrap_or(self.threads)),
+            threads: Some(self.depth.unwrap_or(self.threads)).filter(|threads| *threads > 0),
             size: Some(self.size).filter(|size| size.0 > 0),
             file_size: values(&self.command, "-s").find_map(|size| binary_size(size).ok()).filter(|size| size.0 > 0),
             flags: self.flags(),
@@ -231,8 +282,10 @@ impl Log {
                     .push(format!("{file}:{}: {count} of {all} results, from this one on, {what}", first.line));
             }
         };
-        warn("have a negative or zero latency, which is left out", &|result| result.latency_us <= 0.0);
-        warn("miss throughput x latency = threads x size by over 20%", &|result| !result.obeys_littles_law());
+        warn("have a negative or zero latency, or none, so it is left out", &|result| result.latency_us <= 0.0);
+        warn("miss throughput x latency = threads x size by over 20%", &|result| {
+            result.threads > 0 && result.latency_us != 0.0 && !result.obeys_littles_law()
+        });
         warn("show no options of their command, so GPUs and file size are unknown", &|result| result.command.len() < 2);
         if self.results.is_empty() {
             self.warnings.push(format!("{file}: the log holds no result"));

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::command::Command;
 use super::text::binary_size;
 use crate::input::{FromItem, Item, Line, Origin, Result, Source};
 use crate::units::Bytes;
@@ -74,19 +75,56 @@ pub fn read(source: &Arc<Source>, variables: Variables, canonical: fn(&str) -> &
             warnings.push(line.remark("skipped a line above the first section"));
         }
         if jobs.len() > MAX_ENTRIES {
-            return Err(line.error(format!("there are more jobs than the limit of {MAX_ENTRIES}")));
+            return Err(too_many_jobs(&line));
         }
     }
     if jobs.is_empty() {
         warnings.push(format!("{}: there is no job section, so [global] is taken as one job", source.name));
         jobs.push(Section { name: "job".to_owned(), ..global });
     }
-    if !unset.is_empty() {
-        let options = unset.into_iter().collect::<Vec<_>>().join(", ");
-        warnings
-            .push(format!("{}: variables are not set, so defaults stand in for {options}; export them", source.name));
-    }
+    warnings.extend(unset_variables(source, unset));
     Ok(JobFile { jobs, unmodelled: Vec::new(), warnings })
+}
+
+/// The jobs of fio's command lines, which run one after another. Each `--name` opens a section.
+pub fn of_commands(
+    source: &Source,
+    commands: &[(Command, Line)],
+    variables: Variables,
+    canonical: fn(&str) -> &str,
+) -> Result<JobFile<Section>> {
+    let (mut jobs, mut unset) = (Vec::<Section>::new(), IndexSet::new());
+    for (command, line) in commands {
+        let (mut global, first) = (Section { origin: line.origin(), ..Section::default() }, jobs.len());
+        let mut in_job = false;
+        for (key, value) in &command.options {
+            if key == "name" {
+                in_job = value != "global";
+                jobs.extend(in_job.then(|| Section { name: value.clone(), ..global.clone() }));
+            } else {
+                let section = jobs.last_mut().filter(|_| in_job).unwrap_or(&mut global);
+                match expand(if value.is_empty() { "1" } else { value }, variables) {
+                    Ok(value) => section.set(canonical(&key.to_lowercase()), &value, line)?,
+                    Err(variable) => _ = unset.insert(format!("{key} (${variable})")),
+                }
+            }
+            if jobs.len() > MAX_ENTRIES {
+                return Err(too_many_jobs(line));
+            }
+        }
+        jobs.extend((jobs.len() == first).then(|| Section { name: "job".to_owned(), ..global }));
+        jobs[first].set("stonewall", "1", line)?;
+    }
+    Ok(JobFile { jobs, unmodelled: Vec::new(), warnings: Vec::from_iter(unset_variables(source, unset)) })
+}
+
+fn too_many_jobs(line: &Line) -> crate::input::Error {
+    line.error(format!("there are more jobs than the limit of {MAX_ENTRIES}"))
+}
+
+fn unset_variables(source: &Source, unset: IndexSet<String>) -> Option<String> {
+    let options = Some(Vec::from_iter(unset).join(", ")).filter(|options| !options.is_empty())?;
+    Some(format!("{}: variables are not set, so defaults stand in for {options}; export them", source.name))
 }
 
 /// Fills in `$NAME` and `${NAME}`, or gives the first name that has no value.

@@ -7,13 +7,13 @@ use super::points::Measured;
 use super::scenario::Parts;
 use super::trace::Summary;
 use super::{Imported, scenario};
-use crate::formats::machine::{Survey, gdscheck, hwloc, lspci, lspci_tree, nccl, nvidia_smi};
+use crate::formats::machine::{Survey, counters, drives, gdscheck, hwloc, ibstat, lspci, lspci_tree, nccl, nvidia_smi};
 use crate::formats::trace::{self, TraceOptions};
-use crate::formats::{cufile_json, fio_job, fio_json, gdsio_job, gdsio_log, points};
+use crate::formats::{cufile_json, dlio, fio_job, foreign, gdsio_job, gdsio_log, mooncake, points, results};
 use crate::input::{Error, Lines, Result, Source};
 
-const READABLE: &str = "gdssim reads hwloc and NCCL XML, nvidia-smi topo, lspci, gdscheck -p, cufile.json, fio and gdsio \
-    job files and results, and traces; name the columns of a table without a header with --columns";
+const READABLE: &str = "gdssim reads descriptions of machines, job files, traces and the output of benchmarks, as \
+    docs/importing.md lists them; name the columns of a table without a header with --columns";
 
 /// A format that is read whole.
 struct Format {
@@ -25,7 +25,7 @@ struct Format {
 }
 
 /// In the order in which they are tried.
-const FORMATS: [Format; 13] = [
+const FORMATS: [Format; 19] = [
     Format {
         title: "hwloc XML",
         pasted: false,
@@ -37,12 +37,6 @@ const FORMATS: [Format; 13] = [
         pasted: false,
         detect: nccl::detect,
         read: |source, all| all.survey(source, nccl::read(source)?),
-    },
-    Format {
-        title: "fio results",
-        pasted: false,
-        detect: fio_json::detect,
-        read: |source, all| all.measured.add_fio(source),
     },
     Format {
         title: "cufile.json",
@@ -79,6 +73,48 @@ const FORMATS: [Format; 13] = [
         pasted: true,
         detect: gdscheck::detect,
         read: |source, all| all.survey(source, gdscheck::read(source)?),
+    },
+    Format {
+        title: "nvme list",
+        pasted: true,
+        detect: drives::is_nvme_list,
+        read: |source, all| all.survey(source, drives::read_nvme_list(source)?),
+    },
+    Format {
+        title: "lsblk",
+        pasted: true,
+        detect: drives::is_lsblk,
+        read: |source, all| all.survey(source, drives::read_lsblk(source)?),
+    },
+    Format {
+        title: "/proc/mdstat",
+        pasted: true,
+        detect: drives::is_mdstat,
+        read: |source, all| all.survey(source, drives::read_mdstat(source)?),
+    },
+    Format {
+        title: "ibstat",
+        pasted: true,
+        detect: ibstat::detect,
+        read: |source, all| all.survey(source, ibstat::read(source)?),
+    },
+    Format {
+        title: "gds_stats",
+        pasted: true,
+        detect: counters::is_gds_stats,
+        read: |source, all| all.evidence(source, counters::read_gds_stats(source)),
+    },
+    Format {
+        title: "nvidia-fs counters",
+        pasted: true,
+        detect: counters::is_driver_stats,
+        read: |source, all| all.evidence(source, counters::read_driver_stats(source)),
+    },
+    Format {
+        title: "DLIO workload",
+        pasted: false,
+        detect: dlio::detect,
+        read: |source, all| JobFile::of_dlio(source).map(|file| all.parts.jobs.push(file)),
     },
     Format {
         title: "gdsio job file",
@@ -123,20 +159,38 @@ impl Gathered {
     pub fn add(&mut self, lines: Lines, options: &TraceOptions, progress: &dyn Fn(f64) -> Result<()>) -> Result<()> {
         let name = lines.name().to_owned();
         let is_told = options.format.is_some() || options.columns.is_some();
-        let is_other = FORMATS.iter().any(|format| (format.detect)(lines.head()));
+        if !is_told && mooncake::detect(lines.head()) {
+            self.parts.prompts.extend(mooncake::read(lines)?.iter().map(|prompt| prompt.tokens));
+            self.parts.jobs.push(JobFile::of_mooncake(&name));
+            self.parts.files.push((name, "Mooncake trace"));
+            return Ok(());
+        }
+        let is_other = FORMATS.iter().any(|format| (format.detect)(lines.head()))
+            || results::tools_in(lines.head()).next().is_some();
         // Other tools' output can quote cufile.log or look like a table, and a trace of calls can quote anything.
         let is_trace = trace::detect(lines.head())
             .is_some_and(|format| !is_other || ["strace", "dftracer", "fio"].contains(&format.name));
         if is_trace || is_told && !is_other {
             let summary = Summary::of(lines, options, progress)?;
+            let facts = Vec::from_iter(summary.fallback.clone());
+            self.parts.machine.add_evidence(&name, counters::Evidence { facts, ..Default::default() });
             self.parts.files.push((name, summary.format));
             self.parts.traces.push(summary);
             return Ok(());
         }
-        let unknown = lines.unrecognised("any format that gdssim imports").help(READABLE);
+        let unknown = match foreign::recognise(lines.head()) {
+            Some((what, help)) => {
+                Error::new(format!("gdssim does not import this: it is {what}")).help(help).at_line(&name, 1, "")
+            }
+            None => lines.unrecognised("any format that gdssim imports").help(READABLE),
+        };
         let source = lines.into_source().map_err(|error| if is_other { error } else { unknown.clone() })?;
         self.warnings.extend(source.garbled());
         let formats: Vec<&Format> = FORMATS.iter().filter(|format| (format.detect)(&source.text)).collect();
+        let tools = Vec::from_iter(results::tools_in(&source.text));
+        if !tools.is_empty() {
+            return self.add_results(&source, &tools, &formats);
+        }
         let first = formats.first().ok_or(unknown)?;
         for (index, format) in formats.iter().enumerate() {
             if index == 0 || first.pasted && format.pasted {
@@ -147,6 +201,24 @@ impl Gathered {
                     .push(format!("{name}: read as {}; put its {} in a file of its own", first.title, format.title));
             }
         }
+        Ok(())
+    }
+
+    /// A job or a command above its results belongs to them, and a machine's description does not.
+    fn add_results(&mut self, source: &Arc<Source>, tools: &[&results::Tool], others: &[&Format]) -> Result<()> {
+        let name = &source.name;
+        if gdsio_log::has_results(&source.text) {
+            self.measured.add_gdsio(source)?;
+            self.parts.files.push((name.clone(), "gdsio log"));
+        }
+        for tool in tools {
+            self.measured.add_results(tool, source)?;
+            self.parts.files.push((name.clone(), tool.title));
+        }
+        let apart = |other: &&Format| {
+            format!("{name}: read as {}; put its {} in a file of its own", tools[0].title, other.title)
+        };
+        self.warnings.extend(others.iter().filter(|other| other.pasted).map(apart));
         Ok(())
     }
 
@@ -161,6 +233,11 @@ impl Gathered {
 
     fn survey(&mut self, source: &Source, survey: Survey) -> Result<()> {
         self.parts.machine.add(&source.name, survey);
+        Ok(())
+    }
+
+    fn evidence(&mut self, source: &Source, evidence: counters::Evidence) -> Result<()> {
+        self.parts.machine.add_evidence(&source.name, evidence);
         Ok(())
     }
 

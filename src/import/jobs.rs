@@ -27,6 +27,7 @@ const ENOUGH_ARRIVALS: f64 = 2000.0;
 #[derive(Clone)]
 pub struct Job {
     pub name: String,
+    /// Empty for all.
     pub gpus: Vec<u32>,
     pub path: Path,
     /// Requests in flight on each GPU.
@@ -182,7 +183,6 @@ fn fio_entries(job: &fio_job::Job, clones: u32) -> Vec<Entry> {
             Entry::new("threads", job.depth),
         ];
     }
-    let time = |key, time: Time| Entry::new(key, time.to_string());
     let largest = job.sizes.iter().map(|(size, _)| *size).max().unwrap_or_default();
     let mut entries = vec![
         Some(Entry::new("op", job.pattern)),
@@ -200,13 +200,13 @@ fn fio_entries(job: &fio_job::Job, clones: u32) -> Vec<Entry> {
             Some(Entry::new("threads", clones)),
             (job.depth > 1).then(|| Entry::new("depth", job.depth)),
             job.total.map(|total| Entry::size("total", total.max(largest))),
-            job.think.map(|think| time("compute", think).note("thinktime")),
+            job.think.map(|think| Entry::time("compute", think).note("thinktime")),
         ],
     });
     entries.extend([
         job.file_size.map(|size| Entry::size("file_size", size.max(largest))),
         (job.offset.0 > 0).then(|| Entry::size("offset", job.offset)),
-        job.delay.map(|delay| time("start", delay)),
+        job.delay.map(|delay| Entry::time("start", delay)),
         job.durable.then(|| Entry::new("fsync", true)),
     ]);
     entries.into_iter().flatten().collect()

@@ -1,5 +1,6 @@
 //! Turns the records of outside formats into machines and scenarios.
 
+mod applications;
 mod base;
 mod files;
 mod jobs;
@@ -11,6 +12,9 @@ mod trace;
 
 pub use files::Gathered;
 pub use jobs::gdsio_path;
+
+/// A shell script that saves all that describes the machine it runs on.
+pub const COLLECTING_SCRIPT: &str = include_str!("collect.sh");
 
 /// What an import gives.
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use crate::input::join_key;
-use crate::units::Bytes;
+use crate::units::{Bytes, Time};
 
 const WIDTH: usize = 110;
 
@@ -25,6 +25,12 @@ impl Entry {
     /// A size, to the byte.
     pub fn size(key: &str, size: Bytes) -> Self {
         Self::new(key, size.exact())
+    }
+
+    /// A time, without the rounding of its usual form.
+    pub fn time(key: &str, time: Time) -> Self {
+        let usual = Some(time.to_string()).filter(|text| text.parse() == Ok(time));
+        Self::new(key, usual.unwrap_or_else(|| format!("{} s", time.as_secs())))
     }
 
     pub fn note(self, note: impl Into<String>) -> Self {

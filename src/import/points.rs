@@ -5,8 +5,9 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::Imported;
+use crate::formats::gdsio_log;
 use crate::formats::points::{self, Point};
-use crate::formats::{fio_json, gdsio_log};
+use crate::formats::results::Tool;
 use crate::input::{Result, Source};
 
 #[derive(Default)]
@@ -30,15 +31,16 @@ impl Measured {
         self.add(source, "gdsio-log", log.points(), log.warnings);
         // These are the figures as gdsio printed them, even those that a point cannot hold.
         for (result, outcome) in self.results[before..].iter_mut().zip(&log.results) {
-            (result["gib_s"], result["latency_us"]) = (outcome.gib_s.into(), outcome.latency_us.into());
+            (result["gib_s"], result["latency_us"]) =
+                (outcome.gib_s.into(), Some(outcome.latency_us).filter(|us| *us != 0.0).into());
             result["line"] = outcome.line.into();
         }
         self.failures += log.failures;
         Ok(())
     }
 
-    pub fn add_fio(&mut self, source: &Arc<Source>) -> Result<()> {
-        fio_json::read(source).map(|report| self.add(source, "fio-results", report.points, report.warnings))
+    pub fn add_results(&mut self, tool: &Tool, source: &Arc<Source>) -> Result<()> {
+        tool.read(source).map(|report| self.add(source, tool.kind, report.points, report.warnings))
     }
 
     pub fn add_points(&mut self, source: &Arc<Source>) -> Result<()> {
@@ -51,6 +53,8 @@ impl Measured {
             json!({
                 "gib_s": point.gib_s, "latency_us": point.latency_us, "op": point.op, "xfer": point.xfer,
                 "gpus": point.gpus, "threads": point.threads, "io_bytes": point.size.map(|size| size.0),
+                "tool": point.tool, "depth": point.depth.unwrap_or(1), "clients": point.clients, "au_pct": point.au_pct,
+                "seconds": point.seconds,
             })
         }));
         self.points.extend(points);

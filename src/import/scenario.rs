@@ -12,6 +12,7 @@ use super::trace::Summary;
 use crate::input::{Result, Source};
 use crate::path::Path;
 use crate::scenario::Document;
+use crate::units::Time;
 
 /// The machine for work that comes without one, and the one with more GPUs.
 const USUAL_MACHINES: [&str; 2] = ["dgx-a100", "dgx-2"];
@@ -24,12 +25,18 @@ pub struct Parts {
     pub machine: Found,
     pub jobs: Vec<JobFile>,
     pub traces: Vec<Summary>,
+    /// The tokens of each request of the KV traces.
+    pub prompts: Vec<u32>,
 }
 
 pub fn write(parts: Parts, topology: Option<&str>, imported: &mut Imported) -> Result<()> {
-    let Parts { files, machine, jobs, traces } = parts;
+    let Parts { files, machine, jobs, traces, prompts } = parts;
     let has_work = !jobs.is_empty() || !traces.is_empty();
     imported.record(json!({"kind": if !traces.is_empty() { "trace" } else if has_work { "job" } else { "machine" }}));
+    if !prompts.is_empty() {
+        let tokens: u64 = prompts.iter().copied().map(u64::from).sum();
+        imported.record(json!({"kind": "kv-trace", "requests": prompts.len(), "tokens": tokens}));
+    }
     let mut page = Page::default();
     for (file, format) in &files {
         page.comment(&format!("Imported from {file} ({format})."));
@@ -51,11 +58,13 @@ pub fn write(parts: Parts, topology: Option<&str>, imported: &mut Imported) -> R
         page.gap();
         trace.write(&if traces.len() > 1 { format!("replay{index}") } else { "replay".to_owned() }, &mut page);
     }
+    let durations = if traces.is_empty() { durations(&stages) } else { Vec::new() };
+    write_durations(&stages, &durations, &mut page);
     write_stages(&stages, &gpus, paths.is_empty(), &mut page, imported);
     record_traces(&traces, imported);
     record_jobs(&jobs, &mut page, imported);
     // A job file can ask for what gdssim refuses, such as an offset beyond its file.
-    if !jobs.is_empty() && traces.is_empty() && all_jobs().all(|job| job.duration.is_some()) {
+    if !jobs.is_empty() && traces.is_empty() && all_jobs().all(|job| job.duration.is_some() || job.gpus.is_empty()) {
         imported.warnings.extend(
             check(&page.text).err().map(|cause| format!("edit the scenario before you run it: {}", cause.message())),
         );
@@ -89,6 +98,12 @@ fn make_unique<'a>(names: impl Iterator<Item = &'a mut String>) {
     }
 }
 
+/// How long each stage is simulated. Empty if any job ends by itself.
+fn durations(stages: &[Stage]) -> Vec<Time> {
+    let longest = |jobs: &[Job]| jobs.iter().map(|job| job.duration).collect::<Option<Vec<_>>>()?.into_iter().max();
+    stages.iter().map(|(_, jobs)| longest(jobs)).collect::<Option<_>>().unwrap_or_default()
+}
+
 /// Writes the keys above the first table, and gives the paths that all the jobs share.
 fn head(stages: &[Stage], has_trace: bool, page: &mut Page) -> Vec<Path> {
     let jobs = || stages.iter().flat_map(|(_, jobs)| jobs);
@@ -101,15 +116,9 @@ fn head(stages: &[Stage], has_trace: bool, page: &mut Page) -> Vec<Path> {
         [path] => (vec![path], "as the job asks; add others to compare them"),
         _ => (Vec::new(), ""),
     };
-    let duration = jobs()
-        .map(|job| job.duration)
-        .collect::<Option<Vec<_>>>()
-        .and_then(|each| each.into_iter().max())
-        .filter(|_| !has_trace);
+    let duration = durations(stages).into_iter().min().filter(|_| !has_trace);
     page.entries(&Vec::from_iter(
-        duration.map(|time| {
-            Entry::new("duration", time.to_string()).note("long enough to be steady, whatever the runtime")
-        }),
+        duration.map(|time| Entry::time("duration", time).note("long enough to be steady, whatever the runtime")),
     ));
     let words: Vec<&str> = paths.iter().chain(paths.is_empty().then_some(&Path::Gds)).map(|path| path.word()).collect();
     page.entries(&[Entry::new("paths", words).note(if paths.is_empty() {
@@ -118,6 +127,17 @@ fn head(stages: &[Stage], has_trace: bool, page: &mut Page) -> Vec<Path> {
         note
     })]);
     paths
+}
+
+/// If the stages differ in length, each says its own. All do, since variants run in the order of their first mention.
+fn write_durations(stages: &[Stage], durations: &[Time], page: &mut Page) {
+    if durations.iter().min() == durations.iter().max() {
+        return;
+    }
+    for ((stage, _), duration) in stages.iter().zip(durations) {
+        page.gap();
+        page.table(&["variant", stage], &[Entry::time("duration", *duration)]);
+    }
 }
 
 fn write_stages(stages: &[Stage], gpus: &[String], pin_paths: bool, page: &mut Page, imported: &mut Imported) {
@@ -135,7 +155,7 @@ fn write_stages(stages: &[Stage], gpus: &[String], pin_paths: bool, page: &mut P
         }
         let names: IndexSet<&str> =
             job.gpus.iter().filter_map(|gpu| gpus.get(*gpu as usize % gpus.len().max(1))).map(String::as_str).collect();
-        let mut entries = vec![Entry::new("gpus", Vec::from_iter(names))];
+        let mut entries = Vec::from_iter((!job.gpus.is_empty()).then(|| Entry::new("gpus", Vec::from_iter(names))));
         entries.extend(pin_paths.then(|| Entry::new("path", job.path.word())));
         entries.extend(job.entries.iter().cloned());
         page.gap();

@@ -7,6 +7,7 @@ use std::path::Path;
 use serde_json::{Value as Json, json};
 
 use super::page::{Entry, Page};
+use crate::formats::machine::Fact;
 use crate::formats::trace::{self, Record, TraceOptions};
 use crate::input::{Error, Lines, Result};
 use crate::units::{Bytes, Op, Time, significant};
@@ -40,6 +41,8 @@ pub struct Summary {
     pub writes: Tally,
     pub skipped: u64,
     pub warnings: Vec<String>,
+    /// Why cuFile did not use GDS, if the trace shows that.
+    pub fallback: Option<Fact>,
     aligned: Tally,
     /// By the power of two that each size rounds up to.
     sizes: BTreeMap<Bytes, u64>,
@@ -69,6 +72,7 @@ impl Summary {
         summary.stream_names =
             (0..summary.streams.min(NAMES_SHOWN)).map(|stream| reader.stream_name(stream).to_owned()).collect();
         (summary.skipped, summary.warnings) = (reader.skipped(), reader.warnings());
+        summary.fallback = reader.fallback();
         // Without I/O, cufile.log still tells whether cuFile fell back.
         if summary.ios() == 0 && reader.format().name != "cufile-log" {
             let help = summary.warnings.iter().find(|warning| warning.contains("skipped"));

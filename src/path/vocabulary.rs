@@ -31,6 +31,7 @@ words! {
     pub enum Detour {
         Forced = "compatibility mode is forced",
         NoDriver = "nvidia-fs is not loaded",
+        Unsupported = "the machine's drivers offer no GDS for this storage (software.without_gds)",
         NoPeermem = "nvidia-peermem is not loaded",
         NoGpudirect = "the GPU does not offer GPUDirect",
         OldGpu = "the GPU is too old for this CUDA version",

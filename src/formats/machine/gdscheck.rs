@@ -8,9 +8,17 @@ use crate::formats::text::number_after;
 use crate::input::{Item, Line, Result, Source, Value};
 use crate::units::Bytes;
 
-/// The drivers of network storage, in lower case.
-const REMOTE_DRIVERS: [&str; 7] =
-    ["nvmeof", "nfs", "lustre", "ddn exascaler", "beegfs", "ibm spectrum scale", "wekafs"];
+/// gdscheck's names for kinds of storage, in lower case; what Linux calls each; and whether it needs nvidia-fs.
+const DRIVERS: [(&str, &str, bool); 8] = [
+    ("nvme", "nvme", true),
+    ("nvmeof", "nvme_rdma", true),
+    ("nfs", "nfs", true),
+    ("lustre", "lustre", true),
+    ("ddn exascaler", "lustre", true),
+    ("beegfs", "beegfs", true),
+    ("ibm spectrum scale", "gpfs", false),
+    ("wekafs", "wekafs", false),
+];
 /// gdscheck's names for keys of `cufile.json`.
 const SPELLINGS: [(&str, &str); 2] = [("use_compat_mode", "allow_compat_mode"), ("max_batch_io_size", "io_batchsize")];
 
@@ -34,7 +42,7 @@ pub fn read(source: &Arc<Source>) -> Result<Survey> {
             survey.acs_ports.extend(after.split_whitespace().next().and_then(Address::parse));
         } else if label.contains('.') && !label.contains(' ') {
             settings.push(setting(&label, &value, &line));
-        } else if label == "nvme" || label == "nvme p2pdma" || REMOTE_DRIVERS.contains(&label.as_str()) {
+        } else if label == "nvme p2pdma" || DRIVERS.iter().any(|(name, ..)| *name == label) {
             drivers.push((label, value));
         } else if label == "rdma devices" && value == "not configured" {
             settings.push(("properties.rdma_dev_addr_list".to_owned(), Value::List(Vec::new()).into()));
@@ -117,18 +125,18 @@ fn fact(label: &str, value: &str, open_driver: bool) -> Option<Fact> {
 fn judge_drivers(drivers: &[(String, String)], settings: &mut Vec<(String, Item)>, survey: &mut Survey) {
     let has_nvfs = |state: &str| state.starts_with("supported") || state.contains("nvfs");
     let state = |name: &str| drivers.iter().find(|(driver, _)| driver == name).map(|(_, state)| state.as_str());
+    let listed = DRIVERS.iter().filter_map(|(name, linux, in_kernel)| Some((*linux, *in_kernel, state(name)?)));
+    let is_loaded = listed.clone().any(|(_, in_kernel, state)| in_kernel && has_nvfs(state));
+    let works =
+        |in_kernel: bool, state: &str| has_nvfs(state) || !in_kernel && !["unsupported", "compat"].contains(&state);
+    // Without nvidia-fs, its own key says why all that needs it falls back.
+    let lacking = listed.filter(|(_, in_kernel, state)| !works(*in_kernel, state) && (is_loaded || !in_kernel));
+    let lacking = Vec::from_iter(lacking.map(|(linux, ..)| linux));
+    survey.facts.extend((!lacking.is_empty()).then(|| Fact::sure("software.without_gds", lacking)));
     let Some(local) = state("nvme") else { return };
-    survey.facts.push(Fact::sure("software.nvidia_fs", has_nvfs(local)));
+    survey.facts.push(Fact::sure("software.nvidia_fs", is_loaded));
     // The key asks for P2PDMA, and the driver's line says whether it is had.
     let p2pdma = local.contains("p2pdma") || state("nvme p2pdma").is_some_and(has_nvfs);
     settings.retain(|(key, _)| key != "properties.use_pci_p2pdma" && !(p2pdma && key == "block.nvme.use_pci_p2pdma"));
     settings.push(("properties.use_pci_p2pdma".to_owned(), Value::Flag(p2pdma).into()));
-    let remote = drivers.iter().filter(|(driver, state)| REMOTE_DRIVERS.contains(&driver.as_str()) && has_nvfs(state));
-    let remote: Vec<&str> = remote.map(|(driver, _)| driver.as_str()).collect();
-    if !has_nvfs(local) && !remote.is_empty() {
-        survey.warnings.push(format!(
-            "nvidia-fs serves {} but not local drives; set software.nvidia_fs = true to model that storage",
-            remote.join(", ")
-        ));
-    }
 }

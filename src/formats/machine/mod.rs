@@ -1,8 +1,11 @@
 //! Readers of machine descriptions. Each says what its tool saw, and leaves unknown what the tool cannot see.
 
+pub mod counters;
+pub mod drives;
 mod function;
 pub mod gdscheck;
 pub mod hwloc;
+pub mod ibstat;
 pub mod lspci;
 pub mod lspci_tree;
 pub mod nccl;
@@ -139,6 +142,10 @@ pub struct Survey {
     pub facts: Vec<Fact>,
     /// Switch ports with ACS redirect, from a tool that shows no tree.
     pub acs_ports: Vec<Address>,
+    /// The numbers of the NVMe controllers that hold the operating system.
+    pub boot_drives: Vec<u64>,
+    /// Those of the array that holds the data.
+    pub array_drives: Vec<u64>,
     /// Keys of a machine's `cufile` table.
     pub cufile: Option<Item>,
     pub warnings: Vec<String>,

@@ -8,6 +8,10 @@ use super::{Address, Device, GpuLink, Kind, Link, MAX_FUNCTIONS, Shape, Survey, 
 use crate::input::{Error, Result, Source};
 use crate::units::Rate;
 
+/// How the names of interfaces start that software makes, and that have no hardware of their own.
+const VIRTUAL: [&str; 11] =
+    ["docker", "br-", "veth", "virbr", "cni", "flannel", "cali", "cilium", "tun", "tailscale", "lo"];
+
 pub fn detect(text: &str) -> bool {
     xml::start_of(text, "system").is_some()
 }
@@ -73,7 +77,7 @@ struct Walk<'a> {
 impl<'a> Walk<'a> {
     fn visit(&mut self, above: Element<'a>, parent: Option<usize>, numa: u32) {
         let place = Device { parent, numa: Some(numa), host_bridge: Some(numa), ..Device::default() };
-        for nic in xml::children(above, "nic").filter(|_| above.has_tag_name("cpu")) {
+        for nic in xml::children(above, "nic").filter(|nic| above.has_tag_name("cpu") && ports(*nic).next().is_some()) {
             self.devices.push(with_ports(Device { kind: Kind::Nic, ..place.clone() }, nic));
         }
         for pci in xml::children(above, "pci") {
@@ -133,13 +137,18 @@ fn described(pci: Element, mut device: Device) -> Device {
     nic.into_iter().fold(device, with_ports)
 }
 
+fn ports<'a>(nic: Element<'a>) -> impl Iterator<Item = Element<'a>> {
+    let is_virtual = |name: &str| VIRTUAL.iter().any(|start| name.starts_with(start));
+    xml::children(nic, "net").filter(move |net| !net.attribute("name").is_some_and(is_virtual))
+}
+
 fn with_ports(device: Device, nic: Element) -> Device {
-    let Some(net) = xml::children(nic, "net").next() else { return device };
+    let Some(net) = ports(nic).next() else { return device };
     let megabits = xml::number::<u32>(net, "speed").filter(|speed| *speed > 0);
     Device {
         label: net.attribute("name").map(str::to_owned),
         rate: megabits.map(|megabits| Rate(f64::from(megabits) * 1e6 / 8.0)),
-        ports: Some(xml::children(nic, "net").count() as u32),
+        ports: Some(ports(nic).count() as u32),
         rdma: net
             .attribute("gdr")
             .map(|gdr| gdr == "1")

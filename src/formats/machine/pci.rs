@@ -116,8 +116,18 @@ pub fn survey(functions: &[Function], shape: Shape) -> Survey {
     let roots = functions.iter().filter(|function| function.parent.is_none());
     let buses: BTreeSet<u32> = roots.clone().map(|function| function.address.bus_number()).collect();
     let is_amd = roots.filter_map(|function| function.device.model.as_ref()).any(|model| model.contains("[AMD]"));
+    // An EPYC's data fabric takes a slot of bus 0 for each socket, from 18 on; the first generation takes four.
+    let has_fabric = |slot| {
+        let is_there = |function: &&Function| function.address == Address { slot, ..Address::default() };
+        functions
+            .iter()
+            .find(is_there)
+            .is_some_and(|fabric| fabric.device.model.as_ref().is_some_and(|model| model.contains("AMD")))
+    };
+    let has_two_fabrics = has_fabric(0x19) && (!has_fabric(0x1b) || has_fabric(0x1c));
     // Firmware gives a second socket the upper half of the buses. One EPYC has four root buses.
-    let two = shape != Shape::List && buses.contains(&0x80) && buses.len() > if is_amd { 4 } else { 2 };
+    let two =
+        has_two_fabrics || shape != Shape::List && buses.contains(&0x80) && buses.len() > if is_amd { 4 } else { 2 };
     let mut devices = fold(functions).0;
     if shape == Shape::List {
         devices.iter_mut().for_each(|device| device.host_bridge = None);
@@ -125,7 +135,13 @@ pub fn survey(functions: &[Function], shape: Shape) -> Survey {
     let is_named = |word: &str| {
         functions.iter().filter_map(|function| function.device.model.as_ref()).any(|model| model.contains(word))
     };
-    let generations = [("Genoa", "Genoa"), ("Starship", "Rome"), ("Sky Lake-E", "Skylake")];
+    let generations = [
+        ("Genoa", "Genoa"),
+        ("Device 14a4", "Genoa"),
+        ("1022:14a4", "Genoa"),
+        ("Starship", "Rome"),
+        ("Sky Lake-E", "Skylake"),
+    ];
     let cpu_generation = generations.into_iter().find(|(word, _)| is_named(word)).map(|(_, generation)| generation);
     Survey { shape, devices, cpu_generation, second_socket_bus: two.then_some(0x80), ..Survey::default() }
 }

@@ -8,6 +8,9 @@ use crate::input::table::{Cells, Dialect, Start, open_quote, too_wide};
 use crate::input::{Error, FromItem, Located, Result};
 use crate::units::{Bytes, Op, Time};
 
+/// The most lines that the quoted cells of one row go on over.
+const MAX_ROW_LINES: u64 = 8;
+
 pub fn op_named(word: &str) -> Option<Op> {
     let among = |names: [&str; 4]| names.iter().any(|name| word.eq_ignore_ascii_case(name));
     if among(["r", "read", "rd", "get"]) {
@@ -29,6 +32,8 @@ pub struct Columns {
     size_unit: Bytes,
     read_flag: Option<u32>,
     row: Cells,
+    /// A row that ended inside quotes, and its first line.
+    unfinished: Option<(String, u64)>,
     stream: String,
     /// Where the next I/O starts, in a table without offsets.
     position: Bytes,
@@ -69,6 +74,7 @@ impl Columns {
             size_unit: given(&options.size_unit).or(column(Role::Size).byte_unit).unwrap_or(Bytes(1)),
             read_flag,
             row: Cells::default(),
+            unfinished: None,
             stream: String::new(),
             position: Bytes::ZERO,
         })
@@ -171,6 +177,8 @@ impl Columns {
 
 impl Parser for Columns {
     fn line(&mut self, line: &str, sink: &mut Sink) -> Result<()> {
+        let joined = self.unfinished.take().map(|(start, number)| (format!("{start}\n{line}"), number));
+        let (line, start) = joined.as_ref().map_or((line, sink.line), |(row, number)| (row, *number));
         let closed = self.dialect.split(line, &mut self.row);
         if self.row.is_filler() && closed || sink.line == self.first_line && !self.header.is_empty() {
             return Ok(());
@@ -181,7 +189,8 @@ impl Parser for Columns {
             return sink.skip("above the table");
         }
         if !closed {
-            return Err(open_quote());
+            self.unfinished = Some((line.to_owned(), start));
+            return if sink.line - start < MAX_ROW_LINES { Ok(()) } else { self.finish(sink) };
         }
         if !self.header.is_empty() && self.row.width() > self.header.len() {
             return Err(too_wide(self.row.width(), self.header.len()));
@@ -192,6 +201,11 @@ impl Parser for Columns {
             Err(_) if self.row.names() == self.header => Ok(()),
             Err(error) => Err(error),
         }
+    }
+
+    fn finish(&mut self, _: &mut Sink) -> Result<()> {
+        let Some((_, start)) = self.unfinished else { return Ok(()) };
+        Err(open_quote().help(format!("close the quote of line {start}, and double any quote inside a cell")))
     }
 }
 

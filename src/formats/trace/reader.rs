@@ -3,6 +3,7 @@
 use super::number::Stamp;
 use super::order::{Order, Stamped, WINDOW};
 use super::{Format, Parser, Record, Sink, TraceOptions};
+use crate::formats::machine::Fact;
 use crate::input::{Error, Lines, Result};
 use crate::units::Time;
 
@@ -112,6 +113,11 @@ impl Reader {
         }
         let named = warnings.iter().map(|warning| format!("{}: {warning}", self.lines.name()));
         named.chain(self.lines.garbled.clone()).collect()
+    }
+
+    /// What the lines so far show of why cuFile did not use GDS.
+    pub fn fallback(&self) -> Option<Fact> {
+        self.sink.fallback.clone()
     }
 
     /// Puts `error` at the last line that was read.

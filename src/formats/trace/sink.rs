@@ -6,6 +6,7 @@ use rustc_hash::FxBuildHasher;
 use super::number::Stamp;
 use super::order::{Order, Stamped};
 use super::{Record, TraceOptions};
+use crate::formats::machine::Fact;
 use crate::input::{Error, Result};
 use crate::units::{Bytes, Op, Time};
 
@@ -68,6 +69,8 @@ pub struct Sink {
     /// For each reason, how many lines and the first of them.
     pub skipped: IndexMap<&'static str, (u64, u64), FxBuildHasher>,
     pub warnings: IndexSet<String>,
+    /// What the trace shows of why cuFile did not use GDS.
+    pub fallback: Option<Fact>,
     include: Vec<String>,
     exclude: Vec<String>,
 }
@@ -83,6 +86,7 @@ impl Sink {
             files: Names::default(),
             skipped: IndexMap::default(),
             warnings: IndexSet::new(),
+            fallback: None,
             include: options.include.clone(),
             exclude: options.exclude.clone(),
         }

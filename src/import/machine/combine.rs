@@ -49,7 +49,7 @@ fn add(whole: &mut Survey, other: Survey) {
         .zip(&other.devices)
         .filter_map(|(twin, device)| Some((device.host_bridge?, whole.devices[(*twin)?].host_bridge?)));
     let bridges: BTreeMap<u32, u32> = twin_pairs.collect();
-    let mut unplaced = 0;
+    let (mut unplaced, mut unmatched) = (0, Vec::new());
     for (index, device) in other.devices.iter().enumerate() {
         match twins[index] {
             Some(twin) => fill(&mut whole.devices[twin], device),
@@ -57,6 +57,7 @@ fn add(whole: &mut Survey, other: Survey) {
             None if !known.contains(&device.kind) || has_addresses && device.address.is_some() => {
                 _ = copy(index, &other.devices, &bridges, &mut twins, &mut whole.devices);
             }
+            None if is_named_only(device) && other.shape == Shape::List => unmatched.extend(device.label.clone()),
             None => unplaced += usize::from(device.kind == Kind::Gpu),
         }
     }
@@ -68,6 +69,12 @@ fn add(whole: &mut Survey, other: Survey) {
         whole
             .warnings
             .push("the files disagree about the GPUs; check that they are all whole, and of one machine".to_owned());
+    }
+    if !unmatched.is_empty() {
+        let names = unmatched.join(", ");
+        whole
+            .warnings
+            .push(format!("{names} could not be placed in the tree; add the output of lstopo --whole-io --of xml"));
     }
     let moved = |link: &GpuLink| {
         Some(GpuLink {
@@ -95,8 +102,22 @@ fn add(whole: &mut Survey, other: Survey) {
     whole.facts.extend(other.facts);
     whole.facts.sort_by_key(|fact| fact.doubt.is_some());
     whole.acs_ports.extend(other.acs_ports);
+    whole.boot_drives.extend(other.boot_drives);
+    whole.array_drives.extend(other.array_drives);
     whole.cufile = whole.cufile.take().or(other.cufile);
     whole.warnings.extend(other.warnings);
+}
+
+fn is_named_only(device: &Device) -> bool {
+    device.address.is_none() && device.label.is_some()
+}
+
+/// For each device, the first that is of its model and size. Two lists in the same order give the same.
+fn likenesses(devices: &[Device], listed: &[usize]) -> Vec<usize> {
+    let make =
+        |index: &usize| (devices[*index].model.as_ref().or(devices[*index].pci_id.as_ref()), devices[*index].capacity);
+    let mut first = BTreeMap::new();
+    listed.iter().enumerate().map(|(place, index)| *first.entry(make(index)).or_insert(place)).collect()
 }
 
 /// Which of `ours` each of `theirs` is: by address, by name, by order, and for a switch by what hangs from it.
@@ -125,7 +146,19 @@ fn twins(ours: &[Device], theirs: &[Device]) -> Vec<Option<usize>> {
         let (own, other) = (listed(ours), listed(theirs));
         let both_addressed =
             own.iter().zip(&other).any(|(own, other)| ours[*own].address.is_some() && theirs[*other].address.is_some());
-        if own.len() == other.len() && !both_addressed && other.iter().all(|index| twins[*index].is_none()) {
+        // Linux numbers drives as they answer, which is not always in order of address.
+        let is_described = |devices: &[Device], listed: &[usize]| {
+            listed.iter().any(|at| devices[*at].model.is_some() || devices[*at].capacity.is_some())
+        };
+        let is_reordered = kind == Kind::Nvme
+            && is_described(ours, &own)
+            && is_described(theirs, &other)
+            && likenesses(ours, &own) != likenesses(theirs, &other);
+        if own.len() == other.len()
+            && !is_reordered
+            && !both_addressed
+            && other.iter().all(|index| twins[*index].is_none())
+        {
             other.iter().zip(own).for_each(|(other, own)| twins[*other] = Some(own));
         }
     }
@@ -176,6 +209,11 @@ fn fill(device: &mut Device, from: &Device) {
     // A name says more than `Device 2330` does.
     if device.model.as_ref().is_none_or(|model| model.contains("Device ")) && from.model.is_some() {
         device.model.clone_from(&from.model);
+    }
+    // ibstat shows the rate that a port came up at, and nvme list a size that lsblk rounds.
+    if is_named_only(from) {
+        device.rate = from.rate.or(device.rate);
+        device.capacity = from.capacity.filter(|_| from.model.is_some()).or(device.capacity);
     }
     device.idle |= from.idle;
     if device.kind == Kind::Unknown {

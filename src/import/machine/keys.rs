@@ -14,11 +14,12 @@ const SHOWS_LINKS: &str = "sudo lspci -vv";
 const PLAIN_NIC: &str = "ethernet-10g";
 
 /// The keys of `platform` and `software` that a tool can show, with that tool.
-const STATE: [(&str, &str); 6] = [
+const STATE: [(&str, &str); 7] = [
     ("platform.acs", "sudo lspci -vv | grep ACSCtl"),
     ("platform.iommu", "cat /sys/kernel/iommu_groups/*/type"),
     ("platform.payload", "sudo lspci -vv | grep MaxPayload"),
     ("software.nvidia_fs", "gdscheck -p"),
+    ("software.without_gds", "gdscheck -p"),
     ("software.peermem", "gdscheck -p"),
     ("software.cuda", "nvidia-smi"),
 ];
@@ -65,7 +66,10 @@ impl Defaults {
         let guess = match device.kind {
             _ if part.is_some() => None,
             Kind::Gpu if device.pci_id.is_none() && device.model.is_none() => guess_gpu(device, survey),
-            Kind::Nic if device.rdma != Some(true) && (device.pci_id.is_some() || device.model.is_some()) => {
+            Kind::Nic
+                if device.rdma != Some(true)
+                    && (device.pci_id.is_some() || device.model.is_some() || is_plain_port(device)) =>
+            {
                 Some((PLAIN_NIC, "the lack of RDMA"))
             }
             Kind::Nic if device.pci_id.is_none() && device.model.is_none() => guess_nic(device, survey),
@@ -109,6 +113,10 @@ impl Defaults {
     pub fn has_link(self, device: &Device) -> bool {
         self.part.is_some() || device.link.generation.is_some()
     }
+}
+
+fn is_plain_port(device: &Device) -> bool {
+    device.rdma == Some(false) && device.rate.is_some_and(|rate| rate.0 * 8.0 <= 10e9)
 }
 
 /// Each generation of GPU has its own number of NVLinks.
@@ -245,6 +253,9 @@ pub fn of_state(table: &'static str, survey: &Survey) -> Vec<Entry> {
             let note = fact.doubt.map(|doubt| format!("assumed: {doubt}; check: {command}"));
             Entry::new(key, fact.value.clone()).note(note.unwrap_or_default())
         });
+        if key == "without_gds" {
+            return given;
+        }
         let unset_version = (key == "cuda")
             .then(|| Entry::new(key, 13.0).note(format!("assumed to suit the GPU; check: {command}")).commented());
         Some(Defaults { table, part: None, guess: None }.entry(key, given.or(unset_version), command))

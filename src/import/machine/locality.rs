@@ -28,7 +28,7 @@ pub fn settle(survey: &mut Survey) -> Places {
     let mut guessed = vec![false; devices.len()];
     for index in 0..devices.len() {
         let device = &devices[index];
-        let bridge = device.host_bridge.unwrap_or(0);
+        let bridge = device.host_bridge.or(device.address.map(|address| address.bus_number())).unwrap_or(0);
         let stated =
             device.parent.map_or(device.numa.or_else(|| of_bridge.get(&device.host_bridge?).copied()), |parent| {
                 devices[parent].numa

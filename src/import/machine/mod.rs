@@ -5,6 +5,7 @@ mod distances;
 mod keys;
 mod locality;
 mod nvlink;
+mod spare;
 mod tables;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use super::Imported;
 use super::base::Base;
 use super::page::Page;
 use crate::formats::cufile_json;
+use crate::formats::machine::counters::Evidence;
 use crate::formats::machine::nvidia_smi::{DISTANCES, Matrix};
 use crate::formats::machine::{Device, Kind, Shape, Survey};
 use crate::input::{Error, FromItem, Item, Result, Source};
@@ -33,16 +35,28 @@ pub struct Found {
     /// From `cufile.json`, which wins over what gdscheck printed.
     cufile: Option<Item>,
     unmodelled: Vec<String>,
+    /// What runs left behind, which wins over what tools say should work.
+    evidence: Evidence,
 }
 
 impl Found {
     pub fn is_empty(&self) -> bool {
-        self.surveys.is_empty() && self.matrix.members.is_empty() && self.cufile.is_none()
+        self.surveys.is_empty()
+            && self.matrix.members.is_empty()
+            && self.cufile.is_none()
+            && self.evidence.facts.is_empty()
+            && self.evidence.findings.is_empty()
     }
 
     pub fn add(&mut self, file: &str, mut survey: Survey) {
         survey.warnings.iter_mut().for_each(|warning| *warning = format!("{file}: {warning}"));
         self.surveys.push(survey);
+    }
+
+    pub fn add_evidence(&mut self, file: &str, evidence: Evidence) {
+        self.evidence.facts.extend(evidence.facts);
+        self.evidence.findings.extend(evidence.findings.iter().map(|finding| format!("{file}: {finding}")));
+        self.evidence.results.extend(evidence.results);
     }
 
     pub fn add_cufile(&mut self, source: &Arc<Source>) -> Result<()> {
@@ -56,6 +70,7 @@ impl Found {
     pub(super) fn write(mut self, base: &Base, page: &mut Page, imported: &mut Imported) -> Result<Vec<String>> {
         self.surveys.extend((!self.matrix.members.is_empty()).then(|| distances::survey(&self.matrix)));
         let mut survey = combine::all(self.surveys);
+        weigh(self.evidence, &mut survey, imported);
         if survey.devices.len() > MAX_DEVICES {
             return Err(Error::new(format!("the files show more devices than the limit of {MAX_DEVICES}"))
                 .help("import one machine at a time"));
@@ -88,6 +103,23 @@ impl Found {
         imported.record(state(&survey, &self.unmodelled));
         imported.warnings.extend(survey.warnings);
         Ok(gpus)
+    }
+}
+
+/// A sign of a fall-back wins, since GDS can work on a machine and still not be used.
+fn weigh(evidence: Evidence, survey: &mut Survey, imported: &mut Imported) {
+    let (fallbacks, others): (Vec<_>, Vec<_>) = evidence.facts.into_iter().partition(|fact| fact.doubt.is_some());
+    survey.facts.extend(others);
+    for fact in fallbacks {
+        if survey.facts.iter().any(|other| other.key == fact.key && other.value == true) {
+            let sign = fact.doubt.unwrap_or_default();
+            survey.warnings.push(format!("the files disagree on {}, which is turned off: {sign}", fact.key));
+        }
+        survey.facts.insert(0, fact);
+    }
+    survey.warnings.extend(evidence.findings);
+    if !evidence.results.is_empty() {
+        imported.record(json!({"results": evidence.results}));
     }
 }
 

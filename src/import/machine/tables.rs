@@ -8,6 +8,7 @@ use super::combine::of_kind;
 use super::keys::{self, Defaults, assumed, table_of};
 use super::locality::Places;
 use super::nvlink;
+use super::spare::{self, is_network_volume};
 use crate::formats::machine::{Device, Kind, Shape, Socket, Survey};
 use crate::import::base::Base;
 use crate::import::page::{Entry, Page};
@@ -19,8 +20,6 @@ const GROUPS: [(Kind, &str); 4] = [(Kind::Switch, "sw"), (Kind::Gpu, "gpu"), (Ki
 /// Places in [`GROUPS`].
 const GPUS: usize = 1;
 const NICS: usize = 3;
-/// Amazon's network volumes, which look like NVMe drives.
-const NETWORK_VOLUMES: [&str; 2] = ["1d0f:8061", "1d0f:0061"];
 
 pub struct Tables<'a> {
     survey: &'a Survey,
@@ -31,25 +30,30 @@ pub struct Tables<'a> {
     names: Vec<String>,
     members: Vec<Vec<usize>>,
     defaults: Vec<Defaults>,
-}
-
-fn is_network_volume(device: &Device) -> bool {
-    device.pci_id.as_deref().is_some_and(|id| NETWORK_VOLUMES.contains(&id))
-        || device.model.as_ref().is_some_and(|model| model.contains(" EBS "))
+    /// Which drives are left out, and why.
+    spare: Option<String>,
 }
 
 impl<'a> Tables<'a> {
     pub fn new(survey: &'a Survey, places: &'a Places, must_run: bool) -> Self {
         let devices = &survey.devices;
         let mut names = vec![String::new(); devices.len()];
+        let (spare, why) = spare::drives(survey);
         let members = GROUPS.map(|(kind, group)| {
             let mut members = of_kind(devices, kind);
-            members.retain(|member| !is_network_volume(&devices[*member]));
+            members.retain(|member| !is_network_volume(&devices[*member]) && !spare.contains(member));
             members.iter().enumerate().for_each(|(number, member)| names[*member] = format!("{group}{number}"));
             members
         });
         let defaults = devices.iter().map(|device| Defaults::of(device, survey)).collect();
-        Self { survey, places, must_run, names, members: members.into(), defaults }
+        let name = |drive: &usize| {
+            devices[*drive].label.clone().or(devices[*drive].address.map(|address| address.to_string()))
+        };
+        let spare = (!spare.is_empty()).then(|| {
+            let names = Vec::from_iter(spare.iter().filter_map(name)).join(", ");
+            format!("left out the drives at {names}: {why}")
+        });
+        Self { survey, places, must_run, names, members: members.into(), defaults, spare }
     }
 
     pub fn named(&self) -> impl Iterator<Item = (&str, &Device)> {
@@ -76,6 +80,7 @@ impl<'a> Tables<'a> {
 
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings: Vec<String> = self.missing().map(|(.., why)| why).collect();
+        warnings.extend(self.spare.clone());
         let is_narrow = |member: &&usize| self.survey.devices[**member].link.lanes.is_some_and(|lanes| lanes < 8);
         let narrow: Vec<&str> =
             self.members[GPUS].iter().filter(is_narrow).map(|member| self.names[*member].as_str()).collect();
@@ -101,6 +106,10 @@ impl<'a> Tables<'a> {
         if self.survey.devices.iter().any(is_network_volume) {
             page.gap();
             page.comment("EBS volumes are network storage that looks like NVMe, and are left out.");
+        }
+        if let Some(spare) = &self.spare {
+            page.gap();
+            page.comment(&format!("Note: {spare}."));
         }
         self.missing().for_each(|(kind, group, why)| self.suggest(kind, group, &why, page));
         let nvlinks = nvlink::entries(self.survey.gpu_links.as_deref(), &self.members[GPUS]);

@@ -47,6 +47,10 @@ pub fn gds_obstacle(
         entry.trim_end_matches('/').rsplit_once('/').is_some_and(|(_, last)| last == storage.name)
             || storage.linux_names().any(|name| name.eq_ignore_ascii_case(entry))
     };
+    // gdscheck's list is of what nvidia-fs can do, and P2PDMA does without it.
+    let lacks = |entry: &String| {
+        entry == "all" || !p2pdma && storage.linux_names().any(|name| name.eq_ignore_ascii_case(entry))
+    };
     let oldest_gpu = if software.cuda.is_some_and(|cuda| cuda >= CUDA_TURING_ONLY) { 7.5 } else { 6.0 };
     let has_support = match storage.spec.filesystem {
         FileSystem::Ext4 | FileSystem::Xfs => true,
@@ -64,6 +68,7 @@ pub fn gds_obstacle(
         (cufile.denylist.iter().any(denies), Detour::Denied),
         (p2pdma && !p2pdma_fits, Detour::NoP2pdma),
         (in_kernel && !p2pdma && !software.nvidia_fs, Detour::NoDriver),
+        (software.without_gds.iter().any(lacks), Detour::Unsupported),
         (!in_kernel && !software.peermem, Detour::NoPeermem),
         (!has_support, Detour::FileSystem),
         (

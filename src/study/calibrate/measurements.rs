@@ -1,11 +1,16 @@
 //! Reading measurements from whatever files a user has.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::script::NO_DRIVER;
 use crate::formats::points::{self, Point};
-use crate::formats::{fio_json, gdsio_log};
+use crate::formats::results::{self, HOST_COPIES, Report};
+use crate::formats::{foreign, gdsio_log};
 use crate::input::{Error, Files, Result, Source};
+
+/// What cufile.log says when cuFile cannot open nvidia-fs.
+const CUFILE_WITHOUT_DRIVER: &str = "running in compatible mode";
 
 #[derive(Default)]
 pub struct Measurements {
@@ -15,26 +20,48 @@ pub struct Measurements {
     pub without_driver: bool,
 }
 
-/// Reads gdsio logs, points files and fio's JSON, each known by its content.
+/// Reads points files and the output of benchmarks, each known by its content.
 pub fn read_measurements(files: &dyn Files, paths: &[PathBuf]) -> Result<Measurements> {
     let mut all = Measurements::default();
     for path in paths {
         let source = Source::read(files, path)?;
-        let (points, warnings) = match &source.text {
-            text if fio_json::detect(text) => fio_json::read(&source).map(|report| (report.points, report.warnings))?,
-            text if points::detect(text) => (points::read(&source)?, Vec::new()),
-            text if gdsio_log::detect(text) => gdsio_log::read(&source).map(|log| (log.points(), log.warnings))?,
-            _ => {
-                return Err(Error::new("this file holds no measurements that gdssim knows")
-                    .in_file(&source.name)
-                    .help("give gdsio's output, a points CSV, or the output of fio --output-format=json"));
-            }
-        };
-        all.without_driver |= source.text.lines().any(|line| line.trim() == NO_DRIVER);
-        all.points.extend(points);
-        all.warnings.extend(warnings.into_iter().chain(source.garbled()));
+        let without_driver =
+            source.text.lines().any(|line| line.trim() == NO_DRIVER || line.contains(CUFILE_WITHOUT_DRIVER));
+        let reports = reports_in(&source)?;
+        if reports.is_empty() && !without_driver {
+            return Err(no_measurements(&source));
+        }
+        all.without_driver |= without_driver;
+        for Report { mut points, warnings } in reports {
+            let copies = points.extract_if(.., |point| HOST_COPIES.contains(&point.xfer.as_str())).count();
+            all.warnings.extend((copies > 0).then(|| {
+                format!("{}: {copies} copies between host and GPU are left out: no job runs one by itself", source.name)
+            }));
+            all.points.extend(points);
+            all.warnings.extend(warnings);
+        }
+        all.warnings.extend(source.garbled());
     }
     Ok(all)
+}
+
+fn reports_in(source: &Arc<Source>) -> Result<Vec<Report>> {
+    let mut reports = results::tools_in(&source.text).map(|tool| tool.read(source)).collect::<Result<Vec<_>>>()?;
+    if reports.is_empty() && points::detect(&source.text) {
+        reports.push(Report { points: points::read(source)?, warnings: Vec::new() });
+    } else if gdsio_log::has_results(&source.text) || reports.is_empty() && gdsio_log::detect(&source.text) {
+        let log = gdsio_log::read(source)?;
+        reports.insert(0, Report { points: log.points(), warnings: log.warnings });
+    }
+    Ok(reports)
+}
+
+fn no_measurements(source: &Source) -> Error {
+    let help = foreign::recognise(&source.text).map_or_else(
+        || "give a points CSV, or the output of gdsio, fio or another benchmark in docs/importing.md; what describes the machine goes to gdssim import".to_owned(),
+        |(what, help)| format!("it is {what}: {help}"),
+    );
+    Error::new("this file holds no measurements that gdssim knows").in_file(&source.name).help(help)
 }
 
 /// A row in a few words, such as "GPUD read, 4 x 1 MiB".

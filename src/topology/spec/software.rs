@@ -41,6 +41,8 @@ settings! {
     pub struct SoftwareSpec checked by brief_delays {
         /// The nvidia-fs kernel module is loaded, and the storage drivers support it.
         nvidia_fs: bool = "true";
+        /// Storage that gets no GDS here, as gdscheck or a log shows: `nvme`, `nvme_rdma`, `nfs`, `lustre`, `beegfs`, `gpfs`, `wekafs` or `all`.
+        without_gds: Vec<String>;
         /// nvidia-peermem or DMA-BUF is there for GPUDirect RDMA.
         peermem: bool = "true";
         /// The CUDA version. GDS needs 11.4, P2PDMA 12.8 and S3 over RDMA 13.1. Unset, it suits the GPU.

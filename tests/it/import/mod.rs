@@ -1,6 +1,8 @@
 //! `gdssim import`, on the small files in `files/`.
 
 mod machines;
+mod results;
+mod state;
 mod work;
 
 use serde_json::Value;
@@ -53,6 +55,14 @@ fn empty_unknown_and_truncated_files_are_refused_with_the_line_and_the_cause() {
         (format!("{{\"properties\": [{}]}}", "0,".repeat(600_000)), "input:1", "limit of 500000"),
         (cut("gdsio.log", "976"), "input:4", "whole line"),
         (format!("<system>{}</system>", "<pci>".repeat(100_000)), "input:1", "limit of 100"),
+        (cut("perftest.txt", "  97.5"), "input:7", "cut short"),
+        (text_of("p2p.txt").replace("20.00", "20,00"), "input:4", "damaged"),
+        (cut("ior.txt", "write "), "input:8", "without a figure"),
+        (text_of("training.yaml").replace("size: 2", "size: two"), "input:8", "plain number"),
+        (text_of("requests.jsonl").replace("600,", ""), "input:2", "Mooncake"),
+        ("op,size,file\nread,512,\"a\nread,512,b\n".to_owned(), "input:3", "quote of line 2"),
+        ("{\"traceEvents\": [{\"block\": [1]}]}".to_owned(), "input:1", "strace"),
+        ("{\"a\": {\"properties\": {}}}".to_owned(), "input:1", "not a cufile.json"),
         (text_of("job.fio").replace("numjobs=3", "numjobs=0"), "input:7", "from 1"),
     ] {
         let message = Sandbox::new().write("input", text).refusal(&["import", "input"]);
@@ -64,4 +74,10 @@ fn empty_unknown_and_truncated_files_are_refused_with_the_line_and_the_cause() {
 fn an_input_is_never_overwritten() {
     let sandbox = Sandbox::new();
     assert!(sandbox.write("a", text_of("topo.txt")).refusal(&["import", "a", "-o", "./a"]).contains("is an input"));
+    sandbox.write("m.toml", "[gpu.gpu]");
+    assert!(
+        sandbox
+            .refusal(&["import", &file("trace.csv"), "--topology", "m.toml", "-o", "m.toml"])
+            .contains("is an input")
+    );
 }

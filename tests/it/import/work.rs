@@ -79,7 +79,7 @@ fn a_gdsio_result_takes_the_options_of_its_own_command_only() {
 
 #[test]
 fn fios_results_keep_their_percentiles() {
-    let row = "base,fio,randread,CPUONLY,1,16,4,,numjobs=2 iodepth=8,0.5,122,60,small,110,300";
+    let row = "base,fio,randread,CPUONLY,1,2,4,,ioengine=libaio,0.5,122,60,small,110,300,,8,";
     assert_eq!(Sandbox::new().stdout(&["import", &file("fio.json")]).lines().nth(1), Some(row));
 }
 
@@ -145,4 +145,53 @@ fn strace_shows_the_requests_of_libaio_and_warns_of_mapped_files() {
     let found = sandbox.write("t.strace", trace).json(&["import", "t.strace"]);
     assert_eq!(["read_bytes", "write_bytes"].map(|key| number(&found, key)), [4096.0; 2]);
     assert!(sandbox.run(&["import", "t.strace"]).stderr.contains("mmap"));
+}
+
+/// The scenario that a fixture becomes, which gdssim must accept without a warning to edit it.
+fn scenario_of(name: &str) -> serde_json::Value {
+    let (sandbox, found) = import(&[name]);
+    assert!(!found["warnings"].to_string().contains("edit the scenario"), "{}", found["warnings"]);
+    serde_json::to_value(toml::from_str::<toml::Value>(&sandbox.read("out.toml")).unwrap()).unwrap()
+}
+
+#[test]
+fn a_fio_command_is_a_job_and_an_unknown_engine_keeps_its_depth() {
+    let job = json!({"gpus": ["gpu0"], "op": "randread", "size": "8 KiB", "threads": 3, "depth": 4});
+    assert_eq!(scenario_of("command.fio")["job"]["a"], job);
+    assert!(!import(&["command.fio"]).1["warnings"].to_string().contains("export"));
+}
+
+#[test]
+fn a_late_stage_does_not_lengthen_the_others() {
+    let sandbox = Sandbox::new();
+    sandbox.write("j", "[global]\ndirect=1\nbs=1M\nruntime=20ms\n[a]\n[b]\nstonewall\nstartdelay=3000\n");
+    assert!(sandbox.stdout(&["import", "j"]).contains("duration = \"3000.02 s\""));
+    sandbox.stdout(&["import", "j", "-o", "out.toml"]);
+    let results = sandbox.json(&["run", "out.toml", "--set", "paths=host"]);
+    assert_close(number(&results, "runs.1.jobs.b.gib_s"), number(&results, "runs.0.jobs.a.gib_s"), 0.1);
+}
+
+#[test]
+fn dlio_workloads_become_training_and_checkpoints() {
+    let training = json!({
+        "sample": "1 MiB", "samples_per_file": 4, "batch": 2, "step": "0.012345 s", "workers": 3, "prefetch": 2,
+        "dataset": "400 MiB", "epochs": 1,
+    });
+    assert_eq!(scenario_of("training.yaml")["job"], json!({"train": {"library": "tf-data", "training": training}}));
+    // Llama 3 8B has 8,030,261,248 weights, each with 2 bytes of its own and 12 of the optimiser's.
+    let checkpoint = json!({"size": format!("{} B", 8_030_261_248_u64 * 14), "restore": false});
+    assert_eq!(scenario_of("checkpoint.yaml")["job"], json!({"save": {"library": "torch", "checkpoint": checkpoint}}));
+}
+
+#[test]
+fn a_mooncake_trace_is_counted_and_replayed() {
+    let found = import(&["requests.jsonl"]).1;
+    assert_eq!((&found["requests"], &found["tokens"]), (&json!(2), &json!(1600)));
+    assert!(scenario_of("requests.jsonl")["job"]["requests"]["kv_cache"]["trace"].is_string());
+}
+
+#[test]
+fn a_quoted_cell_of_a_trace_may_hold_a_line_end() {
+    let found = Sandbox::new().write("t", "op,size,file\nread,512,\"a\nb\"\nread,1024,c\n").json(&["import", "t"]);
+    assert_eq!((number(&found, "read_bytes"), number(&found, "traces.0.data_files")), (1536.0, 2.0));
 }

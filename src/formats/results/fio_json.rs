@@ -2,23 +2,18 @@
 
 use std::sync::Arc;
 
-use super::fio_job::{QUEUED_ENGINES, SYNCHRONOUS_ENGINES};
-use super::points::Point;
-use super::text::binary_size;
+use super::Report;
+use crate::formats::fio_job::{QUEUED_ENGINES, SYNCHRONOUS_ENGINES};
+use crate::formats::points::Point;
+use crate::formats::text::binary_size;
 use crate::input::{Error, FromItem, Item, Result, Source, Value};
 use crate::units::Bytes;
-
-#[derive(Default)]
-pub struct Report {
-    pub points: Vec<Point>,
-    pub warnings: Vec<String>,
-}
 
 pub fn detect(text: &str) -> bool {
     text.contains("\"fio version\"")
 }
 
-/// One point for each job that only reads or only writes. Several reports may follow one another.
+/// A point for each direction of each group of jobs. Several reports may follow one another.
 pub fn read(source: &Arc<Source>) -> Result<Report> {
     let mut report = Report::default();
     for span in documents(source) {
@@ -26,20 +21,31 @@ pub fn read(source: &Arc<Source>) -> Result<Report> {
         let Some(Value::List(jobs)) = root.get("jobs").or(root.get("client_stats")).map(|jobs| &jobs.value) else {
             return Err(root.origin.error("fio's report lists no jobs").help("run fio with --output-format=json"));
         };
-        let jobs: Vec<Job> = jobs.iter().map(|item| Job { item, global: root.get("global options") }).collect();
-        for group in
-            jobs.chunk_by(|a, b| a.item.get("groupid").map(Item::to_json) == b.item.get("groupid").map(Item::to_json))
-        {
-            match point(group)? {
-                Ok(point) => report.points.push(point),
-                Err(why) => report.warnings.push(format!("{}: left out job `{}`: {why}", source.name, group[0].name())),
-            }
-        }
+        add(source, jobs, root.get("global options"), &mut report)?;
     }
     if report.points.is_empty() && report.warnings.is_empty() {
         return Err(source.at_line(1, Error::new("found no job of fio's").help("run fio with --output-format=json")));
     }
     Ok(report)
+}
+
+/// Adds the jobs of one run.
+pub fn add(source: &Source, jobs: &[Item], global: Option<&Item>, report: &mut Report) -> Result<()> {
+    let jobs: Vec<Job> = jobs.iter().map(|item| Job { item, global }).collect();
+    let group_of = |job: &Job| job.item.get("groupid").map(Item::to_json);
+    for group in jobs.chunk_by(|a, b| group_of(a) == group_of(b)) {
+        if let Some(why) = obstacle(group)? {
+            report.warnings.push(format!("{}: left out job `{}`: {why}", source.name, group[0].name()));
+            continue;
+        }
+        let (reads, writes) = (total(group, &["read", "iops"])?, total(group, &["write", "iops"])?);
+        let read_pct =
+            (reads > 0.0 && writes > 0.0).then(|| (100.0 * reads / (reads + writes)).round().clamp(1.0, 99.0));
+        for (direction, _) in [("read", reads), ("write", writes)].into_iter().filter(|(_, iops)| *iops > 0.0) {
+            report.points.push(Point { read_pct, ..point(group, direction)? });
+        }
+    }
+    Ok(())
 }
 
 /// The spans of the JSON documents, between which fio may print notes.
@@ -121,41 +127,32 @@ impl Job<'_> {
     }
 }
 
-/// The point of jobs that ran side by side, or why they make none.
-fn point(group: &[Job]) -> Result<Result<Point, &'static str>> {
+fn total(group: &[Job], keys: &[&str]) -> Result<f64> {
+    group.iter().map(|job| Ok(job.number(keys)?.unwrap_or(0.0))).sum()
+}
+
+/// Why jobs that ran side by side make no point, if they make none.
+fn obstacle(group: &[Job]) -> Result<Option<&'static str>> {
     let job = &group[0];
-    let total = |keys: &[&str]| group.iter().map(|job| Ok(job.number(keys)?.unwrap_or(0.0))).sum::<Result<f64>>();
-    let direction = match (total(&["read", "iops"])? > 0.0, total(&["write", "iops"])? > 0.0) {
-        _ if total(&["error"])? > 0.0 => return Ok(Err("it ended with an error")),
-        (true, true) => return Ok(Err("it mixes reads and writes")),
-        (false, false) => return Ok(Err("it moved no data")),
-        (reads, _) => {
-            if reads {
-                "read"
-            } else {
-                "write"
-            }
-        }
+    let is_unlike = |other: &Job| {
+        ["bs", "rw", "ioengine", "cuda_io", "iodepth"].iter().any(|key| other.option(key) != job.option(key))
     };
-    if group
-        .iter()
-        .any(|other| ["bs", "rw", "ioengine", "cuda_io"].iter().any(|key| other.option(key) != job.option(key)))
-    {
-        return Ok(Err("it ran beside unlike jobs"));
-    }
-    if job
-        .option("ioengine")
-        .is_some_and(|engine| !QUEUED_ENGINES.contains(&engine) && !SYNCHRONOUS_ENGINES.contains(&engine))
-    {
-        return Ok(Err("its ioengine is not known"));
-    }
-    if job.xfer() == "CPUONLY" && job.option("direct") != Some("1") && job.option("buffered") != Some("0") {
-        return Ok(Err("without direct=1 it measures the page cache"));
-    }
-    if ["rate", "rate_iops", "thinktime"].iter().any(|key| job.option(key).is_some()) {
-        return Ok(Err("it was held to a rate"));
-    }
-    let (rate, iops) = (total(&[direction, "bw"])? * 1024.0, total(&[direction, "iops"])?);
+    let is_unknown = |engine| !QUEUED_ENGINES.contains(&engine) && !SYNCHRONOUS_ENGINES.contains(&engine);
+    let is_direct = job.option("direct") == Some("1") || job.option("buffered") == Some("0");
+    let obstacles = [
+        (total(group, &["error"])? > 0.0, "it ended with an error"),
+        (total(group, &["read", "iops"])? + total(group, &["write", "iops"])? <= 0.0, "it moved no data"),
+        (group.iter().any(is_unlike), "it ran beside unlike jobs"),
+        (job.option("ioengine").is_some_and(is_unknown), "its ioengine is not known"),
+        (job.xfer() == "CPUONLY" && !is_direct, "without direct=1 it measures the page cache"),
+        (["rate", "rate_iops", "thinktime"].iter().any(|key| job.option(key).is_some()), "it was held to a rate"),
+    ];
+    Ok(obstacles.into_iter().find_map(|(applies, why)| applies.then_some(why)))
+}
+
+fn point(group: &[Job], direction: &str) -> Result<Point> {
+    let job = &group[0];
+    let (rate, iops) = (total(group, &[direction, "bw"])? * 1024.0, total(group, &[direction, "iops"])?);
     let asked = job.option("bs").or(job.option("blocksize")).and_then(|size| binary_size(size).ok());
     // With group_reporting, one entry stands for all its clones.
     let threads = if group.len() == 1 { job.count("numjobs") } else { group.len() as u32 };
@@ -164,16 +161,18 @@ fn point(group: &[Job]) -> Result<Result<Point, &'static str>> {
     let mean = |each: &dyn Fn(&Job) -> Result<Option<f64>>| -> Result<Option<f64>> {
         Ok(group.iter().map(each).sum::<Result<Option<f64>>>()?.map(|sum| sum / group.len() as f64))
     };
-    Ok(Ok(Point {
+    let engine = job.option("ioengine").filter(|engine| QUEUED_ENGINES.contains(engine));
+    Ok(Point {
         variant: "base".to_owned(),
         tool: "fio".to_owned(),
         op: format!("{}{direction}", if random { "rand" } else { "" }),
         xfer: job.xfer().to_owned(),
         gpus: Some(gpus),
-        threads: Some(threads.saturating_mul(job.depth()).max(1)),
+        threads: Some(threads.max(1)),
+        depth: Some(job.depth()).filter(|depth| *depth > 1),
         size: asked.or(Some(Bytes((rate / iops / 512.0).round() as u64) * 512)).filter(|size| size.0 > 0),
         file_size: job.option("size").and_then(|size| binary_size(size).ok()).filter(|size| size.0 > 0),
-        flags: format!("numjobs={threads} iodepth={}", job.depth()),
+        flags: engine.map(|engine| format!("ioengine={engine}")).unwrap_or_default(),
         gib_s: Some(rate / Bytes::gib(1).as_f64()).filter(|rate| *rate > 0.0),
         latency_us: mean(&|job| job.micros(direction, "lat", &["mean"]))?,
         cpu_pct: mean(&|job| {
@@ -186,5 +185,5 @@ fn point(group: &[Job]) -> Result<Result<Point, &'static str>> {
         p999_us: mean(&|job| job.percentile(direction, "99.900000"))?,
         origin: job.item.origin.clone(),
         ..Point::default()
-    }))
+    })
 }

@@ -1,0 +1,96 @@
+//! The output of benchmarks other than gdsio.
+
+use serde_json::Value;
+
+use super::{file, import, text_of};
+use crate::support::{Sandbox, assert_close, number};
+
+const GB: f64 = 1e9 / (1 << 30) as f64;
+
+/// The given columns of each row of the CSV that `text` becomes.
+fn rows(text: &str, columns: &[&str]) -> Vec<String> {
+    let csv = Sandbox::new().write("input", text).stdout(&["import", "input"]);
+    let mut lines = csv.lines().map(|line| Vec::from_iter(line.split(',')));
+    let header = lines.next().unwrap();
+    let places = Vec::from_iter(columns.iter().map(|name| header.iter().position(|own| own == name).unwrap()));
+    lines.map(|cells| Vec::from_iter(places.iter().map(|place| cells[*place])).join(",")).collect()
+}
+
+#[test]
+fn each_tool_has_its_own_units() {
+    for (name, wanted) in [
+        ("perftest.txt", &[97.5 / 8.0 * GB, 10.0][..]),
+        ("p2p.txt", &[21.0 * GB, 20.0 * GB, 500.0 * GB, 500.0 * GB]),
+        ("nvbandwidth.txt", &[26.0 * GB, 13.0 * GB, 270.0 * GB, 260.0 * GB]),
+        ("nixlbench.txt", &[8.0 * GB]),
+        ("ior.txt", &[2.0, 4.0]),
+        ("elbencho.txt", &[5.0, 2.0]),
+        ("summary.json", &[5539.2 / 1024.0, 5.0]),
+        ("fio.txt", &[0.75, 0.25]),
+    ] {
+        let found = import(&[name]).1;
+        let rates = found["results"].as_array().unwrap().iter().map(|result| &result["gib_s"]);
+        let rates = Vec::from_iter(rates.filter_map(Value::as_f64));
+        assert_eq!(rates.len(), wanted.len(), "{name}");
+        rates.iter().zip(wanted).for_each(|(got, wanted)| assert_close(*got, *wanted, 1e-9));
+    }
+}
+
+#[test]
+fn each_row_says_what_ran() {
+    for (name, columns, wanted) in [
+        (
+            "perftest.txt",
+            &["tool", "threads", "flags", "latency_us"][..],
+            &["ib_read_bw,2,tx_depth=64 mtu=1024,", "ib_write_bw,1,,", "ib_send_lat,1,,1.25"][..],
+        ),
+        ("nixlbench.txt", &["op", "xfer", "threads", "depth", "io_kib"], &["write,GPUD,4,2,1024"]),
+        (
+            "ior.txt",
+            &["op", "clients", "threads", "io_kib", "flags"],
+            &["write,2,4,2048,odirect", "read,2,4,2048,odirect"],
+        ),
+        (
+            "elbencho.txt",
+            &["op", "xfer", "gpus", "clients", "threads", "io_kib", "latency_us"],
+            &["randread,GPUD,2,,8,512,750", "write,,,4,16,1024,"],
+        ),
+        (
+            "summary.json",
+            &["workload", "accelerator", "clients", "gpus_per_client", "au_pct", "seconds"],
+            &["unet3d,a100,2,2,90,", "dlio-checkpoint-save,,2,2,,20"],
+        ),
+        (
+            "fio.txt",
+            &["op", "threads", "depth", "io_kib", "read_pct", "latency_us", "p99_us", "cpu_pct"],
+            &["randread,2,16,4,75,142.5,400,80", "randwrite,2,16,4,75,60,,80"],
+        ),
+    ] {
+        assert_eq!(rows(&text_of(name), columns), wanted, "{name}");
+    }
+}
+
+#[test]
+fn a_quoted_gdsio_result_takes_the_rest_from_its_command_and_a_wrapped_one_counts_once() {
+    let text = "gdsio -f f -d 0 -w 8 -i 512K -x 2 -I 1\nThroughput: 2.0 GiB/sec, Avg_Latency: 1953.1 usecs\n\
+        IoType: READ XferType: GPUD Threads: 4 DataSetSize: 1/1(KiB) IOSize: 1024(KiB)\n\
+        Throughput: 4.0 GiB/sec, Avg_Latency: 976.5 usecs ops: 1 total_time 1.0 secs\n";
+    assert_eq!(
+        rows(text, &["op", "xfer", "threads", "io_kib", "gib_s"]),
+        ["write,CPU_GPU,8,512,2", "read,GPUD,4,1024,4"]
+    );
+}
+
+#[test]
+fn fio_without_direct_is_not_taken_for_the_drives() {
+    let buffered = text_of("fio.txt").replace("--direct=1", "");
+    let output = Sandbox::new().write("input", buffered).run(&["import", "input"]);
+    assert!(output.stdout.lines().count() == 1 && output.stderr.contains("page cache"));
+}
+
+#[test]
+fn explain_reads_the_same_files() {
+    let output = Sandbox::new().run(&["explain", "dgx-a100", "--measured", &file("nixlbench.txt"), "--json"]);
+    assert!(output.status < 2 && output.stdout.contains("7.45"), "{}{}", output.stdout, output.stderr);
+    assert_eq!(number(&import(&["p2p.txt"]).1, "results.5.latency_us"), 3.5);
+}
