@@ -21,7 +21,7 @@ pub struct Prompt {
 }
 
 pub fn detect(head: &str) -> bool {
-    head.lines().find(|line| !line.trim().is_empty()).is_some_and(|line| line.contains("\"hash_ids\""))
+    head.lines().filter(|line| !line.trim().is_empty()).take(3).any(|line| line.contains("\"hash_ids\""))
 }
 
 /// The requests in order of time.

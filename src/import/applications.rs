@@ -53,11 +53,11 @@ fn size(key: &str, bytes: f64) -> Entry {
 }
 
 fn library(workload: &Workload, warnings: &mut Vec<String>) -> &'static str {
-    let is_tensorflow = workload.word(&["framework"]).as_deref() == Some("tensorflow")
-        || workload.word(&["dataset.format"]).as_deref() == Some("tfrecord");
-    match workload.word(&["reader.data_loader", "data_reader.data_loader"]).as_deref() {
+    let is_records = workload.word(&["dataset.format"]).as_deref() == Some("tfrecord");
+    let loader = workload.word(&["reader.data_loader", "data_reader.data_loader", "framework"]);
+    match loader.as_deref() {
         Some("tensorflow") => "tf-data",
-        None if is_tensorflow => "tf-data",
+        None if is_records => "tf-data",
         Some("dali" | "native_dali") => "dali",
         None | Some("pytorch") if workload.flag("reader.odirect") == Some(true) => "dataloader-direct",
         None | Some("pytorch") => "dataloader",

@@ -191,6 +191,14 @@ impl Gathered {
         if !tools.is_empty() {
             return self.add_results(&source, &tools, &formats);
         }
+        let quoted = source.text.lines().fold(None, counters::fallback_after);
+        if let Some(fact) = quoted.filter(|_| formats.first().is_none_or(|first| first.pasted)) {
+            self.evidence(&source, counters::Evidence { facts: vec![fact], ..Default::default() })?;
+            self.parts.files.push((name.clone(), "lines of cufile.log"));
+            if formats.is_empty() {
+                return Ok(());
+            }
+        }
         let first = formats.first().ok_or(unknown)?;
         for (index, format) in formats.iter().enumerate() {
             if index == 0 || first.pasted && format.pasted {

@@ -1,4 +1,4 @@
-//! Whether GDS was really used, from `gds_stats` and from `/proc/driver/nvidia-fs/stats`.
+//! Whether GDS was really used, from cufile.log, `gds_stats` and `/proc/driver/nvidia-fs/stats`.
 
 use std::sync::Arc;
 
@@ -23,13 +23,24 @@ pub struct Evidence {
 
 impl Fact {
     /// cuFile did all its I/O by POSIX, for a cause that is not known.
-    pub fn fell_back(sign: &'static str) -> Self {
+    fn fell_back(sign: &'static str) -> Self {
         Self { key: "software.without_gds", value: json!(["all"]), doubt: Some(sign) }
     }
 
     /// cuFile did not use nvidia-fs.
-    pub fn without_driver(sign: &'static str) -> Self {
+    fn without_driver(sign: &'static str) -> Self {
         Self { key: "software.nvidia_fs", value: false.into(), doubt: Some(sign) }
+    }
+}
+
+/// The fall-back that stands after one more line of cufile.log. Runs are appended to one log, so direct I/O ends it.
+pub fn fallback_after(before: Option<Fact>, line: &str) -> Option<Fact> {
+    if line.contains("running in compatible mode") {
+        Some(Fact::without_driver("cufile.log says that cuFile could not open it"))
+    } else if line.contains("with compat mode enabled") {
+        before.or_else(|| Some(Fact::fell_back("cufile.log shows files that fell back to POSIX")))
+    } else {
+        before.filter(|_| !line.contains("nvfs_io_submit ") && !line.contains("gds path taken"))
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Address, Device, Fact, Kind, MAX_FUNCTIONS, Survey};
 use crate::formats::cufile_json;
-use crate::formats::text::number_after;
+use crate::formats::text::{field, number_after};
 use crate::input::{Item, Line, Result, Source, Value};
 use crate::units::Bytes;
 
@@ -24,7 +24,11 @@ const SPELLINGS: [(&str, &str); 2] = [("use_compat_mode", "allow_compat_mode"), 
 
 pub fn detect(text: &str) -> bool {
     let lower = text.to_lowercase();
+    // People often quote these lines alone.
+    let is_driver =
+        |line| DRIVERS.iter().any(|(name, ..)| matches!(field(line, name), Some("supported" | "unsupported")));
     ["gds release version", "driver configuration:", "cufile configuration:"].iter().any(|mark| lower.contains(mark))
+        || lower.lines().any(is_driver)
 }
 
 pub fn read(source: &Arc<Source>) -> Result<Survey> {
@@ -129,8 +133,10 @@ fn judge_drivers(drivers: &[(String, String)], settings: &mut Vec<(String, Item)
     let is_loaded = listed.clone().any(|(_, in_kernel, state)| in_kernel && has_nvfs(state));
     let works =
         |in_kernel: bool, state: &str| has_nvfs(state) || !in_kernel && !["unsupported", "compat"].contains(&state);
+    let is_excerpt = state("nvme").is_none();
     // Without nvidia-fs, its own key says why all that needs it falls back.
-    let lacking = listed.filter(|(_, in_kernel, state)| !works(*in_kernel, state) && (is_loaded || !in_kernel));
+    let lacking =
+        listed.filter(|(_, in_kernel, state)| !works(*in_kernel, state) && (is_loaded || !in_kernel || is_excerpt));
     let lacking = Vec::from_iter(lacking.map(|(linux, ..)| linux));
     survey.facts.extend((!lacking.is_empty()).then(|| Fact::sure("software.without_gds", lacking)));
     let Some(local) = state("nvme") else { return };

@@ -8,9 +8,10 @@ use crate::input::{Item, Result, Source, Value};
 use crate::units::{Bytes, Rate};
 
 const TRAINING_RATE: &str = "train_io_mean_MB_per_second";
-/// A summary names neither its workload nor its accelerator. These are each one's bytes in a sample, and the samples
-/// that a busy accelerator takes in a second.
-const WORKLOADS: [(&str, f64, [(&str, f64); 2]); 3] = [
+/// An accelerator, and the samples that it takes in a second when it is busy.
+type Pace = (&'static str, f64);
+/// A summary names neither its workload nor its accelerator, so the bytes in a sample and the pace tell them.
+const WORKLOADS: [(&str, f64, [Pace; 2]); 3] = [
     ("unet3d", 146_600_628.0, [("h100", 7.0 / 0.323), ("a100", 7.0 / 0.636)]),
     ("resnet50", 114_660.0, [("h100", 400.0 / 0.224), ("a100", 400.0 / 0.435)]),
     ("cosmoflow", 2_828_486.0, [("h100", 1.0 / 0.0035), ("a100", 1.0 / 0.00551)]),
@@ -26,9 +27,10 @@ pub fn read(source: &Arc<Source>) -> Result<Report> {
     let span = source.text.find('{').unwrap_or(0)..source.text.rfind('}').map_or(source.text.len(), |end| end + 1);
     let root = Item::parse_json(&source, span.start..span.end.max(span.start))?;
     let number = |keys: &[&str]| {
-        match root.at(keys)?.value {
-            Value::Integer(whole) => Some(whole as f64),
-            Value::Float(number) => Some(number),
+        match &root.at(keys)?.value {
+            Value::Integer(whole) => Some(*whole as f64),
+            Value::Float(number) => Some(*number),
+            Value::Text(text) => text.parse().ok(),
             _ => None,
         }
         .filter(|number| (1e-9..1e12).contains(number))

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::number::{MILLISECOND, Stamp, midnight, time_of_day};
 use super::{Format, Io, Parser, Sink};
-use crate::formats::machine::Fact;
+use crate::formats::machine::counters::fallback_after;
 use crate::formats::text::number_after;
 use crate::input::Result;
 use crate::units::{Bytes, Op};
@@ -70,24 +70,13 @@ struct CufileLog {
     clock: Stamp,
 }
 
-/// Runs are appended to one log, so direct I/O outweighs a fall-back before it.
-fn note_route(line: &str, sink: &mut Sink) {
-    let sign = if line.contains("running in compatible mode") {
-        Fact::without_driver("cufile.log says that cuFile could not open it")
-    } else if line.contains("with compat mode enabled") {
-        sink.fallback.take().unwrap_or(Fact::fell_back("cufile.log shows files that fell back to POSIX"))
-    } else {
-        sink.fallback.take_if(|_| line.contains("nvfs_io_submit ") || line.contains("gds path taken"));
-        return;
-    };
-    sink.warn("cuFile fell back to compatibility mode, so this I/O did not use GDS");
-    sink.fallback = Some(sign);
-}
-
 impl Parser for CufileLog {
     fn line(&mut self, line: &str, sink: &mut Sink) -> Result<()> {
         self.clock = time(line).unwrap_or(self.clock);
-        note_route(line, sink);
+        sink.fallback = fallback_after(sink.fallback.take(), line);
+        if sink.fallback.is_some() {
+            sink.warn("cuFile fell back to compatibility mode, so this I/O did not use GDS");
+        }
         let named_tid = number_after(line, "tid=");
         let tid = named_tid.unwrap_or(0);
         let thread = self.threads.entry(tid).or_default();

@@ -61,6 +61,8 @@ fn logs_and_counters_decide_the_route() {
 fn a_log_of_a_fall_back_wins_over_gdscheck_until_it_shows_direct_io() {
     let check = "DRIVER CONFIGURATION:\n NVMe : Supported\n";
     assert_eq!(machine(&[check, COMPATIBLE])["topology"]["software"]["nvidia_fs"], false);
+    assert_eq!(machine(&[&format!("{check}{COMPATIBLE}")])["software"]["nvidia_fs"], false);
+    assert_eq!(machine(&[" NFS : Unsupported\n"])["software"], json!({"without_gds": ["nfs"]}));
     let mended = COMPATIBLE.to_owned() + &text_of("trace.cufile");
     assert_eq!(machine(&[check, &mended])["topology"]["software"]["nvidia_fs"], true);
 }
