@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::number::{MILLISECOND, Stamp, midnight, time_of_day};
 use super::{Format, Io, Parser, Sink};
+use crate::formats::machine::counters::fallback_after;
 use crate::formats::text::number_after;
 use crate::input::Result;
 use crate::units::{Bytes, Op};
@@ -72,6 +73,10 @@ struct CufileLog {
 impl Parser for CufileLog {
     fn line(&mut self, line: &str, sink: &mut Sink) -> Result<()> {
         self.clock = time(line).unwrap_or(self.clock);
+        sink.fallback = fallback_after(sink.fallback.take(), line);
+        if sink.fallback.is_some() {
+            sink.warn("cuFile fell back to compatibility mode, so this I/O did not use GDS");
+        }
         let named_tid = number_after(line, "tid=");
         let tid = named_tid.unwrap_or(0);
         let thread = self.threads.entry(tid).or_default();
@@ -108,9 +113,6 @@ impl Parser for CufileLog {
         }
         if let Some(descriptor) = number_after(line, "ODIRECT fd:").filter(|_| !thread.traced) {
             thread.file = format!("descriptor {descriptor}");
-        }
-        if line.contains("running in compatible mode") || line.contains("with compat mode enabled") {
-            sink.warn("cuFile fell back to compatibility mode, so this I/O did not use GDS");
         }
         sink.skip("without a request")
     }
