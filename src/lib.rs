@@ -37,10 +37,12 @@ mod topology;
 mod units;
 mod workload;
 
+#[doc(hidden)]
+pub use api::glue;
 pub use api::{Job, Report, Results, Run, Scenario, import};
 pub use input::{Cancel, Error, Files};
 
-/// The `gdssim` command itself, for the binary's use alone.
+/// The `gdssim` command itself, for the binary and the Python package alone.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
-pub use cli::main;
+pub use cli::{main, main_of_script};

@@ -1,5 +1,6 @@
 //! The public interface.
 
+pub mod glue;
 mod report;
 mod results;
 mod scenario;

@@ -20,7 +20,7 @@ use crate::study::sweep::{Options, Sweep, all_cores, set_pinned};
 /// Some hardware, some jobs, and the paths to compare.
 #[derive(Clone)]
 pub struct Scenario {
-    document: Document,
+    pub(super) document: Document,
     progress: Arc<dyn Fn(f64) + Send + Sync>,
 }
 
@@ -80,7 +80,8 @@ impl Scenario {
     pub fn plan(&self) -> Result<Report, Error> {
         let answer =
             self.whole(DesignSearch::new(&self.document, all_cores()).and_then(|it| it.answer(&*self.progress)))?;
-        Ok(Report { met: answer.verdict == Verdict::Met, ..Report::new(&report::planning::text(&answer), &answer) })
+        let report = Report::new(&report::planning::text(&answer), &answer);
+        Ok(Report { met: answer.verdict == Verdict::Met, plan: Some(Arc::new(answer)), ..report })
     }
 
     /// Each route, why it was taken, and what would help, as `gdssim explain` does.

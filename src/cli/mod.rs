@@ -21,7 +21,10 @@ mod topo;
 mod validate;
 mod whole_files;
 
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use clap::Parser;
 
@@ -67,7 +70,26 @@ enum Status {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    ExitCode::from(execute(Command::parse()))
+}
+
+/// The same for a script, whose process is its interpreter's. `arguments` start with the script. Gives the exit status.
+pub fn main_of_script(arguments: Vec<OsString>) -> u8 {
+    if let Some(script) = arguments.first() {
+        SCRIPT.get_or_init(|| script.into());
+    }
+    execute(Command::parse_from(arguments))
+}
+
+static SCRIPT: OnceLock<PathBuf> = OnceLock::new();
+
+/// The file that starts this command again.
+fn program() -> std::io::Result<PathBuf> {
+    SCRIPT.get().map_or_else(std::env::current_exe, std::path::absolute)
+}
+
+fn execute(command: Command) -> u8 {
+    let outcome = match command {
         Command::Run(args) => run::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Plan(args) => plan::run(&args),
@@ -87,11 +109,11 @@ pub fn main() -> ExitCode {
         Command::Man(args) => manual::man(&args),
     };
     match outcome {
-        Ok(Status::Done) => ExitCode::SUCCESS,
-        Ok(Status::Missed) => ExitCode::from(1),
+        Ok(Status::Done) => 0,
+        Ok(Status::Missed) => 1,
         Err(error) => {
             console::error(&error);
-            ExitCode::from(2)
+            2
         }
     }
 }

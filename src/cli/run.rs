@@ -101,7 +101,7 @@ pub fn deliver(document: &Document, results: &Results, output: &OutputArgs, inpu
 
 fn print_slurm_script(scenario: &ScenarioArgs, shards: usize) -> Result<Status> {
     let lost = |cause| Error::new(format!("cannot find the program or the working folder: {cause}"));
-    let (program, folder) = (std::env::current_exe().map_err(lost)?, std::env::current_dir().map_err(lost)?);
+    let (program, folder) = (super::program().map_err(lost)?, std::env::current_dir().map_err(lost)?);
     let command = [vec![program.to_string_lossy().into_owned(), "run".to_owned()], scenario.words()].concat();
     console::print(&planning::slurm_script(&folder, &command, shards)?)?;
     Ok(Status::Done)

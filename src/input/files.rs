@@ -26,6 +26,7 @@ impl Files for HashMap<PathBuf, Vec<u8>> {
 }
 
 #[cfg(feature = "fs")]
+/// The files of this computer.
 pub struct Disk;
 
 #[cfg(feature = "fs")]
