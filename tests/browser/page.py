@@ -54,6 +54,29 @@ def check_legibility(page: Any, height: int, smallest: int) -> None:
     assert min(sizes) * scale >= smallest, f"labels are {min(sizes) * scale:.1f} px high"
 
 
+def check_keyboard(page: Any) -> None:
+    page.locator(".switch button").last.focus()
+    page.keyboard.press("Tab")
+    tips = set()
+    for _ in range(3):
+        page.keyboard.press("ArrowRight")
+        tips.add(page.locator("#tip:visible").inner_text())
+    assert len(tips) == 3, "the arrows go through the diagram"
+
+
+def check_dark_phone(page: Any, shot: Path | None) -> None:
+    def paper() -> str:
+        return str(page.evaluate("getComputedStyle(document.documentElement).backgroundColor"))
+
+    light = paper()
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 360, "height": 740})
+    if shot:
+        page.screenshot(path=shot)
+    assert paper() != light, "the page follows dark mode"
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), "nothing scrolls sideways on a phone"
+
+
 def check_page(browser: Any, file: Path, shots: Path | None) -> None:
     page = browser.new_page()
     faults: list[str] = []
@@ -69,6 +92,8 @@ def check_page(browser: Any, file: Path, shots: Path | None) -> None:
             page.screenshot(path=shots / f"{file.stem}-{screen}.png", full_page=screen == "old-projector")
         check_legibility(page, height, smallest)
     check_motion_and_hover(page)
+    check_keyboard(page)
+    check_dark_phone(page, shots and shots / f"{file.stem}-phone.png")
     if file.stem == "cluster":
         assert "1,024 GPUs" in page.locator(f"{VIEW} svg").text_content()
     if file.stem == "hostile":
