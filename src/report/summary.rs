@@ -272,7 +272,7 @@ fn ranges(run: &Run) -> Vec<String> {
 /// What no measurement covers or, without ranges, all that validation found.
 fn trust(run: &Run) -> Vec<String> {
     match range_basis(run) {
-        None => vec![run.trust.summary.clone()],
+        None => run.trust.summary.split_inclusive(". ").map(|sentence| sentence.trim_end().to_owned()).collect(),
         Some(_) if run.trust.unvalidated.is_empty() => Vec::new(),
         Some(_) => vec![format!("No measurement covers {}.", listed(&run.trust.unvalidated))],
     }

@@ -99,8 +99,10 @@ pub struct Doubt {
     pub shares: [f64; PARTS],
     /// The share of the requests that the job may have in flight which is being served.
     pub threads: f64,
-    /// How many times its rate the job would take if it could.
-    pub appetite: f64,
+    /// How many times its rate the job would take if it could, unless it takes all that it gets.
+    pub appetite: Option<f64>,
+    /// It moves so little of the run's data that its fair share of any resource is all that it asks for.
+    pub is_minor: bool,
     /// Multiplies every spread.
     pub scale: f64,
     /// Its requests are not sequential, so a test of it should not be.
@@ -140,8 +142,13 @@ impl Doubt {
         let (before, after) = (self.load(), blend(loads.chain([self.threads * service])));
         // No draw takes a job past a link.
         let capacity = (before / after).min((1.0 / self.loads[Part::Links as usize]).max(1.0));
-        let has_slack = self.appetite.is_finite() && before < 0.9;
-        let rate = if has_slack { (1.0 / after).min(1.0) } else { capacity.min(self.appetite) };
+        let has_slack = self.appetite.is_some() && before < 0.9;
+        let rate = match self.appetite {
+            None => capacity,
+            Some(_) if self.is_minor => (1.0 / (self.threads * service)).min(1.0),
+            Some(_) if has_slack => (1.0 / after).min(1.0),
+            Some(appetite) => capacity.min(appetite),
+        };
         let latency = match has_slack {
             true => service * ((1.0 - before) / (1.0 - after).max(1e-3)).min(OVERLOADED),
             false => 1.0 / capacity,

@@ -5,13 +5,17 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::doubt::{DRAWS, Doubt, Drawn, Part, nine_in_ten};
+use super::recorder::Flow;
 use super::results::{JobResult, Run};
-use super::runner::Runner;
+use super::runner::{Runner, RunningJob};
 use super::trust;
 use super::usage::Usage;
 use crate::path::spec::Purpose;
 use crate::scenario::Scenario;
 use crate::workload::{Job, Workload};
+
+/// The share of a run's bytes under which a job is not starved by the others.
+const MINOR: f64 = 0.01;
 
 type OfJob = fn(&JobResult) -> Option<f64>;
 type Moved = fn(f64, &Drawn) -> f64;
@@ -142,13 +146,14 @@ impl Runner<'_, '_> {
         let is_paced =
             job.profile.offered.is_some() || matches!(job.spec.workload, Workload::KvCache(_) | Workload::Replay(_));
         doubt.appetite = match active.outcome.gpu_utilisation {
-            Some(share) => 1.0 / share.max(1e-6),
-            None if is_paced => 1.0,
-            None => f64::INFINITY,
+            Some(share) => Some(1.0 / share.max(1e-6)),
+            None => is_paced.then_some(1.0),
         };
+        let moved = |job: &RunningJob| job.recorder.flows.iter().map(Flow::measured_bytes).sum::<f64>();
+        doubt.is_minor = moved(active) < MINOR * self.jobs.iter().map(moved).sum::<f64>();
         let in_flight = f64::from(job.placement.whole_gpus) * f64::from(job.profile.in_flight.max(1));
         let is_saturated = doubt.loads.iter().any(|load| *load >= super::SATURATED);
-        doubt.threads = match doubt.appetite.is_finite() {
+        doubt.threads = match doubt.appetite.is_some() {
             true => (result.iops * service / 1e6 / in_flight).min(1.0),
             // With nothing saturated, its requests' time is what limits it, wherever they wait.
             false if is_saturated => service / result.latency_us.mean.max(service).max(f64::MIN_POSITIVE),

@@ -172,6 +172,10 @@ impl<'a, 's> Runner<'a, 's> {
         for (change, index) in self.model.scenario.changes.iter().zip(0..) {
             self.engine.set_timer(change.at, Tag::Change(index).pack());
         }
+        // What has failed from the start has done so before the first request.
+        while let Some(event) = self.engine.next(Time::ZERO) {
+            self.handle(event)?;
+        }
         for job in 0..self.jobs.len() {
             self.expect(job);
             self.engine.set_timer(self.model.jobs[job].spec.start, Tag::Start(job as u32).pack());

@@ -66,6 +66,8 @@ pub struct Problem {
     rows: Vec<(usize, f64)>,
     /// The corrections before any parameter has moved, which every fit starts with.
     first_corrections: Vec<f64>,
+    /// Its runs take long to simulate, so the closed form is corrected once less.
+    is_cluster: bool,
 }
 
 pub struct Fit {
@@ -134,8 +136,17 @@ impl Problem {
             rows.push((run, point.gib_s.or(point.latency_us).expect("a measured row").ln()));
         }
         let (setups, runs) = (setups.into_values().collect(), runs.into_values().collect());
-        let mut problem =
-            Self { chosen, ranges: Vec::new(), parameters, setups, runs, rows, first_corrections: Vec::new() };
+        let is_cluster = points.iter().any(|point| !point.workload.is_empty());
+        let mut problem = Self {
+            chosen,
+            is_cluster,
+            ranges: Vec::new(),
+            parameters,
+            setups,
+            runs,
+            rows,
+            first_corrections: Vec::new(),
+        };
         problem.drop_insensitive();
         problem.first_corrections = problem.corrections(&problem.start(), |_| true);
         Ok(problem)
@@ -221,7 +232,7 @@ impl Problem {
         let mut model = Corrected { problem: self, rows, seen, corrections: self.first_corrections.clone() };
         let mut position = self.start();
         for (round, searches) in rounds.iter().copied().enumerate() {
-            if round > 0 {
+            if round > 0 && (round == 1 || !self.is_cluster) {
                 model.corrections = self.corrections(&position, |run| model.seen[run]);
             }
             let solver = Solver::new(&model, &self.ranges, free.clone(), position).solve(searches);

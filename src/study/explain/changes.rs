@@ -105,6 +105,10 @@ impl Proposals<'_> {
                 Detour::Forced => ("stop forcing compatibility mode", vec![cufile("force_compat_mode", false.into())]),
                 Detour::NoDriver => ("load nvidia-fs", self.on_machine(&["software", "nvidia_fs"], true)),
                 Detour::NoPeermem => ("load nvidia-peermem", self.on_machine(&["software", "peermem"], true)),
+                Detour::Unsupported => (
+                    "set up GDS for this file system",
+                    self.on_machine(&["software", "without_gds"], Vec::<String>::new()),
+                ),
                 Detour::OldCuda => ("update CUDA", self.on_machine(&["software", "cuda"], 13.1)),
                 Detour::FileSystem => ("use ext4 or XFS", vec![assign(&["storage", storage, "filesystem"], "xfs")]),
                 Detour::NoAddresses => {

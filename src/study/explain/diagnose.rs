@@ -20,7 +20,8 @@ const MOST_ROWS: usize = 2000;
 /// The share of machines that are assumed to be healthy, to be measured wrongly, and to have a tool that stops at some rate.
 const HEALTHY: f64 = 0.5;
 const TOO_GOOD: f64 = 0.003;
-const TOOL_CEILING: f64 = 0.001;
+const TOOL_CEILING: f64 = 0.01;
+const GDSIO_CEILING: f64 = 0.0003;
 /// So many of the likeliest causes are simulated, after the closed form has weighed all.
 const SIMULATED: usize = 4;
 /// A finding needs this probability, and may leave no row further off than this logarithm.
@@ -170,25 +171,32 @@ impl Inquiry<'_> {
     /// Causes that lie in the measuring, and not in the machine.
     fn artefacts(&self, healthy: &Cause) -> Vec<Cause> {
         let Evidence { measured, healthy: expected, .. } = &self.evidence;
-        let best = measured.iter().copied().fold(f64::MIN, f64::max);
-        let artefact = |id, prior: f64, cause: String, confirm: &str, rule: &dyn Fn(f64, f64) -> f64| {
-            let predicted: Vec<f64> =
-                measured.iter().zip(expected).map(|(measured, expected)| rule(*measured, *expected)).collect();
-            let cause = Cause { id, cause, confirm: confirm.to_owned(), log_prior: prior.ln(), ..healthy.clone() };
+        let artefact = |id, prior: f64, cause: &str, confirm: &str, rule: &dyn Fn(usize) -> f64| {
+            let predicted: Vec<f64> = (0..measured.len()).map(rule).collect();
+            let (cause, confirm) = (cause.to_owned(), confirm.to_owned());
+            let cause = Cause { id, cause, confirm, log_prior: prior.ln(), ..healthy.clone() };
             (predicted != *expected).then(|| self.weighed(cause, &predicted))
         };
         let too_good = artefact(
             "too-good",
             TOO_GOOD,
-            "the result is better than the hardware allows: a cache answered, or it was measured wrongly".to_owned(),
+            "the result is better than the hardware allows: a cache answered, or it was measured wrongly",
             "iostat -x 1 during the run (do the drives show this rate?); use files larger than every cache",
-            &|measured, expected| if measured - expected > LEFT_OVER { measured } else { expected },
+            &|row| if measured[row] - expected[row] > LEFT_OVER { measured[row] } else { expected[row] },
         );
-        let ceiling = format!("the benchmark or its library stops at {:.3} GiB/s of its own accord", best.exp());
-        let tool =
-            artefact("library", TOOL_CEILING, ceiling, "repeat the run with gdsio or perftest", &|_, expected| {
-                expected.min(best + EFFECT / 2.0)
-            });
+        // A tool has code of its own for each kind of transfer.
+        let best_like = |row: usize| {
+            let alike = self.points.iter().zip(measured).filter(|(point, _)| point.xfer == self.points[row].xfer);
+            alike.map(|(_, rate)| *rate).fold(f64::MIN, f64::max)
+        };
+        let is_gdsio = self.points.iter().all(|point| point.tool == "gdsio");
+        let tool = artefact(
+            "library",
+            if is_gdsio { GDSIO_CEILING } else { TOOL_CEILING },
+            "the benchmark or its library has a limit of its own",
+            "repeat the run with another tool, or with two copies at once",
+            &|row| expected[row].min(best_like(row) + EFFECT / 2.0),
+        );
         [too_good, tool].into_iter().flatten().collect()
     }
 }

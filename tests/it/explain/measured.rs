@@ -64,8 +64,10 @@ fn each_planted_fault_is_among_the_first_two_causes() {
         ("slow-drives", HEALTHY.replace("part = \"pm9a3\"", "part = \"pm9a3\", read = \"3 GB/s\", write = \"1 GB/s\"")),
     ] {
         let diagnosis = diagnosis(&sandbox, &log_of(&sandbox, &machine));
+        // These runs look the same with the IOMMU on as with ACS on.
+        let finding = if id == "acs" { "cannot-tell-yet" } else { "explained" };
         assert!(
-            diagnosis["finding"] == "explained" && first_two(&diagnosis).contains(&id),
+            diagnosis["finding"] == finding && first_two(&diagnosis).contains(&id),
             "{id}: {:?}",
             first_two(&diagnosis)
         );
@@ -73,14 +75,14 @@ fn each_planted_fault_is_among_the_first_two_causes() {
 }
 
 #[test]
-fn a_healthy_machine_is_as_predicted_and_an_impossible_one_is_unexplained() {
+fn a_healthy_machine_is_as_predicted_and_an_impossible_one_is_too_good() {
     let sandbox = Sandbox::new();
     assert_eq!(diagnosis(&sandbox, &log_of(&sandbox, HEALTHY))["finding"], "as-predicted");
     let faster = HEALTHY
         .replace("count = 4", "count = 16")
         .replace("gen4", "gen6")
         .replace("a100-40gb\"", "b200\", link = \"gen6 x16\"");
-    assert_eq!(diagnosis(&sandbox, &log_of(&sandbox, &faster))["finding"], "unexplained");
+    assert_eq!(first_two(&diagnosis(&sandbox, &log_of(&sandbox, &faster)))[0], "too-good");
 }
 
 #[test]
@@ -90,4 +92,27 @@ fn the_reported_vast_fault_is_put_down_to_the_root_complex() {
         Sandbox::new().json(&["explain", &file("scenario.toml"), "--measured", &file("points.csv")])["diagnosis"]
             .take();
     assert!(first_two(&found).contains(&"p2p-ceiling"), "{found:#}");
+}
+
+fn diagnosis_of_rows(rows: &str) -> Value {
+    let sandbox = Sandbox::new();
+    sandbox.write("m.toml", HEALTHY).write("p.csv", format!("tool,op,xfer,gpus,threads,io_kib,gib_s\n{rows}"));
+    sandbox.json(&["explain", "m.toml", "--measured", "p.csv"])["diagnosis"].take()
+}
+
+#[test]
+fn one_slow_run_cannot_tell_and_gets_a_next_test() {
+    let found = diagnosis_of_rows("gdsio,write,GPUD,1,1,4,0.005\n");
+    assert_eq!(found["finding"], "cannot-tell-yet");
+    assert!(found["next_tests"][0].as_str().unwrap().starts_with("gdsio "), "{found:#}");
+}
+
+#[test]
+fn a_clean_bill_names_what_the_runs_could_not_show() {
+    let sandbox = Sandbox::new();
+    let args = "gdsio --topology m.toml -D /mnt -d 0 -w 32 -s 1G -i 1M -x 1 -I 0 -T 5";
+    let log = sandbox.write("m.toml", HEALTHY).stdout(&args.split(' ').collect::<Vec<_>>());
+    let found = diagnosis(&sandbox, &log);
+    assert!(found["finding"] == "as-predicted" && found["mismatch"].as_f64().unwrap() < 0.05, "{found:#}");
+    assert!(found["unseen"].to_string().contains("ACS"), "{found:#}");
 }

@@ -66,8 +66,8 @@ fn the_text_gives_the_hops_the_mover_the_rule_and_the_remedy() {
     for words in [
         "nvidia-fs is not loaded",
         "moves 2 times",
-        "the drive's DMA engine: ssd0 > cpu",
-        "cpu > gpu0",
+        "the drive's DMA engine: ssd0 > host memory (cpu)",
+        "host memory (cpu) > gpu0",
         "queueing",
         "load nvidia-fs",
     ] {

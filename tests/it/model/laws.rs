@@ -14,6 +14,9 @@ fn config(cases: u32) -> Config {
 /// A run that is long enough for so many I/Os, by a first look at its rate.
 fn duration(system: &System, load: &Load, ios: f64) -> String {
     let first_look = system.run(&format!("duration = '20 ms'\njob.a = {{ {} }}", load.keys()));
+    // A buffered reader's cycle is its window of read-ahead, which is up to 15 MiB.
+    let windows = f64::from(system.clients * system.gpus * load.threads) * 16.0 * 15_360.0 / f64::from(load.kib);
+    let ios = if system.is_buffered() && load.op == "read" { ios.max(windows.min(2e5)) } else { ios };
     format!("duration = '{} ms'", (ios / number(job(&first_look), "iops") * 1e3).clamp(1.0, 20e3).ceil())
 }
 

@@ -94,12 +94,15 @@ fn a_thousand_gpus_take_under_forty_lines() {
 }
 
 #[test]
-fn two_quotes_deliver_their_bandwidth_and_pay_for_protection() {
-    let reads = shipped_runs("two-quotes", &[]);
+fn two_quotes_deliver_their_bandwidth_and_only_raw_figures_pay_for_protection() {
+    assert_eq!(number(job(&shipped_runs("two-quotes", &[])[0]), "usable_bytes"), 3.0 * 500e12);
+    assert_close(gib_s(&shipped_runs("two-quotes", &["job.load.op=write"])[0]), from_gb_s(3.0 * 65.0), 0.02);
+    let raw = "topology.appliance.quote.usable=false";
+    let reads = shipped_runs("two-quotes", &[raw]);
     assert_eq!((number(&reads[0], "price"), number(job(&reads[0]), "usable_bytes")), (900_000.0, 3.0 * 500e12 * 0.8));
     assert_close(gib_s(&reads[0]), from_gb_s(3.0 * 90.0), 0.02);
     assert_close(gib_s(&reads[1]), from_gb_s(14.0 * 14.0), 0.04);
-    assert_close(gib_s(&shipped_runs("two-quotes", &["job.load.op=write"])[0]), from_gb_s(3.0 * 65.0 * 0.8), 0.02);
+    assert_close(gib_s(&shipped_runs("two-quotes", &[raw, "job.load.op=write"])[0]), from_gb_s(3.0 * 65.0 * 0.8), 0.02);
 }
 
 #[test]

@@ -99,7 +99,10 @@ fn a_slower_system_is_simulated_and_not_scaled_where_the_job_has_its_own_clock()
         "[plan]\nmodel_error = 0.4\nchoose.'topology.appliance.store.count' = 5\ntarget.gpu_utilisation = 0.9";
     let (status, answer) = plan(&cluster_with(plan_tables), &[]);
     assert_eq!((status, &answer["verdict"]), (1, &json!("undecided")));
-    assert_close(number(&answer, "design.targets.0.value"), 1.0, 0.01);
+    assert_eq!(
+        answer["design"]["targets"][0]["value"],
+        runs_of(CLUSTER, &["topology.appliance.store.count=5"])[0]["jobs"]["train"]["gpu_utilisation"]
+    );
     let slower =
         ["topology.appliance.store={ count = 5, read = '1.2 GB/s', request_rate = '1.8 GB/s', latency = '333 us' }"];
     let utilisation = number(&runs_of(CLUSTER, &slower)[0], "jobs.train.gpu_utilisation");
@@ -163,12 +166,14 @@ fn a_question_that_makes_no_sense_is_refused() {
 }
 
 #[test]
-fn the_models_error_is_the_one_that_a_run_of_the_design_states() {
+fn the_models_error_follows_the_range_that_a_run_of_the_design_states() {
     let sandbox = drives_with("[plan]\nseeds = 1\ntarget.throughput = '1 MB/s'");
     for op in ["job.load.op=read", "job.load.op=write"] {
-        let trust = &sandbox.json(&["run", "a.toml", "--set", op])["runs"][0]["trust"];
-        let wanted = trust["median_error"].as_f64().map_or(0.25, |error| error / (1.0 + error));
-        assert_eq!(number(&plan(&sandbox, &["--set", op]).1, "design.model_error"), wanted);
+        let job = &sandbox.json(&["run", "a.toml", "--set", op])["runs"][0]["jobs"]["load"];
+        // The range ends at one in twenty, and the margin at one in ten.
+        let at_the_end = 1.0 - number(job, "range.gib_s.0") / number(job, "gib_s");
+        let margin = number(&plan(&sandbox, &["--set", op]).1, "design.model_error");
+        assert!((0.6 * at_the_end..at_the_end).contains(&margin), "{margin} against {at_the_end}");
     }
 }
 
@@ -198,13 +203,13 @@ fn the_storage_is_named_and_not_the_slots_that_wait_for_it() {
 }
 
 #[test]
-fn what_no_measurement_covers_gets_the_same_margin_on_every_protocol() {
-    let cluster = cluster_with("[plan]\nseeds = 1\ntarget.gpu_utilisation = 0.1");
-    for protocol in ["storage.pool.protocol=lustre", "storage.pool.protocol=nfs-rdma"] {
-        let design = &plan(&cluster, &["--set", protocol]).1["design"];
-        assert_eq!(number(design, "model_error"), 0.25);
-        assert!(design["model_error_basis"].as_str().unwrap().contains("more than one client node"));
-    }
-    let tail = plan(&drives_with("[plan]\nseeds = 1\ntarget.p99 = '1 s'"), &[]).1;
-    assert!(tail["design"]["model_error_basis"].as_str().unwrap().contains("tail latency"));
+fn a_target_that_holds_in_too_few_draws_is_not_met() {
+    let p99 = number(&drives_with("").json(&["run", "a.toml"]), "runs.0.jobs.load.latency_us.p99");
+    let check = |times: f64| {
+        let tables = format!("[plan]\nseeds = 1\ntarget.p99 = '{:.0} us'", times * p99);
+        plan(&drives_with(&tables), &[]).1["design"]["targets"][0].take()
+    };
+    let (tight, loose) = (check(1.5), check(10.0));
+    assert!(tight["verdict"] == "undecided" && number(&tight, "chance") < 0.9, "{tight}");
+    assert!(loose["verdict"] == "met" && number(&loose, "chance") >= 0.9, "{loose}");
 }

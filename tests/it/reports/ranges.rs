@@ -42,5 +42,5 @@ fn the_csv_keeps_the_noise_beside_the_range_and_the_verdict_pairs_its_draws() {
             .iter()
             .all(|column| header.split(',').any(|it| it == *column))
     );
-    assert!(text.contains("times as fast as bounce") && text.contains("calibrate with: gdsio"), "{text}");
+    assert!(text.contains("times as fast as bounce") && text.contains("calibrate with gdsio"), "{text}");
 }

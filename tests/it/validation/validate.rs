@@ -19,6 +19,10 @@ fn predicted(id: &str, rows: &[String], flags: &[&str]) -> Value {
 fn every_system_predicts_every_variant_and_fits_at_most_16_values() {
     for folder in std::fs::read_dir(repository_file("validation")).unwrap().map(|entry| entry.unwrap().path()) {
         let Ok(points) = std::fs::read_to_string(folder.join("points.csv")) else { continue };
+        // Clusters have other columns, and a test of their own.
+        if points.lines().next().unwrap().contains("workload") {
+            continue;
+        }
         let mut variants = BTreeSet::new();
         let rows = points
             .lines()
@@ -106,4 +110,18 @@ fn errors_that_grow_and_stale_fits_fail_the_check() {
 
     sandbox.write("box/points.csv", sandbox.read("box/points.csv").replace(",36,", ",40,"));
     assert!(sandbox.refusal(&["validate", "box"]).contains("gdssim calibrate box"));
+}
+
+#[test]
+fn every_cluster_predicts_its_first_row() {
+    for folder in std::fs::read_dir(repository_file("validation")).unwrap().map(|entry| entry.unwrap().path()) {
+        let points = std::fs::read_to_string(folder.join("points.csv")).unwrap_or_default();
+        if points.lines().next().is_some_and(|header| header.contains("workload")) {
+            let sandbox = Sandbox::new();
+            sandbox.write("rows.csv", points.lines().take(2).collect::<Vec<_>>().join("\n"));
+            let found = sandbox.json(&["validate", folder.to_str().unwrap(), "--points", "rows.csv"]);
+            let point = &found["systems"][0]["points"][0];
+            assert!(point["predicted_gib_s"].as_f64().is_some_and(|rate| rate > 0.0), "{folder:?}: {point}");
+        }
+    }
 }

@@ -49,7 +49,8 @@ fn a_checkpoint_stalls_training_for_its_size_over_the_write_rate() {
     assert_close(number(run, "jobs.save.goodput"), 0.9, 0.01);
     assert_close(number(run, "jobs.train.gpu_utilisation"), 1.0, 0.001);
 
-    let run = &runs_of(&format!("{ONE_DRIVE}{jobs}\nmode = 'async'"), &[])[0];
+    // With tiny samples, training does not wait behind the writes either.
+    let run = &runs_of(&format!("{ONE_DRIVE}{jobs}\nmode = 'async'"), &["job.train.training.sample=1 KiB"])[0];
     assert!(number(run, "jobs.save.checkpoint_s") > 4.0 && number(run, "jobs.save.checkpoint_lost_s") < 1.0);
     assert_eq!(run["jobs"]["save"]["path"], "host");
 }

@@ -39,7 +39,8 @@ fn a_units_cache_holds_the_most_popular_prefixes() {
     let cache = "topology.appliance.unit.cache=500MiB";
     let weight = |ranks: u32| (1..=ranks).map(|rank| 1.0 / f64::from(rank)).sum::<f64>();
     assert_close(busy(&[cache]) / busy(&[]), 1.0 - weight(100) / weight(1000), 0.03);
-    assert_close(busy(&[cache, "job.a.kv_cache.popularity=0"]) / busy(&[]), 0.9, 0.03);
+    let alike = "job.a.kv_cache.popularity=0";
+    assert_close(busy(&[cache, alike]) / busy(&[alike]), 0.9, 0.03);
 }
 
 #[test]
@@ -81,13 +82,14 @@ fn a_checkpoints_bottleneck_is_that_of_its_own_window() {
 #[test]
 fn settings_that_cannot_do_what_they_say_get_a_note() {
     let notes = |settings: &[&str]| run(settings)["notes"].to_string();
-    assert!(notes(&[TRAINING, "job.a.training.dataset=3TB"]).contains("larger than its storage"));
+    let warnings = |dataset| run(&[TRAINING, dataset])["jobs"]["a"]["warnings"].to_string();
+    assert!(warnings("job.a.training.dataset=3TB").contains("does not fit"));
     assert!(notes(&["job.a.read_share=0.7"]).contains("ignores `read_share`"));
     assert!(notes(&["job.a.arrivals=fixed"]).contains("ignores `arrivals`"));
     assert!(notes(&["job.a={rate=100,arrival_spread=3}"]).contains("ignores `arrival_spread`"));
     assert!(notes(&["protocol.lustr.latency=1ms"]).contains("`lustr` is not built in"));
     assert!(notes(&["duration=1s", "event.e={device='unit0',at='2 s'}"]).contains("after the end"));
-    assert_eq!(notes(&[TRAINING, "job.a.training.dataset=2TB"]), "[]");
+    assert_eq!(warnings("job.a.training.dataset=2TB"), "null");
 }
 
 #[test]

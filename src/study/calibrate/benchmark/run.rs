@@ -166,7 +166,8 @@ impl BenchmarkRun {
             scenario.placement("", &scenario.spec.job[&self.measured[0]])?.gpus.chunk_by(|a, b| a.0 == b.0).count()
                 as u32,
         );
-        let dirty = scenario.topology.groups.iter().map(|group| group.machine.software.dirty_limit).max();
+        let clients = scenario.topology.groups.iter().filter(|group| !group.machine.gpus.is_empty());
+        let dirty = clients.map(|group| group.machine.software.dirty_limit).max();
         let filling = dirty.filter(|_| buffers_writes).map_or(0.0, |dirty| time_for(dirty * 2) * nodes);
         Ok((Time::from_secs((window * WARM_UP).max(filling)), Time::from_secs(window)))
     }
