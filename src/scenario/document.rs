@@ -132,7 +132,7 @@ impl Document {
     pub fn set(&mut self, assignment: &str) -> Result<Vec<String>> {
         let (key, value) = split_assignment(assignment)?;
         let whole = self.resolved().map(|resolved| resolved.tree).unwrap_or_default();
-        let found = whole_key(&whole, &key.trim().to_lowercase(), &value.origin)?;
+        let found = whole_key(&whole, &key.trim().to_lowercase(), &value)?;
         let key = found.as_deref().unwrap_or(key);
         let parts = fold_key(&split_key(key, &value.key_origin)?);
         self.warnings

@@ -26,7 +26,11 @@ pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
 fn over_horizon(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
     let starts = scenario.spec.job.values().map(|job| job.start);
     let mut edges: Vec<Time> = starts.chain(scenario.changes.iter().map(|change| change.at)).collect();
-    let Some(horizon) = scenario.horizon().filter(|_| edges.iter().any(|&edge| edge > WITHIN_THE_RUN)) else {
+    // Goodput repeats the run's phases over the horizon, and must not repeat an event with them.
+    let has_goodput = scenario.spec.job.values().any(|job| job.checkpoint().is_some_and(|it| it.stalls.is_some()));
+    let has_epochs = edges.iter().any(|&edge| edge > WITHIN_THE_RUN)
+        || (has_goodput && scenario.spec.duration.is_none() && scenario.changes.iter().any(|it| it.at > Time::ZERO));
+    let Some(horizon) = scenario.horizon().filter(|_| has_epochs) else {
         return reduction::run(scenario, path, options);
     };
     if let Some((name, job)) = scenario.spec.job.iter().find(|(_, job)| job.start >= horizon) {

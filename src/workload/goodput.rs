@@ -52,11 +52,15 @@ fn stretch(levels: &[Schedule]) -> f64 {
     1.0 + levels.iter().map(|level| level.lost / level.every).sum::<f64>()
 }
 
-/// The share of the time that goes into training which is kept. A failure falls on average half a cycle after a
-/// checkpoint became durable, which was `saved_in` after the state that it holds.
+/// The share of the time that goes into training which is kept, by Daly's formula for random failures. A checkpoint
+/// is durable `saved_in` after the state that it holds.
 pub(super) fn kept(levels: &[Schedule]) -> f64 {
-    let cost = |level: &Schedule| level.recovery + level.every * stretch(levels) / 2.0 + (level.saved_in - level.lost);
-    (1.0 - levels.iter().map(|level| level.failures * cost(level)).sum::<f64>()).max(0.0) / stretch(levels)
+    let survives = |level: &Schedule| {
+        let in_a_cycle = level.failures * level.every * stretch(levels);
+        let of_cycles = if in_a_cycle > 0.0 { in_a_cycle / in_a_cycle.exp_m1() } else { 1.0 };
+        of_cycles * (-level.failures * (level.recovery + level.saved_in - level.lost)).exp()
+    };
+    levels.iter().map(survives).product::<f64>() / stretch(levels)
 }
 
 /// The interval of one of `levels` that keeps the most, to within half a per cent.
@@ -175,8 +179,10 @@ impl Cycle {
                 outcomes[index].warnings.extend((expected > 0.0).then(|| gone.to_owned()));
                 outcomes[index].goodput = Some(goodput);
                 outcomes[index].goodput_basis = Some(basis(level, horizon));
-                let warning = "goodput is zero, because failures come faster than work is saved";
-                outcomes[index].warnings.extend((goodput == 0.0).then(|| warning.to_owned()));
+                let warning = "much work is done again, because failures come faster than it is saved";
+                outcomes[index]
+                    .warnings
+                    .extend((level.failures * (level.every + level.recovery) > 1.0).then(|| warning.to_owned()));
             }
         }
         Some(weights)

@@ -1,11 +1,27 @@
 //! How a job's reading spreads over its files, and so how much of it a cache in its storage can answer.
 
-use super::ai::spec::KvCacheSpec;
+use std::ops::Range;
+
+use super::ai::spec::{KvCacheSpec, TrainingSpec};
 use super::generator::RunInfo;
 use super::job::Workload;
 use crate::path::Tier;
 use crate::path::spec::{Eviction, Purpose};
 use crate::units::Bytes;
+
+impl TrainingSpec {
+    /// Counted from 0. Tiers have long been full by the last of these.
+    fn later_epochs(&self) -> Range<u32> {
+        1..(*self.epochs).clamp(2, 1000)
+    }
+
+    /// In each epoch after the first, the share of its reads that go to the last of several tiers.
+    pub(super) fn misses_by_epoch(&self, run: &RunInfo) -> Vec<f64> {
+        let workload = Workload::Training(self.clone());
+        let misses = |epoch: u32| workload.tier_shares_in(run, epoch..epoch + 1)?.pop();
+        self.later_epochs().filter(|_| run.tiers.len() > 1).filter_map(misses).collect()
+    }
+}
 
 impl Workload {
     /// What its library would be for. Plain threads and traces are their own software.
@@ -21,14 +37,17 @@ impl Workload {
 
     /// Each tier's share of its reads once the tiers are full, for a job that goes through more data than a run can.
     pub fn tier_shares(&self, run: &RunInfo) -> Option<Vec<f64>> {
+        self.tier_shares_in(run, if let Self::Training(training) = self { training.later_epochs() } else { 1..2 })
+    }
+
+    fn tier_shares_in(&self, run: &RunInfo, epochs: Range<u32>) -> Option<Vec<f64>> {
         let nodes = f64::from(run.nodes);
         let holds = |tier: &Tier| match self {
             _ if !tier.read_through => Some(0.0),
             Self::Training(training) => {
                 let fits = training.dataset.as_ref().map_or(0.0, |all| (tier.room.as_f64() / all.as_f64()).min(1.0));
                 // Every epoch deals the samples anew, so a node has seen only some of those that it is given.
-                let epochs = (1..(*training.epochs).clamp(2, 1000))
-                    .map(|epoch| fits.min(1.0 - (1.0 - 1.0 / nodes).powi(epoch as i32)));
+                let epochs = epochs.clone().map(|epoch| fits.min(1.0 - (1.0 - 1.0 / nodes).powi(epoch as i32)));
                 Some(match tier.eviction {
                     _ if !tier.is_shared && nodes > 1.0 => epochs.clone().sum::<f64>() / epochs.count() as f64,
                     _ if fits == 1.0 => 1.0,

@@ -9,6 +9,9 @@ use crate::formats::text::binary_size;
 use crate::input::{Error, FromItem, Item, Result, Source, Value};
 use crate::units::Bytes;
 
+/// The rates of jobs add up only if none ran this many times as long as another.
+const UNEQUAL: f64 = 1.2;
+
 pub fn detect(text: &str) -> bool {
     text.contains("\"fio version\"")
 }
@@ -32,6 +35,12 @@ pub fn read(source: &Arc<Source>) -> Result<Report> {
 /// Adds the jobs of one run.
 pub fn add(source: &Source, jobs: &[Item], global: Option<&Item>, report: &mut Report) -> Result<()> {
     let jobs: Vec<Job> = jobs.iter().map(|item| Job { item, global }).collect();
+    if jobs.iter().any(|job| job.name() == "All clients") {
+        report
+            .warnings
+            .push(format!("{}: left out a run on several clients; give one client's own output", source.name));
+        return Ok(());
+    }
     let group_of = |job: &Job| job.item.get("groupid").map(Item::to_json);
     for group in jobs.chunk_by(|a, b| group_of(a) == group_of(b)) {
         if let Some(why) = obstacle(group)? {
@@ -135,14 +144,20 @@ fn total(group: &[Job], keys: &[&str]) -> Result<f64> {
 fn obstacle(group: &[Job]) -> Result<Option<&'static str>> {
     let job = &group[0];
     let is_unlike = |other: &Job| {
-        ["bs", "rw", "ioengine", "cuda_io", "iodepth"].iter().any(|key| other.option(key) != job.option(key))
+        ["bs", "rw", "ioengine", "cuda_io", "iodepth", "direct"].iter().any(|key| other.option(key) != job.option(key))
     };
     let is_unknown = |engine| !QUEUED_ENGINES.contains(&engine) && !SYNCHRONOUS_ENGINES.contains(&engine);
     let is_direct = job.option("direct") == Some("1") || job.option("buffered") == Some("0");
+    let lasted = |job: &Job| {
+        let [read, write] = ["read", "write"].map(|direction| job.number(&[direction, "runtime"]));
+        Ok(read?.unwrap_or(0.0).max(write?.unwrap_or(0.0)))
+    };
+    let lasted: Vec<f64> = group.iter().map(lasted).collect::<Result<_>>()?;
     let obstacles = [
         (total(group, &["error"])? > 0.0, "it ended with an error"),
         (total(group, &["read", "iops"])? + total(group, &["write", "iops"])? <= 0.0, "it moved no data"),
         (group.iter().any(is_unlike), "it ran beside unlike jobs"),
+        (lasted.iter().any(|a| lasted.iter().any(|b| *a > UNEQUAL * b)), "its jobs ran for different times"),
         (job.option("ioengine").is_some_and(is_unknown), "its ioengine is not known"),
         (job.xfer() == "CPUONLY" && !is_direct, "without direct=1 it measures the page cache"),
         (["rate", "rate_iops", "thinktime"].iter().any(|key| job.option(key).is_some()), "it was held to a rate"),

@@ -32,6 +32,9 @@ pub fn detect(text: &str) -> bool {
 #[derive(Default)]
 struct Run<'a> {
     unprinted: Map<String, Json>,
+    /// Those of a job file's sections but `[global]`, the last of which is open if `in_section`.
+    sections: IndexMap<String, Map<String, Json>>,
+    in_section: bool,
     /// The options that each job announced.
     announced: IndexMap<&'a str, Map<String, Json>>,
     jobs: Vec<(Json, Line<'a>)>,
@@ -57,7 +60,11 @@ pub fn read(source: &Arc<Source>) -> Result<Report> {
         } else if let Some((name, options)) = announced {
             run.announced.insert(name.trim(), announcement(options));
         } else if let Some((key, value)) = ini::option(line.text).filter(|_| run.jobs.is_empty()) {
-            run.unprinted.extend(unprinted(key, value));
+            let own = run.sections.last_mut().filter(|_| run.in_section);
+            own.map_or(&mut run.unprinted, |(_, options)| options).extend(unprinted(key, value));
+        } else if let Some(name) = ini::section_name(line.text) {
+            run.in_section = !name.eq_ignore_ascii_case("global");
+            run.sections.extend(run.in_section.then(|| (name.to_owned(), Map::new())));
         } else {
             run.note(line)?;
         }
@@ -106,6 +113,7 @@ fn rates(text: &str) -> Option<(f64, f64)> {
 impl<'a> Run<'a> {
     fn start_job(&mut self, name: &str, line: &Line<'a>) {
         let mut options = self.announced.get(name).cloned().unwrap_or_default();
+        options.extend(self.sections.get(name).cloned().unwrap_or_default());
         options.extend(number_after(line.text, "jobs=").map(|jobs| ("numjobs".to_owned(), jobs.to_string().into())));
         // A line that is quoted alone is a group of its own.
         let group = number_after(line.text, "groupid=").map_or(-(line.number as i64), |group| group as i64);
@@ -123,7 +131,9 @@ impl<'a> Run<'a> {
                 self.start_job(self.announced.last().map_or("", |(name, _)| name), line);
             }
             let (rate, iops) = rates(text).ok_or_else(|| damaged(line))?;
-            self.jobs.last_mut().expect("a job has started").0[op] = json!({"bw": rate, "iops": iops.max(0.5)});
+            let runtime = text.rsplit_once('/').and_then(|(_, end)| end.strip_suffix("msec)")?.parse::<u64>().ok());
+            self.jobs.last_mut().expect("a job has started").0[op] =
+                json!({"bw": rate, "iops": iops.max(0.5), "runtime": runtime.unwrap_or(0)});
             (self.direction, self.percentile_unit) = (Some(op), None);
         }
         let Some(((job, _), op)) = self.jobs.last_mut().zip(self.direction) else { return Ok(()) };
@@ -149,7 +159,8 @@ impl<'a> Run<'a> {
         if self.announced.is_empty() {
             report.warnings.push(first.remark("fio's first lines are missing; check `op`, `threads` and `depth`"));
         }
-        if !self.unprinted.contains_key("direct") && !self.unprinted.contains_key("buffered") {
+        let says = |options: &Map<String, Json>| options.contains_key("direct") || options.contains_key("buffered");
+        if !says(&self.unprinted) && !self.sections.values().any(says) {
             let doubt = "fio does not print whether it ran with direct=1, which is assumed; paste its command above it";
             report.warnings.push(format!("{}: {doubt}", source.name));
             self.unprinted.insert("direct".to_owned(), "1".into());

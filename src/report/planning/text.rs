@@ -51,7 +51,7 @@ pub type Remark = (&'static str, String);
 pub fn remarks(found: &Cheapest) -> Vec<Remark> {
     let design = &found.design;
     let outcome = if design.verdict == Verdict::Met && design.money.is_none() { "wins" } else { "holds" };
-    let break_even = found.break_even.map(|share| {
+    let break_even = found.break_even.filter(|_| !design.targets.is_empty() || design.money.is_none()).map(|share| {
         ("Break-even: ", format!("it {outcome} unless its storage delivers under {} of its quote.", percent(share)))
     });
     let next = found.next_unit.as_ref().map(|unit| {

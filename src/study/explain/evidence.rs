@@ -49,9 +49,14 @@ impl Evidence {
         }
         let of_rows: f64 =
             left.iter().map(|left| (FREEDOM + 1.0) / 2.0 * ((left / NOISE).powi(2) / FREEDOM).ln_1p()).sum();
+        // A fault must account for the rows that it moves by itself.
+        let remains = |(row, left): (usize, &f64)| match shared(row, Part::ALL.len()) > 0.0 {
+            true => (self.measured[row] - predicted[row]).abs(),
+            false => left.abs(),
+        };
         Weight {
             log_likelihood: -of_rows - offsets.iter().map(|offset| offset * offset / 2.0).sum::<f64>(),
-            worst: left.iter().map(|left| left.abs()).fold(0.0, f64::max),
+            worst: left.iter().enumerate().map(remains).fold(0.0, f64::max),
         }
     }
 }

@@ -65,14 +65,21 @@ fn of_each(group: &Group, devices: &[DeviceId], key: &str, value: impl Into<Valu
     devices.iter().map(|&id| set(group, &[machine[id].kind.word(), &machine[id].name, key], value.clone())).collect()
 }
 
+/// Each way in which storage can fall short: by which keys, in words, and to what share.
+fn shortfalls() -> impl Iterator<Item = (&'static [&'static str], &'static str, f64)> {
+    let ways: [(&[&str], &str); 3] =
+        [(&["read", "write"], "at"), (&["read"], "reading at"), (&["write"], "writing at")];
+    ways.into_iter().flat_map(|(keys, words)| SHARES.map(|share| (keys, words, share)))
+}
+
 fn slow_drives(group: &Group, drives: &[DeviceId], which: &str) -> Vec<Form> {
-    let at = |share: f64| {
+    let at = |(keys, words, share): (&[&str], &str, f64)| {
         let spec = group.machine.drive(*drives.first()?);
-        let rates = [("read", spec.read), ("write", spec.write)]
-            .map(|(key, rate)| of_each(group, drives, key, (rate * share).to_string()));
-        Some(form(format!("{which} at about {:.0}%", share * 100.0), rates.concat()))
+        let rate = |key: &str| if key == "read" { spec.read } else { spec.write } * share;
+        let rates = keys.iter().flat_map(|key| of_each(group, drives, key, rate(key).to_string()));
+        Some(form(format!("{which} {words} about {:.0}%", share * 100.0), rates.collect()))
     };
-    SHARES.into_iter().filter_map(at).collect()
+    shortfalls().filter_map(at).collect()
 }
 
 impl Involved<'_> {
@@ -134,12 +141,13 @@ impl Involved<'_> {
             let few_cores = form("on two cores", vec![set(servers, &["software", "cores"], 2)]);
             return [slow_drives(servers, &servers.machine.drives, "its drives"), vec![few_cores]].concat();
         };
-        let at = |share: f64| {
-            let rates = [("read", unit.read), ("write", unit.write)]
-                .map(|(key, rate)| assign(&["topology", "appliance", &servers.name, key], (rate * share).to_string()));
-            form(format!("at about {:.0}% of its quote", share * 100.0), rates.into())
+        let at = |(keys, words, share): (&[&str], &str, f64)| {
+            let rate = |key: &str| if key == "read" { unit.read } else { unit.write } * share;
+            let rates =
+                keys.iter().map(|key| assign(&["topology", "appliance", &servers.name, key], rate(key).to_string()));
+            form(format!("{words} about {:.0}% of its quote", share * 100.0), rates.collect())
         };
-        SHARES.map(at).into()
+        shortfalls().map(at).collect()
     }
 
     fn slow_network(&self) -> Vec<Form> {

@@ -100,6 +100,9 @@ impl DesignSearch {
         let document = if trial.is_whole { self.whole_document(candidate)? } else { self.document(candidate)? };
         let scenario = under(document, trial)?.check()?;
         let run = sim::run(&scenario, self.candidates[candidate].path, &BRIEF)?;
+        if self.spec.gpu_hour.is_some() {
+            money::check_is_whole(&scenario, &run)?;
+        }
         let value = |goal: &Goal| goal.measure(&scenario, &run).map(|value| goal.figure.at_speed(value, trial.speed));
         let warnings = run.jobs.values().flat_map(|job| &job.outcome.warnings);
         let notes = run.notes.iter().chain(warnings).collect::<IndexSet<_>>().into_iter().cloned().collect();

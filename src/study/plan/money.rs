@@ -33,6 +33,16 @@ fn trainings<'a>(scenario: &'a Scenario, run: &'a Run) -> impl Iterator<Item = (
         .map(|job| (job.gpus as f64, job.outcome.goodput.or(job.outcome.gpu_utilisation).unwrap_or(0.0)))
 }
 
+/// Refuses a run that ended before it could show what its checkpoints cost.
+pub(super) fn check_is_whole(scenario: &Scenario, run: &Run) -> Result<()> {
+    let Some(duration) = &scenario.spec.duration else { return Ok(()) };
+    let stalled = scenario.spec.job.values().filter_map(|job| job.checkpoint()?.stalls.as_ref());
+    match stalled.filter_map(|name| run.jobs.get(name.as_str())).any(|job| job.outcome.goodput.is_none()) {
+        true => Err(duration.origin.error("the run ends before idle GPUs can be priced").help("remove `duration`")),
+        false => Ok(()),
+    }
+}
+
 pub(super) fn idle_gpus(scenario: &Scenario, run: &Run) -> f64 {
     trainings(scenario, run).map(|(gpus, kept)| gpus * (1.0 - kept)).sum()
 }

@@ -141,6 +141,10 @@ impl Loader {
         self.wake_idle_workers(context);
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.workers.iter().all(|worker| worker.samples == 0)
+    }
+
     pub fn stop(&mut self) {
         self.stopped = true;
     }

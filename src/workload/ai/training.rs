@@ -47,6 +47,8 @@ enum State {
     Running,
     /// The step under way is the last before a pause.
     Pausing,
+    /// It is paused, but says so only once its prefetch queue is full.
+    Filling,
     Paused,
     Over,
 }
@@ -65,6 +67,9 @@ pub struct Training {
     window_steps: u64,
     /// The last window goes on until the run ends.
     open_ended: bool,
+    shortens: bool,
+    /// In each epoch after the first: the share of the reads that go to the last tier.
+    misses: Vec<f64>,
     all_steps: Option<f64>,
     /// Each tier's share of the reads of all epochs.
     tiers: IndexMap<String, TierUse>,
@@ -130,6 +135,8 @@ impl Training {
             lead,
             window_steps,
             open_ended: run.duration.is_some() && spec.steps.is_none(),
+            shortens: run.shortens,
+            misses: spec.misses_by_epoch(run).into_iter().map(|share| share * (1.0 - cached)).collect(),
             steady_steps: 0,
             state: State::Running,
             computing: false,
@@ -167,14 +174,40 @@ impl Training {
     }
 
     fn pause(&mut self, context: &mut Context) {
-        self.state = State::Paused;
-        context.report(Report::Paused);
+        self.state = State::Filling;
+        if self.shortens {
+            self.loader.wake_idle_workers(context);
+        }
+        self.report_pause(context);
+    }
+
+    /// A shortened save is scaled up, and with it would be whatever reads it met.
+    fn report_pause(&mut self, context: &mut Context) {
+        if self.state == State::Filling && (!self.shortens || self.loader.is_idle()) {
+            self.state = State::Paused;
+            context.report(Report::Paused);
+        }
     }
 
     /// The mean step of all epochs, once every window has been measured.
     fn step_s(&self) -> Option<f64> {
-        let share = |window: &Window| window.weight * window.took.as_secs() / window.steps as f64;
-        self.windows.iter().map(|window| (window.steps > 0).then(|| share(window))).sum()
+        let step_s = |window: &Window| (window.steps > 0).then(|| window.took.as_secs() / window.steps as f64);
+        let mut steps: Vec<f64> = self.windows.iter().map(step_s).collect::<Option<_>>()?;
+        if let [cold, warm] = &mut steps[..] {
+            *warm = self.while_tiers_fill(*cold, *warm);
+        }
+        Some(self.windows.iter().zip(steps).map(|(window, step_s)| window.weight * step_s).sum())
+    }
+
+    /// The `warm` step was measured at the later epochs' mean hit ratio. The early ones of them miss more, and so wait
+    /// for the last tier, as the `cold` one did for all its reads.
+    fn while_tiers_fill(&self, cold: f64, warm: f64) -> f64 {
+        /// A step that is this much longer than its misses take has another limit.
+        const OTHER_LIMIT: f64 = 1.1;
+        let epochs = self.misses.len().max(1) as f64;
+        let waits = warm <= OTHER_LIMIT * cold * self.misses.iter().sum::<f64>() / epochs;
+        let least = if waits { (self.step + self.between).as_secs() } else { warm };
+        (self.misses.iter().map(|share| (share * cold).max(least)).sum::<f64>() / epochs).max(warm)
     }
 
     fn figures(&self, step_s: f64) -> Outcome {
@@ -204,6 +237,7 @@ impl Generator for Training {
 
     fn finished(&mut self, context: &mut Context, tag: u32) -> Result<()> {
         self.loader.finished(context, tag);
+        self.report_pause(context);
         self.try_step(context);
         Ok(())
     }

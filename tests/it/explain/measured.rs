@@ -61,6 +61,7 @@ fn each_planted_fault_is_among_the_first_two_causes() {
         ("one-core", format!("{HEALTHY}software.cores = 1")),
         ("slow-link", HEALTHY.replace("part = \"a100-40gb\"", "part = \"a100-40gb\", link = \"gen2 x16\"")),
         ("wrong-socket", HEALTHY.replace("count = 4, on = \"sw\"", "count = 4, on = \"cpu1\"")),
+        ("slow-drives", HEALTHY.replace("part = \"pm9a3\"", "part = \"pm9a3\", read = \"2 GB/s\"")),
         ("slow-drives", HEALTHY.replace("part = \"pm9a3\"", "part = \"pm9a3\", read = \"3 GB/s\", write = \"1 GB/s\"")),
     ] {
         let diagnosis = diagnosis(&sandbox, &log_of(&sandbox, &machine));

@@ -94,3 +94,24 @@ fn explain_reads_the_same_files() {
     assert!(output.status < 2 && output.stdout.contains("7.45"), "{}{}", output.stdout, output.stderr);
     assert_eq!(number(&import(&["p2p.txt"]).1, "results.5.latency_us"), 3.5);
 }
+
+fn fio_job(name: &str, group: u32, msec: u32) -> String {
+    format!("{name}: (groupid={group}, jobs=1): err= 0: pid=1\n  read: IOPS=1024, BW=1024MiB/s (1074MB/s)(9GiB/{msec}msec)\n")
+}
+
+#[test]
+fn each_job_of_a_pasted_job_file_has_its_own_options() {
+    let jobs = fio_job("raw", 0, 9000) + &fio_job("cached", 1, 9000);
+    assert_eq!(rows(&format!("[global]\ndirect=1\n[raw]\n[cached]\ndirect=0\n{jobs}"), &["note"]), ["raw"]);
+}
+
+#[test]
+fn rates_that_do_not_add_up_are_left_out() {
+    for (jobs, why) in [
+        (fio_job("a", 0, 5000) + &fio_job("b", 0, 30_000), "different times"),
+        (fio_job("a", 0, 9000) + &fio_job("All clients", 0, 9000), "several clients"),
+    ] {
+        let output = Sandbox::new().write("input", format!("direct=1\n{jobs}")).run(&["import", "input"]);
+        assert!(output.stderr.contains(why) && !output.stdout.contains("fio,"), "{}", output.stderr);
+    }
+}

@@ -96,3 +96,44 @@ fn a_barrier_waits_for_the_ranks_that_are_not_simulated() {
     // The largest of 1,024 normal draws lies 3.25 deviations up, and that of 32 only 2.07.
     assert_close((step(&[]) - 0.001) / (few - 0.001), (4.0 + 2.0 * 3.25) / (4.0 + 2.0 * 2.07), 0.08);
 }
+
+const FOUR_NODES: &str = "
+paths = ['host']
+topology.nodes.client = { count = 4, machine = 'dgx-h100' }
+topology.appliance.store = { read = '5 GB/s', write = '5 GB/s' }
+storage.data = { servers = 'store', protocol = 'lustre' }
+job.train = { storage = 'data', training = { sample = '4 MiB', samples_per_file = 100, batch = 4, step = '200 ms' } }
+";
+const SAVE: &str = "job.save = { storage = 'data', checkpoint = { size = '200 GB', stalls = 'train', every = '1 h' } }";
+
+#[test]
+fn a_shortened_save_of_one_shard_does_not_magnify_the_reads_that_it_meets() {
+    let run = &runs_of(&format!("{FOUR_NODES}{SAVE}"), &["shards=1"])[0];
+    assert_eq!(run["method"], "reduced");
+    assert_close(number(run, "jobs.save.checkpoint_s"), 200.0 / 5.0, 0.05);
+}
+
+#[test]
+fn goodput_follows_dalys_formula_where_failures_are_as_frequent_as_checkpoints() {
+    let run = &runs_of(&format!("{FOUR_NODES}{SAVE}"), &["failure_every=1 h", "restart=0 s"])[0];
+    let [lost, restore] =
+        ["checkpoint_lost_s", "restore_s"].map(|key| number(run, &format!("jobs.save.{key}")) / 3600.0);
+    assert_close(number(run, "jobs.train.goodput"), 1.0 / (restore.exp() * (1.0 + lost).exp_m1()), 0.01);
+}
+
+#[test]
+fn a_brief_event_in_the_first_minute_is_not_repeated_all_month() {
+    let goodput = |more: &[&str]| number(&runs_of(&format!("{FOUR_NODES}{SAVE}"), more)[0], "jobs.train.goodput");
+    let event = "event.slow={device='store',at='10 s',until='50 s',factor=0.1}";
+    assert_close(goodput(&[event]), goodput(&[]), 0.001);
+}
+
+#[test]
+fn early_epochs_wait_while_the_nodes_own_drives_fill() {
+    let tiers = "storage.local = { drives = 'ssd', backed_by = 'data' }";
+    let settings = ["job.train.storage=local", "job.train.training.batch=32", "dataset=10 TB", "epochs=20"];
+    let run = &runs_of(&format!("{FOUR_NODES}{tiers}"), &settings)[0];
+    let (computing, reading) = (1e13 / (32.0 * 32.0 * 4_194_304.0) * 0.2, 1e13 / 5e9);
+    let in_all: f64 = (0..20).map(|epoch| f64::max(computing, reading * 0.75_f64.powi(epoch))).sum();
+    assert_close(number(run, "jobs.train.training_s"), in_all, 0.05);
+}

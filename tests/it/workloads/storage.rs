@@ -65,7 +65,7 @@ fn a_few_training_steps_meet_no_target() {
 }
 
 #[test]
-fn a_goodput_of_zero_is_explained() {
+fn a_goodput_near_zero_is_explained() {
     let checkpoint = "job.b.checkpoint={size='1 GB',stalls='a',failure_every='10 min'}";
     let text = Sandbox::new().write("s.toml", UNITS).stdout(&["run", "s.toml", "--set", TRAINING, "--set", checkpoint]);
     assert!(text.contains("failures come faster") && !text.contains("No work ended"), "{text}");
