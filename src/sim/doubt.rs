@@ -34,8 +34,16 @@ const LACKING: usize = PARTS;
 const TAIL: usize = PARTS + 1;
 
 /// How far the logarithm of each part's speed lies from the model's on real systems, and then the same for what the
-/// model lacks and for the tail. These proportions are assumed. Validation fits one scale for all of them.
-const SPREADS: [f64; PARTS + 2] = [0.05, 0.15, 0.25, 0.35, 0.3, 0.35, 0.12, 0.35];
+/// model lacks and for the tail. These proportions were chosen with all validated systems in view, faulty ones too.
+/// Validation fits one scale for all of them.
+const SPREADS: [f64; PARTS + 2] = [0.02, 0.12, 0.7, 0.6, 0.1, 0.7, 0.28, 0.35];
+/// The share of what the model lacks that is left where a link binds, and on the fast side.
+const LACKING_ON_A_LINK: f64 = 0.25;
+const LACKING_IF_FASTER: f64 = 0.6;
+/// A calibration knows the tail less well than the throughput that gives its scale.
+const LEAST_TAIL_SCALE: f64 = 0.7;
+/// The spreads of the parts on a machine that has no fault. They are assumed.
+const HEALTHY_SPREADS: [f64; PARTS] = [0.05, 0.15, 0.25, 0.35, 0.3, 0.35];
 
 impl Part {
     pub const ALL: [Self; PARTS] =
@@ -119,8 +127,8 @@ pub struct Drawn {
     pub rate: f64,
     pub latency: f64,
     pub tail: f64,
-    /// On the library's own costs.
-    pub overhead: f64,
+    /// On any time, for what the model lacks.
+    pub lacking: f64,
 }
 
 fn blend(loads: impl Iterator<Item = f64>) -> f64 {
@@ -132,59 +140,61 @@ impl Doubt {
         blend(self.loads.into_iter().chain([self.threads]))
     }
 
-    /// The job under parts that take `costs` times as long.
-    fn under(&self, costs: [f64; PARTS], tail: f64) -> Drawn {
+    /// The job under parts that take `costs` times as long, in a system that takes `lacking` times as long again.
+    fn under(&self, costs: [f64; PARTS], lacking: f64) -> Drawn {
         /// A queue that grows for ever has no latency. It counts as this many times longer.
         const OVERLOADED: f64 = 20.0;
         let service = self.shares.iter().zip(costs).map(|(share, cost)| share * cost).sum::<f64>();
         let service = if service > 0.0 { service } else { 1.0 };
         let loads = self.loads.iter().zip(costs).map(|(load, cost)| load * cost);
-        let (before, after) = (self.load(), blend(loads.chain([self.threads * service])));
+        let (before, after) = (self.load(), blend(loads.chain([self.threads * service])) * lacking);
         // No draw takes a job past a link.
         let capacity = (before / after).min((1.0 / self.loads[Part::Links as usize]).max(1.0));
         let has_slack = self.appetite.is_some() && before < 0.9;
+        // A job that has its data in time loses the rest to its library.
+        let with_data = |appetite: f64| appetite / (1.0 + (appetite - 1.0) * costs[Part::Library as usize]);
         let rate = match self.appetite {
             None => capacity,
-            Some(_) if self.is_minor => (1.0 / (self.threads * service)).min(1.0),
-            Some(_) if has_slack => (1.0 / after).min(1.0),
+            Some(appetite) if self.is_minor => with_data(appetite).min(1.0 / (self.threads * service * lacking)),
+            Some(appetite) if has_slack => with_data(appetite).min(1.0 / after),
             Some(appetite) => capacity.min(appetite),
         };
         let latency = match has_slack {
-            true => service * ((1.0 - before) / (1.0 - after).max(1e-3)).min(OVERLOADED),
+            true => service * lacking * ((1.0 - before) / (1.0 - after).max(1e-3)).min(OVERLOADED),
             false => 1.0 / capacity,
         };
-        Drawn { capacity, rate, latency, tail: latency * tail, overhead: costs[Part::Library as usize] }
+        Drawn { capacity, rate, latency, tail: latency, lacking }
     }
 
     pub fn draw(&self, number: usize) -> Drawn {
-        let deviate =
-            |column: usize, shift: usize| DEVIATES[column][(number + shift) % DRAWS] * SPREADS[column] * self.scale;
-        let lacking = deviate(LACKING, self.own_draws[0]);
+        let deviate = |column: usize, shift: usize| DEVIATES[column][(number + shift) % DRAWS] * SPREADS[column];
+        let skewed = |deviate: f64, if_faster: f64| if deviate < 0.0 { deviate * if_faster } else { deviate };
         let cost = |part: Part| match part {
-            // A link can lose to its data sheet, but not beat it by more than its overheads are doubted.
-            Part::Links => (deviate(part as usize, 0) + 0.2 * lacking).exp(),
             // A quote is a best case, so systems fall short of it more often than they pass it.
-            Part::Quote => {
-                let own = deviate(part as usize, self.own_draws[1]) + lacking;
-                (if own < 0.0 { own / 2.0 } else { own }).exp()
-            }
-            _ => (deviate(part as usize, 0) + lacking).exp(),
+            Part::Quote => (skewed(deviate(part as usize, self.own_draws[1]), 0.5) * self.scale).exp(),
+            _ => (deviate(part as usize, 0) * self.scale).exp(),
         };
-        self.under(Part::ALL.map(cost), deviate(TAIL, 0).exp())
+        let on_a_link = (self.loads[Part::Links as usize] / self.load()).powi(SHARPNESS);
+        let lacking = skewed(deviate(LACKING, self.own_draws[0]), LACKING_IF_FASTER)
+            * (1.0 - on_a_link * (1.0 - LACKING_ON_A_LINK));
+        let drawn = self.under(Part::ALL.map(cost), (lacking * self.scale).exp());
+        Drawn { tail: drawn.tail * (deviate(TAIL, 0) * self.scale.max(LEAST_TAIL_SCALE)).exp(), ..drawn }
     }
 
-    /// By how much of its spread each part moves the logarithm of the job's rate.
+    /// How far a usual error in each part of a healthy machine moves the logarithm of the job's rate.
     pub fn leverage(&self) -> [f64; PARTS] {
         Part::ALL.map(|part| {
-            let costs = Part::ALL.map(|other| if other == part { SPREADS[other as usize].exp() } else { 1.0 });
-            -self.under(costs, 1.0).capacity.ln() * self.scale
+            let cost = |other: Part| if other == part { HEALTHY_SPREADS[other as usize].exp() } else { 1.0 };
+            -self.under(Part::ALL.map(cost), 1.0).capacity.ln() * self.scale.min(1.0)
         })
     }
 
     /// The part whose doubt costs the job the most.
     pub fn widest(&self) -> Part {
         let loss = |part: &Part| {
-            let costs = Part::ALL.map(|other| if other == *part { (2.0 * SPREADS[other as usize]).exp() } else { 1.0 });
+            let costs = Part::ALL.map(|other| {
+                if other == *part { HEALTHY_SPREADS[other as usize].max(SPREADS[other as usize]).exp() } else { 1.0 }
+            });
             self.under(costs, 1.0).capacity
         };
         Part::ALL.into_iter().min_by(|a, b| loss(a).total_cmp(&loss(b))).unwrap_or(Part::Software)

@@ -32,6 +32,8 @@ pub struct JobEstimate {
 
 /// The most requests a second that a job's resources or threads allow.
 pub(super) struct Bound {
+    /// By its busiest resources, and by its requests in flight.
+    parts: [f64; 2],
     pub per_second: f64,
     /// A request's latency with the job running at the bound.
     pub cycle: Time,
@@ -46,6 +48,32 @@ pub fn estimate(scenario: &Scenario, path: Path) -> Result<Vec<JobEstimate>> {
 /// The same in half the time, with an infinite bound wherever the rate does not need one.
 pub fn estimate_unbounded(scenario: &Scenario, path: Path) -> Result<Vec<JobEstimate>> {
     solve(scenario, path, false)
+}
+
+/// From the bounds alone, which takes a few routes. That is enough where many GPUs load the storage evenly.
+pub fn estimate_by_bounds(scenario: &Scenario, path: Path) -> Result<Vec<JobEstimate>> {
+    const SAMPLED: usize = 3;
+    /// The two bounds blend as a norm of this order, for the knee between them.
+    const SHARPNESS: i32 = 4;
+    let scenario = &*sample_of(scenario)?;
+    let placements = placements(scenario)?;
+    let mut model = Model::new(scenario, &placements, path, scenario.spec.seed)?;
+    let of_job = |index: usize| {
+        let samples = model.spread_sample(index, SAMPLED, SAMPLED)?;
+        let (bound, job) = (model.bound(index, &samples), &model.jobs[index]);
+        let blend: f64 = bound.parts.iter().map(|rate| rate.powi(-SHARPNESS)).sum();
+        let scale = f64::from(job.placement.whole_gpus) / job.placement.gpus.len() as f64;
+        let per_second = blend.powf(-1.0 / f64::from(SHARPNESS)) * scale;
+        let gib_s = |per_second: f64| Rate(per_second * job.profile.typical.size.as_f64()).gib_s();
+        Ok(JobEstimate {
+            per_second,
+            gib_s: gib_s(per_second),
+            latency_us: f64::from(job.placement.whole_gpus) * f64::from(job.profile.in_flight.max(1)) / per_second
+                * 1e6,
+            bound_gib_s: gib_s(bound.per_second * scale),
+        })
+    };
+    (0..scenario.spec.job.len()).map(of_job).collect()
 }
 
 fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstimate>> {
@@ -75,7 +103,7 @@ fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstima
         let job = &model.jobs[index];
         let bound = match bounded || of_gpus.len() < job.placement.gpus.len() {
             true => model.bound(index, of_gpus),
-            false => Bound { per_second: f64::INFINITY, cycle: Time::ZERO, stages: 0.0 },
+            false => Bound { per_second: f64::INFINITY, parts: [f64::INFINITY; 2], cycle: Time::ZERO, stages: 0.0 },
         };
         let (gpus, size) = (job.placement.gpus.len() as f64, job.profile.typical.size.as_f64());
 
@@ -142,8 +170,9 @@ impl Model<'_> {
         }
         let job = &self.jobs[job];
         let in_flight = job.placement.gpus.len() as f64 * f64::from(job.profile.in_flight.max(1));
-        let per_second = family_bound(inventory, &demands).min(in_flight / unloaded.max(1e-12));
-        Bound { per_second, stages, cycle: Time::from_secs(in_flight / per_second) }
+        let parts = [family_bound(inventory, &demands), in_flight / unloaded.max(1e-12)];
+        let per_second = parts[0].min(parts[1]);
+        Bound { per_second, parts, stages, cycle: Time::from_secs(in_flight / per_second) }
     }
 }
 

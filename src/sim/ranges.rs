@@ -36,17 +36,13 @@ const FIGURES: [(&str, OfJob, Moved); 13] = [
     (
         "ttft_us_mean",
         |job| Some(job.outcome.ttft_us.as_ref()?.mean),
-        |time, drawn| time * drawn.latency.max(drawn.overhead.sqrt()),
+        |time, drawn| time * drawn.latency.max(drawn.lacking),
     ),
     ("ttft_us_p99", |job| Some(job.outcome.ttft_us.as_ref()?.p99), |time, drawn| time * drawn.tail),
 ];
 
-/// A job that has data in time still loses more or less to its library.
 fn utilisation(share: f64, drawn: &Drawn) -> f64 {
-    match drawn.rate {
-        1.0 => share / (share + (1.0 - share) * drawn.overhead),
-        rate => (share * rate).min(1.0),
-    }
+    (share * drawn.rate).min(1.0)
 }
 
 impl Run {

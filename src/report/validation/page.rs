@@ -100,7 +100,8 @@ pub fn validation_page(found: &Validation, picture: Option<&Path>) -> String {
             "Ranges",
             format!(
                 "Blind, each system is scored with a scale that was fitted to the others. Calibrated, each row is scored with \
-                 the scale of its system's other rows.\n\n{}",
+                 the scale of its system's other rows. The proportions of the spreads were chosen with all systems in view, \
+                 which flatters both.\n\n{}",
                 markdown(&tables::ranges(&found.ranges))
             ),
         ),

@@ -18,6 +18,9 @@ use crate::workload::Job;
 
 /// Before each round the closed form is corrected by simulating every run. These are each round's coordinate searches.
 const ROUNDS: [usize; 3] = [1, 2, 0];
+/// A cluster's runs take long, and its rows tell few parameters apart.
+const CLUSTER_ROUNDS: [usize; 2] = [1, 1];
+const MOST_FOR_A_CLUSTER: usize = 8;
 /// The first round keeps this many parameters too many, since those that stand in for each other look idle.
 const SPARE: usize = 4;
 /// So few rows often have several explanations, and are quick enough to search for a better one.
@@ -66,7 +69,6 @@ pub struct Problem {
     rows: Vec<(usize, f64)>,
     /// The corrections before any parameter has moved, which every fit starts with.
     first_corrections: Vec<f64>,
-    /// Its runs take long to simulate, so the closed form is corrected once less.
     is_cluster: bool,
 }
 
@@ -215,7 +217,10 @@ impl Problem {
 
     /// Fits at most `most` parameters to the rows that `sees` picks. Nothing else of the other rows is used.
     pub fn fit(&self, sees: &dyn Fn(usize) -> bool, most: usize) -> Fit {
-        self.fit_in_rounds(sees, most, &ROUNDS)
+        match self.is_cluster {
+            true => self.fit_in_rounds(sees, most.min(MOST_FOR_A_CLUSTER), &CLUSTER_ROUNDS),
+            false => self.fit_in_rounds(sees, most, &ROUNDS),
+        }
     }
 
     /// The loss of a quick fit to those rows.
@@ -232,11 +237,16 @@ impl Problem {
         let mut model = Corrected { problem: self, rows, seen, corrections: self.first_corrections.clone() };
         let mut position = self.start();
         for (round, searches) in rounds.iter().copied().enumerate() {
-            if round > 0 && (round == 1 || !self.is_cluster) {
+            if round > 0 {
                 model.corrections = self.corrections(&position, |run| model.seen[run]);
             }
             let solver = Solver::new(&model, &self.ranges, free.clone(), position).solve(searches);
-            position = if round == 0 && model.rows.len() <= FEW_ROWS { solver.reconsider() } else { solver }.position;
+            position = if round == 0 && model.rows.len() <= FEW_ROWS && !self.is_cluster {
+                solver.reconsider()
+            } else {
+                solver
+            }
+            .position;
             match round {
                 0 => self.prune(&model, &mut free, &mut position, most + SPARE, 0.0),
                 1 => self.prune(&model, &mut free, &mut position, most, USEFUL),

@@ -9,8 +9,8 @@ use crate::input::join_key;
 
 /// A few rows cannot show that a range may be narrower than this.
 const LEAST_SCALE: f64 = 0.15;
-/// A measurement is not exact either, so ranges are scaled to hold a little under nine in ten of them.
-pub const HELD: f64 = 0.87;
+/// Measurements are not exact, and some are of faulty machines, so ranges are scaled to hold under nine in ten of them.
+pub const HELD: f64 = 0.83;
 
 #[derive(Serialize)]
 pub struct Reach {

@@ -96,7 +96,9 @@ fn explain_reads_the_same_files() {
 }
 
 fn fio_job(name: &str, group: u32, msec: u32) -> String {
-    format!("{name}: (groupid={group}, jobs=1): err= 0: pid=1\n  read: IOPS=1024, BW=1024MiB/s (1074MB/s)(9GiB/{msec}msec)\n")
+    format!(
+        "{name}: (groupid={group}, jobs=1): err= 0: pid=1\n  read: IOPS=1024, BW=1024MiB/s (1074MB/s)(9GiB/{msec}msec)\n"
+    )
 }
 
 #[test]

@@ -37,7 +37,7 @@ impl Testbed {
         settings.extend(point.clients.filter(|_| !client.name.is_empty()).map(|count| (nodes.as_str(), count.into())));
         let mut job = self.job(keys);
         job.extend(Some(&client.name).filter(|name| !name.is_empty()).map(|name| ("gpus".to_owned(), json!(name))));
-        self.with_jobs(vec![job], path, &settings)
+        Ok(BenchmarkRun { is_large: true, ..self.with_jobs(vec![job], path, &settings)? })
     }
 
     /// A load is timed by itself, as each rank reading its own share.

@@ -160,7 +160,15 @@ impl Testbed {
         for (key, value) in [("job", Json::Object(all)), ("paths", json!([path.word()]))].iter().chain(settings) {
             document.set_node(key, Item::from_json(value, &Default::default()))?;
         }
-        Ok(BenchmarkRun { document, path, measured, latency: run::Latency::Request, op: None, has_tail: false })
+        Ok(BenchmarkRun {
+            document,
+            path,
+            measured,
+            latency: run::Latency::Request,
+            op: None,
+            has_tail: false,
+            is_large: false,
+        })
     }
 }
 

@@ -48,6 +48,8 @@ pub struct BenchmarkRun {
     pub(super) op: Option<Op>,
     /// Its percentiles matter.
     pub(super) has_tail: bool,
+    /// It is of a cluster or an application, whose whole closed form would take as long as its simulation.
+    pub(super) is_large: bool,
 }
 
 /// What the tool would print.
@@ -109,9 +111,13 @@ impl BenchmarkRun {
         self.document.check_on(["topology", "cufile"].iter().all(is_same).then_some(&bench.scenario))
     }
 
+    fn estimates(&self, scenario: &Scenario) -> Result<Vec<JobEstimate>> {
+        (if self.is_large { sim::estimate_by_bounds } else { sim::estimate_unbounded })(scenario, self.path)
+    }
+
     /// From the closed form of the run's checked document: quick, and rough where limits meet.
     pub fn estimate_of(&self, scenario: &Scenario) -> Result<Prediction> {
-        let estimates = sim::estimate_unbounded(scenario, self.path)?;
+        let estimates = self.estimates(scenario)?;
         let jobs = scenario.spec.job.iter().zip(&estimates).filter(|((name, _), _)| self.measured.contains(name));
         let share = |job: &Job| match (self.op, job.synthetic()) {
             (Some(Op::Read), Some(load)) => load.reads(),
@@ -132,7 +138,7 @@ impl BenchmarkRun {
         }
         let (warm_up, mut window) = self.steady_window(&scenario)?;
         if self.has_tail {
-            let all: f64 = sim::estimate_unbounded(&scenario, self.path)?.iter().map(|job| job.per_second).sum();
+            let all: f64 = self.estimates(&scenario)?.iter().map(|job| job.per_second).sum();
             window = window.max(Time::from_secs(TAIL_REQUESTS / all));
         }
         self.simulate_for(scenario, (warm_up, window))
@@ -153,7 +159,7 @@ impl BenchmarkRun {
 
     /// The warm-up, and the time to measure after it.
     pub(super) fn steady_window(&self, scenario: &Scenario) -> Result<(Time, Time)> {
-        let estimates = sim::estimate_unbounded(scenario, self.path)?;
+        let estimates = self.estimates(scenario)?;
         let cycle = estimates.iter().map(|job: &JobEstimate| job.latency_us / 1e6).fold(0.0, f64::max);
         let own = self.estimate_of(scenario)?;
         let time_for = |bytes: Bytes| bytes.as_f64() / Bytes::gib(1).as_f64() / own.gib_s;
