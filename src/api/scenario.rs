@@ -95,10 +95,10 @@ impl Scenario {
 
     /// Why a real machine differs from this one, as `gdssim explain --measured` says.
     pub fn diagnose(&self, measurements: &[impl AsRef<Path>]) -> Result<Report, Error> {
-        let Measurements { points, warnings, .. } = self.measurements(measurements)?;
-        let diagnosis = self.whole(explain::diagnose(&self.document, &points))?;
+        let measured = self.measurements(measurements)?;
+        let diagnosis = self.whole(explain::diagnose(&self.document, &measured))?;
         let json = json!({"format": FORMAT, "diagnosis": diagnosis});
-        Ok(Report { warnings, ..Report::new(&report::explain::diagnosis(&diagnosis), &json) })
+        Ok(Report { warnings: measured.warnings, ..Report::new(&report::explain::diagnosis(&diagnosis), &json) })
     }
 
     /// Fits it to measurements, as `gdssim calibrate` does. The report's `file` is the calibration.

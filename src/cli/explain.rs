@@ -44,7 +44,10 @@ pub fn run(args: &Args) -> Result<Status> {
     } else {
         let measurements = read_measurements(&Disk, &args.measured)?;
         measurements.warnings.iter().for_each(console::warn);
-        let diagnosis = diagnose(&document, &measurements.points)?;
+        if measurements.without_driver {
+            console::warn("the log says that cuFile ran in compatibility mode, so these runs did not use GDS");
+        }
+        let diagnosis = diagnose(&document, &measurements)?;
         match args.json {
             true => console::print_json(&serde_json::json!({"format": FORMAT, "diagnosis": diagnosis}))?,
             false => console::print(&words::diagnosis(&diagnosis))?,

@@ -227,13 +227,13 @@ fn handicap(slow: &Entry, fast: &Entry) -> String {
 /// What `job` loses to something other than the speed of its I/O.
 fn other_loss(slow: &Entry, job: &JobResult, fast: &Entry) -> Option<String> {
     let other = fast.job()?;
-    let is_notably_worse = |of: fn(&Outcome) -> Option<f64>| {
+    let is_worse = |of: fn(&Outcome) -> Option<f64>| {
         let worst = |entry: &Entry| entry.run.jobs.values().filter_map(|job| of(&job.outcome)).fold(0.0, f64::max);
-        worst(slow) > NOTABLE * worst(fast)
+        worst(slow) > 1.01 * worst(fast)
     };
     if job.outcome.goodput.is_some() {
-        let waits_more = is_notably_worse(|it| Some(1.0 - it.gpu_utilisation?));
-        return (!waits_more && !is_notably_worse(|it| it.checkpoint_lost_s))
+        let waits_more = is_worse(|it| Some(1.0 - it.gpu_utilisation?));
+        return (!waits_more && !is_worse(|it| it.checkpoint_lost_s))
             .then(|| "loses more to the intervals between its checkpoints and to failures".to_owned());
     }
     let hits = |job: &JobResult| job.outcome.tiers.values().map(|tier| tier.hit_ratio).sum::<f64>();

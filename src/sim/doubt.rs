@@ -36,7 +36,7 @@ const TAIL: usize = PARTS + 1;
 /// How far the logarithm of each part's speed lies from the model's on real systems, and then the same for what the
 /// model lacks and for the tail. These proportions were chosen with all validated systems in view, faulty ones too.
 /// Validation fits one scale for all of them.
-const SPREADS: [f64; PARTS + 2] = [0.02, 0.12, 0.7, 0.6, 0.1, 0.7, 0.28, 0.35];
+const SPREADS: [f64; PARTS + 2] = [0.02, 0.12, 0.7, 0.6, 0.1, 0.35, 0.28, 0.35];
 /// The share of what the model lacks that is left where a link binds, and on the fast side.
 const LACKING_ON_A_LINK: f64 = 0.25;
 const LACKING_IF_FASTER: f64 = 0.6;
@@ -151,8 +151,8 @@ impl Doubt {
         // No draw takes a job past a link.
         let capacity = (before / after).min((1.0 / self.loads[Part::Links as usize]).max(1.0));
         let has_slack = self.appetite.is_some() && before < 0.9;
-        // A job that has its data in time loses the rest to its library.
-        let with_data = |appetite: f64| appetite / (1.0 + (appetite - 1.0) * costs[Part::Library as usize]);
+        // A job that has its data in time loses the rest to its library's costs for each step, which are doubted twice as much.
+        let with_data = |appetite: f64| appetite / (1.0 + (appetite - 1.0) * costs[Part::Library as usize].powi(2));
         let rate = match self.appetite {
             None => capacity,
             Some(appetite) if self.is_minor => with_data(appetite).min(1.0 / (self.threads * service * lacking)),

@@ -108,7 +108,9 @@ fn basis(doubt: &Doubt, spec: &Job, job: &JobResult) -> String {
         (Part::Library, Some(Purpose::Checkpoint)) => {
             ("the library's speed", "mlpstorage checkpointing run --model llama3-8b".to_owned())
         }
-        (Part::Library, Some(Purpose::Training)) => ("the library's speed", "mlpstorage training run".to_owned()),
+        (Part::Library, Some(Purpose::Training)) => {
+            return "the library's costs for each step, which no calibration fits".to_owned();
+        }
         (Part::Library, _) => ("the library's speed", "the time of one such load".to_owned()),
     };
     format!("{what}; calibrate with {command}")

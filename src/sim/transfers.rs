@@ -12,7 +12,7 @@ const MOST_LISTED: usize = 12;
 
 pub fn of(model: &mut Model, job: usize) -> Result<Vec<Transfer>> {
     model.router.restart(model.scenario.spec.seed);
-    let mut transfers = Vec::new();
+    let mut transfers: Vec<Transfer> = Vec::new();
     if let Some(route) = model.sample(job, 0, 1)?.first() {
         for stage in &route.stages {
             let Step::Move { hops, .. } = &stage.step else { continue };
@@ -44,7 +44,10 @@ pub fn of(model: &mut Model, job: usize) -> Result<Vec<Transfer>> {
                 via,
             };
             if transfers.len() < MOST_LISTED && !transfers.contains(&transfer) {
-                transfers.push(transfer);
+                // The pieces of one move stand together.
+                let alike =
+                    transfers.iter().rposition(|it| (&it.stage, &it.mover) == (&transfer.stage, &transfer.mover));
+                transfers.insert(alike.map_or(transfers.len(), |last| last + 1), transfer);
             }
         }
     }

@@ -9,7 +9,7 @@ use crate::study::explain::{Cause, Diagnosis, Finding};
 const MOST_CAUSES: usize = 4;
 
 pub fn diagnosis(diagnosis: &Diagnosis) -> String {
-    let best = diagnosis.causes.iter().find(|cause| cause.explains && diagnosis.finding != Finding::AsPredicted);
+    let best = diagnosis.causes.first().filter(|cause| cause.explains && diagnosis.finding != Finding::AsPredicted);
     let mut table =
         Table::new(["Run", "measured GiB/s", "predicted"].into_iter().chain(best.map(|_| "with the likeliest cause")));
     for (index, run) in diagnosis.runs.iter().enumerate() {

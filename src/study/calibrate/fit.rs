@@ -18,7 +18,7 @@ use crate::workload::Job;
 
 /// Before each round the closed form is corrected by simulating every run. These are each round's coordinate searches.
 const ROUNDS: [usize; 3] = [1, 2, 0];
-/// A cluster's runs take long, and its rows tell few parameters apart.
+/// A cluster's runs take long, and a few of them tell few parameters apart.
 const CLUSTER_ROUNDS: [usize; 2] = [1, 1];
 const MOST_FOR_A_CLUSTER: usize = 8;
 /// The first round keeps this many parameters too many, since those that stand in for each other look idle.
@@ -217,7 +217,7 @@ impl Problem {
 
     /// Fits at most `most` parameters to the rows that `sees` picks. Nothing else of the other rows is used.
     pub fn fit(&self, sees: &dyn Fn(usize) -> bool, most: usize) -> Fit {
-        match self.is_cluster {
+        match self.is_cluster && self.rows.len() <= FEW_ROWS {
             true => self.fit_in_rounds(sees, most.min(MOST_FOR_A_CLUSTER), &CLUSTER_ROUNDS),
             false => self.fit_in_rounds(sees, most, &ROUNDS),
         }

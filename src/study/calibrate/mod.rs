@@ -166,7 +166,8 @@ impl Calibration {
                 self.rows.len()
             ));
         }
-        if self.cross_validated.median > POOR {
+        // A save that is left out of the fit says nothing of a load.
+        if self.cross_validated.median > POOR && self.rows.len() > 2 {
             doubts.push(format!(
                 "the fit is poor, with a median error of {:.0}%: the description may not match the machine, or the \
                  runs may come from several set-ups; `gdssim explain --measured` looks for the cause",

@@ -12,16 +12,18 @@ use crate::formats::points::Point;
 use crate::input::{Error, Result};
 use crate::scenario::{Document, Scenario};
 use crate::study::calibrate::benchmark::{BenchmarkRun, Conventions, Prediction, Testbed};
-use crate::study::calibrate::describe;
 use crate::study::calibrate::folds::distinct_runs;
+use crate::study::calibrate::{Measurements, describe};
 use crate::study::sweep::{all_cores, in_parallel};
 
+/// More rows are sampled evenly.
 const MOST_ROWS: usize = 2000;
 /// The share of machines that are assumed to be healthy, to be measured wrongly, and to have a tool that stops at some rate.
 const HEALTHY: f64 = 0.5;
 const TOO_GOOD: f64 = 0.003;
 const TOOL_CEILING: f64 = 0.01;
 const GDSIO_CEILING: f64 = 0.0003;
+const IF_THE_LOG_SAYS_SO: f64 = 1e4;
 /// So many of the likeliest causes are simulated, after the closed form has weighed all.
 const SIMULATED: usize = 4;
 /// A finding needs this probability, and may leave no row further off than this logarithm.
@@ -255,17 +257,14 @@ fn faults_of(document: &Document, point: &Point) -> Result<Vec<Fault>> {
     Ok(Involved { scenario, client, gpu, devices, storage }.faults())
 }
 
-pub fn diagnose(document: &Document, points: &[Point]) -> Result<Diagnosis> {
-    let points: Vec<_> = points.iter().filter(|point| point.gib_s.is_some_and(|gib_s| gib_s > 0.0)).collect();
+pub fn diagnose(document: &Document, measured: &Measurements) -> Result<Diagnosis> {
+    let points: Vec<_> = measured.points.iter().filter(|point| point.gib_s.is_some_and(|gib_s| gib_s > 0.0)).collect();
     if points.is_empty() {
         return Err(
             Error::new("the measurements hold no throughput").help("give gdsio's output, with its `IoType:` lines")
         );
     }
-    if points.len() > MOST_ROWS {
-        return Err(Error::new(format!("{} rows are more than the limit of {MOST_ROWS}", points.len()))
-            .help("give those of one machine and day"));
-    }
+    let points: Vec<_> = points.iter().copied().step_by(points.len().div_ceil(MOST_ROWS)).collect();
     let document = &document.variants()?[0].1;
     let simulated = predict(document, &[], &points, BenchmarkRun::simulate_of)?;
     let evidence = Evidence {
@@ -276,7 +275,10 @@ pub fn diagnose(document: &Document, points: &[Point]) -> Result<Diagnosis> {
             .map(|row| row.doubt.as_ref().map(|doubt| doubt.leverage()).unwrap_or_default())
             .collect(),
     };
-    let (faults, inquiry) = (faults_of(document, points[0])?, Inquiry { document, points, evidence });
+    let (mut faults, inquiry) = (faults_of(document, points[0])?, Inquiry { document, points, evidence });
+    for fault in faults.iter_mut().filter(|fault| fault.id == "compat" && measured.without_driver) {
+        fault.prior *= IF_THE_LOG_SAYS_SO;
+    }
     let mut healthy = inquiry.weighed(Cause::healthy(), &inquiry.evidence.healthy);
     let screened = inquiry.screen(&faults, &healthy)?;
     let unseen: Vec<&Fault> =
@@ -299,7 +301,7 @@ pub fn diagnose(document: &Document, points: &[Point]) -> Result<Diagnosis> {
     let finding = match (likeliest.explains, likeliest.id) {
         (true, "") if healthy.probability >= HEALTHY => Finding::AsPredicted,
         (true, id) if likeliest.probability >= SURE && (has_enough || id == "too-good") => Finding::Explained,
-        (false, _) if has_enough => Finding::Unexplained,
+        (false, _) if has_enough && !causes.iter().any(|cause| cause.explains) => Finding::Unexplained,
         _ => Finding::CannotTellYet,
     };
     let suspects: Vec<(f64, &[String])> = match finding {

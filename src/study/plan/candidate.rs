@@ -88,7 +88,10 @@ impl Priced {
             inputs: inputs_of(document, scenario)?,
         };
         priced.bounds = priced.bounds_at(scenario, path, goals, 1.0)?;
-        priced.least_idle = idle_gpus(scenario, &priced.best_run(scenario, path, BOUND_SLACK)?);
+        // Money is counted with every server working, which this scenario may not show.
+        if !plan.server_down {
+            priced.least_idle = idle_gpus(scenario, &priced.best_run(scenario, path, BOUND_SLACK)?);
+        }
         Ok(priced)
     }
 

@@ -135,7 +135,11 @@ impl DesignSearch {
             choice: self.candidates[candidate].choice.clone(),
             cost: priced.cost,
             money: self.money(candidate)?,
-            goodput: measured.goodput,
+            goodput: if self.spec.gpu_hour.is_some() {
+                self.on_a_usual_day(candidate)?.goodput
+            } else {
+                measured.goodput
+            },
             checkpoints: measured.cycles.clone(),
             quoted_gb_s: priced.quoted_gb_s,
             bill: priced.bill.clone(),
