@@ -1,6 +1,7 @@
 //! Holds reduced runs to full ones, and large clusters and long horizons to their times. See docs/performance.md.
 //!
-//! `cargo bench --bench clusters` runs both parts; add `-- accuracy` or `-- speed` for one.
+//! `cargo bench --bench clusters` runs both parts; add `-- accuracy` or `-- speed` for one, and a word
+//! after `accuracy` for the clusters whose names hold it.
 
 mod varied;
 
@@ -35,7 +36,11 @@ fn report(work: &str, found: f64, most: f64, unit: &str) -> bool {
 
 fn accuracy() -> Result<bool> {
     let (mut mains, mut tails, mut reduced_count) = (Vec::new(), Vec::new(), 0);
+    let only = std::env::args().skip_while(|word| word != "accuracy").nth(1).filter(|word| !word.starts_with('-'));
     for (name, scenario) in varied::clusters() {
+        if only.as_ref().is_some_and(|only| !name.contains(only)) {
+            continue;
+        }
         let ((reduced, quick), (full, slow)) = (run(&scenario, "method", "auto")?, run(&scenario, "method", "full")?);
         let jobs = || full["jobs"].as_object().into_iter().flatten();
         let error = |job: &str, whole: &Value, key: &str| {

@@ -26,9 +26,10 @@ pub enum Part {
     RootComplex,
     Software,
     Library,
+    Memory,
 }
 
-const PARTS: usize = 6;
+const PARTS: usize = 7;
 /// The draws for what the model lacks, and for the tail of latency, follow those of the parts.
 const LACKING: usize = PARTS;
 const TAIL: usize = PARTS + 1;
@@ -36,18 +37,18 @@ const TAIL: usize = PARTS + 1;
 /// How far the logarithm of each part's speed lies from the model's on real systems, and then the same for what the
 /// model lacks and for the tail. These proportions were chosen with all validated systems in view, faulty ones too.
 /// Validation fits one scale for all of them.
-const SPREADS: [f64; PARTS + 2] = [0.02, 0.12, 0.7, 0.6, 0.1, 0.35, 0.28, 0.35];
+const SPREADS: [f64; PARTS + 2] = [0.02, 0.12, 0.7, 0.6, 0.1, 0.35, 0.2, 0.28, 0.35];
 /// The share of what the model lacks that is left where a link binds, and on the fast side.
 const LACKING_ON_A_LINK: f64 = 0.25;
 const LACKING_IF_FASTER: f64 = 0.6;
 /// A calibration knows the tail less well than the throughput that gives its scale.
 const LEAST_TAIL_SCALE: f64 = 0.7;
 /// The spreads of the parts on a machine that has no fault. They are assumed.
-const HEALTHY_SPREADS: [f64; PARTS] = [0.05, 0.15, 0.25, 0.35, 0.3, 0.35];
+const HEALTHY_SPREADS: [f64; PARTS] = [0.05, 0.15, 0.25, 0.35, 0.3, 0.35, 0.2];
 
 impl Part {
     pub const ALL: [Self; PARTS] =
-        [Self::Links, Self::Drives, Self::Quote, Self::RootComplex, Self::Software, Self::Library];
+        [Self::Links, Self::Drives, Self::Quote, Self::RootComplex, Self::Software, Self::Library, Self::Memory];
 
     /// None for a limit on requests in flight, which binds only through their latency.
     pub fn of_resource(kind: ResourceKind, of_appliance: bool) -> Option<Self> {
@@ -64,12 +65,10 @@ impl Part {
             Kind::Bandwidth | Kind::Opens | Kind::ClientLimit => Self::Quote,
             Kind::Commands if of_appliance => Self::Quote,
             Kind::Flash | Kind::Dies | Kind::Commands => Self::Drives,
-            Kind::Memory
-            | Kind::SocketLink
-            | Kind::PeerReads
-            | Kind::PeerWrites
-            | Kind::CrossReads
-            | Kind::CrossWrites => Self::RootComplex,
+            Kind::Memory => Self::Memory,
+            Kind::SocketLink | Kind::PeerReads | Kind::PeerWrites | Kind::CrossReads | Kind::CrossWrites => {
+                Self::RootComplex
+            }
             Kind::MainThread => Self::Library,
             Kind::Submitter => Self::Software,
             kind if kind.depth() >= Kind::Thread.depth() => Self::Software,
@@ -192,9 +191,7 @@ impl Doubt {
     /// The part whose doubt costs the job the most.
     pub fn widest(&self) -> Part {
         let loss = |part: &Part| {
-            let costs = Part::ALL.map(|other| {
-                if other == *part { HEALTHY_SPREADS[other as usize].max(SPREADS[other as usize]).exp() } else { 1.0 }
-            });
+            let costs = Part::ALL.map(|other| if other == *part { (2.0 * SPREADS[other as usize]).exp() } else { 1.0 });
             self.under(costs, 1.0).capacity
         };
         Part::ALL.into_iter().min_by(|a, b| loss(a).total_cmp(&loss(b))).unwrap_or(Part::Software)

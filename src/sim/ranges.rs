@@ -104,6 +104,7 @@ fn basis(doubt: &Doubt, spec: &Job, job: &JobResult) -> String {
             ("the storage's quote", format!("mpirun ior -F {flag} -e -t 1m -b 32g -o DIR/ior"))
         }
         (Part::RootComplex, _) => ("what the CPU passes", gdsio(32)),
+        (Part::Memory, _) => ("the speed of host memory", gdsio(32)),
         (Part::Software, _) => ("the costs of a request", gdsio(1)),
         (Part::Library, Some(Purpose::Checkpoint)) => {
             ("the library's speed", "mlpstorage checkpointing run --model llama3-8b".to_owned())

@@ -168,7 +168,10 @@ impl<'a> Search<'a> {
                 .then_some(GroupSample { count, capacity: 1.0 });
         };
         // A unit that is slower than a few requests would change their latency.
-        let least = if self.has_arrivals {
+        let least = if self.jobs.iter().any(|(job, _)| matches!(job.workload, Workload::KvCache(_))) {
+            // A reload is a burst that can fill a whole unit, and its uplinks.
+            1.0 / (1.0 + TOLERANCE)
+        } else if self.has_arrivals {
             0.5
         } else {
             (2.0 * unit.request_rate.0 / unit.read.0.min(unit.write.0)).min(0.125)

@@ -226,7 +226,8 @@ impl Cause {
             if form.detail.is_empty() { fault.title.to_owned() } else { format!("{} ({})", fault.title, form.detail) };
         let (set, log_prior) = (
             [&base.set[..], &form.assignments].concat(),
-            base.log_prior + (fault.prior / HEALTHY / fault.forms.len() as f64).ln(),
+            base.log_prior
+                + (fault.prior / HEALTHY * form.weight / fault.forms.iter().map(|it| it.weight).sum::<f64>()).ln(),
         );
         match base.id {
             "" => {

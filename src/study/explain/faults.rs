@@ -21,9 +21,14 @@ pub struct Fault {
     pub forms: Vec<Form>,
 }
 
+/// The weight of a fault's usual forms.
+const USUAL: f64 = 4.0;
+
 /// One degree or place of a fault.
 #[derive(Clone)]
 pub struct Form {
+    /// How likely it is, against the fault's other forms.
+    pub weight: f64,
     pub detail: String,
     pub assignments: Vec<String>,
 }
@@ -44,7 +49,7 @@ const SHARES: [f64; 4] = [0.6, 0.4, 0.25, 0.12];
 const LEAST_PEER_RATE: Rate = Rate(5e8);
 
 fn form(detail: impl Into<String>, assignments: Vec<String>) -> Form {
-    Form { detail: detail.into(), assignments }
+    Form { weight: 1.0, detail: detail.into(), assignments }
 }
 
 /// Links that carry a half, a quarter and an eighth as much. A lost generation and lost lanes look the same.
@@ -77,7 +82,8 @@ fn slow_drives(group: &Group, drives: &[DeviceId], which: &str) -> Vec<Form> {
         let spec = group.machine.drive(*drives.first()?);
         let rate = |key: &str| if key == "read" { spec.read } else { spec.write } * share;
         let rates = keys.iter().flat_map(|key| of_each(group, drives, key, rate(key).to_string()));
-        Some(form(format!("{which} {words} about {:.0}%", share * 100.0), rates.collect()))
+        let weight = if keys.len() > 1 { USUAL } else { 1.0 };
+        Some(Form { weight, ..form(format!("{which} {words} about {:.0}%", share * 100.0), rates.collect()) })
     };
     shortfalls().filter_map(at).collect()
 }
@@ -101,7 +107,10 @@ impl Involved<'_> {
                 [assignments, &each.concat()].concat(),
             )
         };
-        [form("", assignments.to_vec())].into_iter().chain([0.5, 0.25, 0.12, 0.06].map(lowered)).collect()
+        [Form { weight: USUAL, ..form("", assignments.to_vec()) }]
+            .into_iter()
+            .chain([0.5, 0.25, 0.12, 0.06].map(lowered))
+            .collect()
     }
 
     fn slow_links(&self) -> Vec<Form> {
@@ -244,7 +253,7 @@ impl Involved<'_> {
             ),
             fault(
                 "slow-drives",
-                0.06,
+                0.1,
                 "drives are slower than described",
                 "fio --direct=1 --rw=read --bs=1M --ioengine=libaio --iodepth=32 on each drive",
                 [slow_drives(client, &drives, "all"), one_drive].concat(),
