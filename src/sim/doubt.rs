@@ -37,7 +37,7 @@ const TAIL: usize = PARTS + 1;
 /// How far the logarithm of each part's speed lies from the model's on real systems, and then the same for what the
 /// model lacks and for the tail. These proportions were chosen with all validated systems in view, faulty ones too.
 /// Validation fits one scale for all of them.
-const SPREADS: [f64; PARTS + 2] = [0.02, 0.12, 0.7, 0.6, 0.1, 0.35, 0.2, 0.28, 0.35];
+const SPREADS: [f64; PARTS + 2] = [0.02, 0.12, 0.45, 0.6, 0.1, 0.35, 0.2, 0.28, 0.35];
 /// The share of what the model lacks that is left where a link binds, and on the fast side.
 const LACKING_ON_A_LINK: f64 = 0.25;
 const LACKING_IF_FASTER: f64 = 0.6;

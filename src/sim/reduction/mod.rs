@@ -55,7 +55,7 @@ pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
     let mut parts = Vec::new();
     if let Ok(sample) = &sample {
         if uplinks_differ(scenario, &run) {
-            return in_full("its leaves' uplinks are busy, and not all alike");
+            return in_full("its leaves' uplinks are busy, and not all alike at all times");
         }
         extrapolate(scenario, sample, &mut run);
         let nodes = |scenario: &Scenario| {
@@ -101,11 +101,12 @@ fn may_shorten(scenario: &Scenario) -> bool {
         && drives.all(|drive| drive.sustained_write.is_none() && drive.gc_every.is_none())
 }
 
-/// Whether the sample's uplinks matter, and cannot stand for those of hashed routes or of a half-empty leaf.
+/// Whether the sample's uplinks matter, and cannot stand for those of hashed routes, bursts or a half-empty leaf.
 fn uplinks_differ(scenario: &Scenario, run: &Run) -> bool {
-    /// Hashed routes begin to collide at this load.
+    /// Hashed routes, and the bursts of reloads, begin to collide at this load.
     const COLLIDING: f64 = 0.4;
     const FEW_EMPTY: f64 = 1.03;
+    let has_bursts = scenario.spec.job.values().any(|job| matches!(job.workload, Workload::KvCache(_)));
     let topology = &scenario.topology;
     topology.fabrics.iter().enumerate().any(|(index, fabric)| {
         let is_trunk = |kind: &str| [ResourceKind::Uplink, ResourceKind::Downlink].iter().any(|it| it.word() == kind);
@@ -114,7 +115,7 @@ fn uplinks_differ(scenario: &Scenario, run: &Run) -> bool {
         let busiest = trunks.map(|it| it.peak).fold(0.0, f64::max);
         let mut leaves =
             topology.groups.iter().filter_map(|it| Some(f64::from(it.count) / topology.members_per_leaf(it, index)?));
-        (busiest >= COLLIDING && fabric.spec.routing == FabricRouting::Hashed)
+        (busiest >= COLLIDING && (has_bursts || fabric.spec.routing == FabricRouting::Hashed))
             || (busiest >= SATURATED && leaves.any(|leaves| leaves > 1.0 && leaves.ceil() / leaves > FEW_EMPTY))
     })
 }
