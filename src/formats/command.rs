@@ -26,8 +26,12 @@ impl Command {
         // Word processors turn two hyphens into a dash.
         let text = text.replace(['\u{2013}', '\u{2014}'], "--");
         let words: Vec<&str> = text.split_whitespace().map(|word| word.trim_matches(['`', '"', '\''])).collect();
-        let runs =
-            |pair: &[&str]| pair[0].rsplit(['/', '$', '#', '>']).next() == Some(program) && pair[1].starts_with('-');
+        // elbencho also takes its paths first.
+        let takes_a_path = program == "elbencho" && words.iter().any(|word| word.starts_with('-'));
+        let runs = |pair: &[&str]| {
+            pair[0].rsplit(['/', '$', '#', '>']).next() == Some(program)
+                && (pair[1].starts_with('-') || (takes_a_path && pair[1].contains('/')))
+        };
         let start = words.windows(2).position(runs)? + 1;
         let ends = |word: &str| word.starts_with(['|', '>', '&', ';', '#']) || word.starts_with("2>");
         let mut words = words[start..].iter().take_while(|word| !ends(word)).peekable();

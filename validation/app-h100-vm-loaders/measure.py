@@ -59,7 +59,7 @@ def checkpoints(folder: Path) -> None:
             process.join()
 
 
-class Samples(Dataset[numpy.ndarray]):
+class Samples(Dataset[numpy.ndarray]):  # type: ignore[misc, unused-ignore]  # PyTorch need not be installed.
     """Reads a file for each sample, if it has one, and passes on a small array, as DLIO does."""
 
     def __init__(self, file: Path | None, count: int, passed: int) -> None:

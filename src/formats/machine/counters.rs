@@ -39,6 +39,8 @@ pub fn fallback_after(before: Option<Fact>, line: &str) -> Option<Fact> {
         Some(Fact::without_driver("cufile.log says that cuFile could not open it"))
     } else if line.contains("with compat mode enabled") {
         before.or_else(|| Some(Fact::fell_back("cufile.log shows files that fell back to POSIX")))
+    } else if line.contains("GPUDirect Storage not supported on current file") {
+        before.or_else(|| Some(Fact::fell_back("cufile.log shows files that cannot use GDS")))
     } else {
         before.filter(|_| !line.contains("nvfs_io_submit ") && !line.contains("gds path taken"))
     }

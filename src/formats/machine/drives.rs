@@ -18,7 +18,7 @@ const ORDER_NUMBERS: [(&str, &str); 7] = [
     ("MZWLO", "PM1743"),
 ];
 /// Words in the models of volumes that are reached over a network.
-const REMOTE_MODELS: [&str; 6] = ["Linux", "SPDK", "Elastic Block Store", "FlashArray", "ONTAP", "Lightbits"];
+const REMOTE_MODELS: [&str; 7] = ["Ceph", "Linux", "SPDK", "Elastic Block Store", "FlashArray", "ONTAP", "Lightbits"];
 
 /// The controller of a namespace or a partition: 3 for `/dev/nvme3n1p2`.
 pub fn controller(name: &str) -> Option<u64> {

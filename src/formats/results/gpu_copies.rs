@@ -1,5 +1,6 @@
 //! Matrices of copies to and between GPUs: nvbandwidth, and CUDA's p2pBandwidthLatencyTest.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Report, damaged, gib_s, row};
@@ -65,11 +66,15 @@ pub fn is_p2p_test(text: &str) -> bool {
 
 pub fn read_p2p_test(source: &Arc<Source>) -> Result<Report> {
     let (mut report, lines) = (Report::default(), Vec::from_iter(source.lines()));
+    let refusals: HashSet<&str> =
+        lines.iter().map(|line| line.text.trim()).filter(|it| it.contains("CANNOT")).collect();
     for (index, title) in lines.iter().map(|line| line.text).enumerate().filter(|(_, text)| is_p2p_title(text)) {
         let op = if title.contains("Reads") { "read" } else { "write" };
         let xfer = if title.contains("P2P=Enabled") { "P2P" } else { "STAGED" };
         // The diagonal is a GPU's own memory.
         for cell in matrix(&lines[index + 1..])?.iter().filter(|cell| cell.row != cell.column) {
+            let refusal = format!("Device={} CANNOT Access Peer Device={}", cell.row, cell.column);
+            let xfer = if refusals.contains(refusal.as_str()) { "STAGED" } else { xfer };
             let mut point = cell.between_gpus("p2pBandwidthLatencyTest", op, xfer);
             if title.contains("Latency") {
                 (point.gib_s, point.latency_us) = (None, Some(cell.value).filter(|latency| *latency > 0.0));

@@ -29,6 +29,14 @@ pub fn read(source: &Arc<Source>) -> Result<Report> {
         } else if is_header(line.text) {
             // Each title before it ends in a unit in brackets, but for the batch size.
             column = line.text.split("B/W (GB/Sec)").next().map(|before| before.matches(')').count() + 1);
+            if settings.get("storage_enable_direct") == Some(&"0")
+                && settings.get("backend").is_some_and(|name| ["POSIX", "GDS", "GDS_MT"].contains(name))
+            {
+                report
+                    .warnings
+                    .push(line.remark("left out: without --storage_enable_direct it measures the page cache"));
+                column = None;
+            }
             if !["backend", "op_type", "num_threads"].iter().all(|name| settings.contains_key(name)) {
                 report.warnings.push(line.remark("the configuration is missing; fill in `op`, `xfer` and `threads`"));
             }

@@ -8,7 +8,14 @@ use crate::formats::text::count;
 use crate::input::{Line, Result, Source};
 use crate::units::{Bytes, Rate};
 
-const SIGNS_OF_A_GPU: [&str; 4] = ["--use_cuda", "allocated gpu buffer", "initializing cuda", "--use_rocm"];
+const SIGNS_OF_A_GPU: [&str; 6] = [
+    "bytes of gpu buffer",
+    "rocm memory : on",
+    "--use_cuda",
+    "allocated gpu buffer",
+    "initializing cuda",
+    "--use_rocm",
+];
 
 pub fn detect(text: &str) -> bool {
     text.lines().any(|line| line.contains("#bytes") && line.contains("#iterations"))

@@ -26,6 +26,7 @@ pub fn headline(design: &Design) -> String {
         None => price(design.cost),
     };
     match design.verdict {
+        Verdict::Met if design.targets.is_empty() => format!("The cheapest design costs {cost}: {name}."),
         Verdict::Met => format!("The cheapest design that meets the targets costs {cost}: {name}."),
         Verdict::Undecided => format!("No design is sure to meet the targets. One that may costs {cost}: {name}."),
         Verdict::Missed => format!("No design meets the targets. The closest costs {cost}: {name}."),
@@ -154,7 +155,7 @@ pub fn others(found: &Cheapest) -> Table {
             other.targets.iter().filter(|check| check.verdict != Verdict::Met).map(wording::name).collect();
         let verdict =
             [wording::verdict(other.verdict), &doubts.join(", ")].join(if doubts.is_empty() { "" } else { ": " });
-        let margin = (other.model_error != found.design.model_error)
+        let margin = (other.model_error != found.design.model_error && !other.targets.is_empty())
             .then(|| format!(" (if {} slower)", percent(other.model_error)));
         table.row([
             wording::design(&other.choice),
@@ -192,7 +193,7 @@ pub fn method(answer: &Answer, design: &Design) -> Vec<Remark> {
         design.model_error_basis,
     );
     let notes = design.notes.iter().map(|note| ("Note: ", note.clone()));
-    [("Met means: ", text)].into_iter().chain(notes).collect()
+    [("Met means: ", text)].into_iter().filter(|_| !design.targets.is_empty()).chain(notes).collect()
 }
 
 fn most(answer: &Answer, key: &str, designs: &[Reach]) -> Vec<String> {

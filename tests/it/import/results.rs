@@ -117,3 +117,9 @@ fn rates_that_do_not_add_up_are_left_out() {
         assert!(output.stderr.contains(why) && !output.stdout.contains("fio,"), "{}", output.stderr);
     }
 }
+
+#[test]
+fn gpus_without_peer_access_copy_through_the_host() {
+    let refusals = "Device=0 CANNOT Access Peer Device=1\nDevice=1 CANNOT Access Peer Device=0\n";
+    assert_eq!(rows(&format!("{refusals}{}", text_of("p2p.txt")), &["xfer"]), ["STAGED"; 4]);
+}
