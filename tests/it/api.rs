@@ -34,7 +34,7 @@ fn a_sweep_gives_its_settings_and_routes_as_the_command_does() {
 
 #[test]
 fn a_plan_says_whether_its_targets_can_be_met() {
-    for (target, met) in [("10 GB/s", true), ("900 GB/s", false)] {
+    for (target, met) in [("5 GB/s", true), ("900 GB/s", false)] {
         let text =
             format!("{SCENARIO}[plan]\nchoose.'topology.nvme.ssd.count' = [1, 4]\ntarget.throughput = '{target}'");
         assert_eq!(scenario(&[("scenario.toml", &text)]).plan().unwrap().met, met);

@@ -70,22 +70,20 @@ fn of_each(group: &Group, devices: &[DeviceId], key: &str, value: impl Into<Valu
     devices.iter().map(|&id| set(group, &[machine[id].kind.word(), &machine[id].name, key], value.clone())).collect()
 }
 
-/// Each way in which storage can fall short: by which keys, in words, and to what share.
-fn shortfalls() -> impl Iterator<Item = (&'static [&'static str], &'static str, f64)> {
-    let ways: [(&[&str], &str); 3] =
-        [(&["read", "write"], "at"), (&["read"], "reading at"), (&["write"], "writing at")];
-    ways.into_iter().flat_map(|(keys, words)| SHARES.map(|share| (keys, words, share)))
+/// Each way in which storage that is described with these rates can fall short. `set` assigns one of them.
+fn shortfalls(which: &str, [read, write]: [Rate; 2], set: &dyn Fn(&str, String) -> Vec<String>) -> Vec<Form> {
+    let at = |[reads, writes]: [f64; 2]| {
+        let rates = [("read", read * reads), ("write", write * writes)].map(|(key, rate)| set(key, rate.to_string()));
+        let detail = format!("{which} at about {:.0}% for reads and {:.0}% for writes", reads * 100.0, writes * 100.0);
+        Form { weight: if reads == writes { USUAL } else { 1.0 }, ..form(detail, rates.concat()) }
+    };
+    let ways = |share: f64| [[share, share], [share, 1.0], [1.0, share], [share, 0.6 * share]];
+    SHARES.into_iter().flat_map(ways).map(at).collect()
 }
 
 fn slow_drives(group: &Group, drives: &[DeviceId], which: &str) -> Vec<Form> {
-    let at = |(keys, words, share): (&[&str], &str, f64)| {
-        let spec = group.machine.drive(*drives.first()?);
-        let rate = |key: &str| if key == "read" { spec.read } else { spec.write } * share;
-        let rates = keys.iter().flat_map(|key| of_each(group, drives, key, rate(key).to_string()));
-        let weight = if keys.len() > 1 { USUAL } else { 1.0 };
-        Some(Form { weight, ..form(format!("{which} {words} about {:.0}%", share * 100.0), rates.collect()) })
-    };
-    shortfalls().filter_map(at).collect()
+    let Some(spec) = drives.first().map(|&drive| group.machine.drive(drive)) else { return Vec::new() };
+    shortfalls(which, [spec.read, spec.write], &|key, rate| of_each(group, drives, key, rate))
 }
 
 impl Involved<'_> {
@@ -150,13 +148,8 @@ impl Involved<'_> {
             let few_cores = form("on two cores", vec![set(servers, &["software", "cores"], 2)]);
             return [slow_drives(servers, &servers.machine.drives, "its drives"), vec![few_cores]].concat();
         };
-        let at = |(keys, words, share): (&[&str], &str, f64)| {
-            let rate = |key: &str| if key == "read" { unit.read } else { unit.write } * share;
-            let rates =
-                keys.iter().map(|key| assign(&["topology", "appliance", &servers.name, key], rate(key).to_string()));
-            form(format!("{words} about {:.0}% of its quote", share * 100.0), rates.collect())
-        };
-        shortfalls().map(at).collect()
+        let set = |key: &str, rate: String| vec![assign(&["topology", "appliance", &servers.name, key], rate)];
+        shortfalls("its quote holds", [unit.read, unit.write], &set)
     }
 
     fn slow_network(&self) -> Vec<Form> {

@@ -49,8 +49,8 @@ fn a_blocking_checkpoint_costs_its_whole_time_and_goodput_adds_up() {
     for seconds in [outcome.checkpoint_s, outcome.checkpoint_lost_s, outcome.restore_s] {
         assert_close(seconds, 2.0, 0.005);
     }
-    // 18 s of each 20 are training. A failure costs 8 s to restart, 2 s to restore and 10 s of unsaved work.
-    assert_close(outcome.goodput, 0.9 * 0.8, 0.001);
+    // By Daly's formula, for a cycle of 20 s with 18 s of training, and 10 s to restart and restore.
+    assert_close(outcome.goodput, 18.0 / (100.0 * 0.1_f64.exp() * 0.2_f64.exp_m1()), 0.001);
     assert!(outcome.goodput_basis.unwrap().contains("a restore from it every 100 s"));
 }
 

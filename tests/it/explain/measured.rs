@@ -65,10 +65,8 @@ fn each_planted_fault_is_among_the_first_two_causes() {
         ("slow-drives", HEALTHY.replace("part = \"pm9a3\"", "part = \"pm9a3\", read = \"3 GB/s\", write = \"1 GB/s\"")),
     ] {
         let diagnosis = diagnosis(&sandbox, &log_of(&sandbox, &machine));
-        // These runs look the same with the IOMMU on as with ACS on.
-        let finding = if id == "acs" { "cannot-tell-yet" } else { "explained" };
         assert!(
-            diagnosis["finding"] == finding && first_two(&diagnosis).contains(&id),
+            diagnosis["finding"] == "explained" && first_two(&diagnosis).contains(&id),
             "{id}: {:?}",
             first_two(&diagnosis)
         );

@@ -20,7 +20,7 @@ fn every_system_predicts_every_variant_and_fits_at_most_16_values() {
     for folder in std::fs::read_dir(repository_file("validation")).unwrap().map(|entry| entry.unwrap().path()) {
         let Ok(points) = std::fs::read_to_string(folder.join("points.csv")) else { continue };
         // Clusters have other columns, and a test of their own.
-        if points.lines().next().unwrap().contains("workload") {
+        if !points.starts_with("variant,tool,op,") {
             continue;
         }
         let mut variants = BTreeSet::new();
@@ -116,7 +116,7 @@ fn errors_that_grow_and_stale_fits_fail_the_check() {
 fn every_cluster_predicts_its_first_row() {
     for folder in std::fs::read_dir(repository_file("validation")).unwrap().map(|entry| entry.unwrap().path()) {
         let points = std::fs::read_to_string(folder.join("points.csv")).unwrap_or_default();
-        if points.lines().next().is_some_and(|header| header.contains("workload")) {
+        if points.lines().next().is_some_and(|header| !header.starts_with("variant,tool,op,")) {
             let sandbox = Sandbox::new();
             sandbox.write("rows.csv", points.lines().take(2).collect::<Vec<_>>().join("\n"));
             let found = sandbox.json(&["validate", folder.to_str().unwrap(), "--points", "rows.csv"]);
