@@ -35,6 +35,10 @@ pub fn drives(survey: &Survey) -> (Vec<usize>, &'static str) {
     let make = |drive: usize| devices[drive].pci_id.as_ref().or(devices[drive].model.as_ref());
     let unlike =
         all.iter().map(|model| those(&|drive| make(drive) != make(*model))).min_by_key(Vec::len).unwrap_or_default();
+    // A replaced data drive often has another order number, but it is no smaller than the rest.
+    let usual = all.iter().find(|drive| !unlike.contains(drive)).and_then(|drive| devices[*drive].capacity);
+    let is_as_large = |drive: &usize| devices[*drive].capacity.zip(usual).is_some_and(|(own, usual)| own >= usual);
     let is_likely = unlike.len() <= MOST_BOOT_DRIVES && all.len() - unlike.len() >= LEAST_ARRAY;
+    let unlike = unlike.into_iter().filter(|drive| !is_as_large(drive)).collect();
     (if is_likely { unlike } else { Vec::new() }, "unlike the others, so assumed to be the system's; check: lsblk")
 }

@@ -121,5 +121,30 @@ fn rates_that_do_not_add_up_are_left_out() {
 #[test]
 fn gpus_without_peer_access_copy_through_the_host() {
     let refusals = "Device=0 CANNOT Access Peer Device=1\nDevice=1 CANNOT Access Peer Device=0\n";
-    assert_eq!(rows(&format!("{refusals}{}", text_of("p2p.txt")), &["xfer"]), ["STAGED"; 4]);
+    assert_eq!(rows(&format!("{refusals}{}", text_of("p2p.txt")), &["xfer"]), ["STAGED"; 6]);
+}
+
+#[test]
+fn elbencho_may_name_its_path_first() {
+    let path_first = text_of("elbencho.txt").replace(" /mnt/f", "").replace("elbencho ", "elbencho /mnt/f ");
+    let columns = ["op", "xfer", "threads", "io_kib"];
+    assert_eq!(rows(&path_first, &columns), rows(&text_of("elbencho.txt"), &columns));
+}
+
+#[test]
+fn perftest_shows_a_gpu_in_several_ways() {
+    for sign in ["Use ROCm memory : ON", "allocated 131072 bytes of GPU buffer at 0x1", "initializing CUDA"] {
+        let found = rows(&format!("{sign}\n{}", text_of("perftest.txt")), &["xfer"]);
+        assert_eq!(found, ["GPU_GPU", "HOST_HOST", "HOST_HOST"], "{sign}");
+    }
+}
+
+#[test]
+fn nixlbench_without_direct_is_not_taken_for_the_drives() {
+    let with_direct = |direct| {
+        format!("Storage enable direct (--storage_enable_direct=[0,1]) : {direct}\n{}", text_of("nixlbench.txt"))
+    };
+    assert_eq!(rows(&with_direct(1), &["op"]), ["write"]);
+    let output = Sandbox::new().write("input", with_direct(0)).run(&["import", "input"]);
+    assert!(!output.stdout.contains("nixlbench,") && output.stderr.contains("page cache"));
 }

@@ -47,6 +47,11 @@ fn logs_and_counters_decide_the_route() {
     let (stats, driver) = (text_of("gds-stats.txt"), text_of("nvidia-fs.txt"));
     for (evidence, wanted) in [
         (COMPATIBLE.to_owned(), "host-bounce"),
+        (
+            COMPATIBLE.replace("running in compatible mode", "GPUDirect Storage not supported on current file"),
+            "host-bounce",
+        ),
+        (driver.clone() + "Sparse Reads : n=0 io=0 holes=0 pages=0\n", "host-bounce"),
         (stats.replace("posix=500", "posix=0"), "direct"),
         (stats, "host-bounce"),
         (driver.replacen("n=0", "n=9", 1), "direct"),
@@ -83,6 +88,21 @@ fn only_the_drives_that_hold_data_count() {
     };
     assert_eq!(machine(&[&listed(&["A", "B", "B", "B", "B"])])["nvme"]["ssd"]["count"], 4);
     assert_eq!(machine(&[&listed(&["A", "B", "B"])])["nvme"]["ssd"]["count"], 3);
+}
+
+#[test]
+fn a_drive_of_another_model_is_the_systems_only_if_it_is_smaller() {
+    let with_fifth = |model: &str, size: &str| {
+        let row = |(number, (model, size))| {
+            format!("/dev/nvme{number}n1 S{number} {model} 1 0.00 B / {size} 512 B + 0 B F1\n")
+        };
+        let rows = [("MZQL27T6HBLA-00A07", "7.68 TB"); 4].into_iter().chain([(model, size)]).enumerate().map(row);
+        let imported = machine(&[&format!("Node SN Model Namespace Usage Format FW Rev\n{}", String::from_iter(rows))]);
+        imported["nvme"].as_object().unwrap().values().filter_map(|table| table["count"].as_u64()).sum::<u64>()
+    };
+    assert_eq!(with_fifth("MZQL27T6HBLA-00B7C", "7.68 TB"), 5);
+    assert_eq!(with_fifth("MZ1L21T9HCLS-00A07", "1.92 TB"), 4);
+    assert_eq!(with_fifth("Ceph bdev Controller", "9.00 TB"), 4);
 }
 
 #[test]
