@@ -64,9 +64,15 @@ class _Answer(_Saveable):
 class Results(_Answer):
     """A scenario's runs. They print as `gdssim run` prints them, and save as .txt, .json, .csv, .html, .svg or .png."""
 
-    def __init__(self, results: _core.Results) -> None:
+    def __init__(self, results: _core.Results, met: bool) -> None:
         super().__init__(results.render)
         self._results = results
+        self._met = met
+
+    @property
+    def met(self) -> bool:
+        """False if a target in the scenario's `[expect]` is missed."""
+        return self._met
 
     def plot(self, kind: str | None = None) -> Figure:
         """The picture that fits best, or a `kind`: paths, sweep, heat, latency, breakdown or time."""

@@ -34,7 +34,11 @@ def run(
     axes = {f"sweep.{json.dumps(key, ensure_ascii=False)}": values for key, values in (sweep or {}).items()}
     opened = _heard(open_scenario(scenario, {**(set or {}), **axes}))
     with listening(progress) as listener:
-        return Results(opened.run(listener))
+        results = opened.run(listener)
+    missed = opened.missed(results)
+    for miss in missed:
+        warnings.warn(f"expectation missed by {miss}", stacklevel=2)
+    return Results(results, met=not missed)
 
 
 def plan(scenario: ScenarioLike, set: Mapping[str, Any] | None = None, *, progress: Progress = True) -> Report:

@@ -65,6 +65,10 @@ mod _core {
             self.work(progress, gdssim::Scenario::run).map(Results)
         }
 
+        fn missed(&self, results: &Results) -> PyResult<Vec<String>> {
+            glue::missed_expectations(&self.0, &results.0).map_err(raised)
+        }
+
         fn plan(&self, progress: &Bound<PyAny>) -> PyResult<Report> {
             self.work(progress, gdssim::Scenario::plan).map(Report)
         }

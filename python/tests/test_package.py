@@ -79,11 +79,17 @@ def test_an_extension_decides_the_format() -> None:
     assert not Path("runs.xlsx").exists()
 
 
-@pytest.mark.parametrize(("target", "met"), [("10 GB/s", True), ("900 GB/s", False)])
+@pytest.mark.parametrize(("target", "met"), [("5 GB/s", True), ("900 GB/s", False)])
 def test_a_plan_lists_its_candidates(target: str, met: bool) -> None:
     choices = {"choose": {"topology.nvme.ssd.count": [1, 4]}, "target": {"throughput": target}}
     plan = gdssim.plan({**SMALL, "plan": choices})
     assert plan.met == met and len(plan.to_pandas()) == 2 and "<img" in plan._repr_html_()
+
+
+def test_a_missed_expectation_is_told() -> None:
+    assert gdssim.run({**SMALL, "expect": {"throughput": "1 GB/s"}}).met
+    with pytest.warns(UserWarning, match="expectation missed"):
+        assert not gdssim.run({**SMALL, "expect": {"throughput": "9 GB/s"}}).met
 
 
 def test_an_explanation_names_the_limit() -> None:

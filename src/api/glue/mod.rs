@@ -8,7 +8,7 @@ pub use built_in::{BuiltIn, built_ins, lesson_page};
 pub use controls::{Control, controls, missing_drives};
 #[cfg(feature = "cli")]
 pub use render::plot;
-pub use render::{render_report, render_results, scenario_toml, toml_of_json};
+pub use render::{missed_expectations, render_report, render_results, scenario_toml, toml_of_json};
 
 #[cfg(feature = "fs")]
 pub use crate::input::Disk;

@@ -7,6 +7,7 @@ use crate::input::{Error, Result};
 use crate::report::measured::Overlay;
 use crate::report::plot::{Format, Kind, Plotter};
 use crate::report::{csv, page, planning, terminal};
+use crate::study::plan::check_expectations;
 
 fn unknown(extension: &str, known: &str) -> Error {
     Error::new(format!("this cannot be saved as `.{extension}`")).help(format!("end the file's name in {known}"))
@@ -30,6 +31,11 @@ pub fn render_results(results: &Results, extension: &str) -> Result<Vec<u8>> {
         "svg" | "png" => draw(results, Kind::fitting(&results.0), extension)?,
         _ => return Err(unknown(extension, ".txt, .json, .csv, .html, .svg or .png")),
     })
+}
+
+/// Each target of the scenario's `[expect]` that its `results` miss, in the command's words.
+pub fn missed_expectations(scenario: &Scenario, results: &Results) -> Result<Vec<String>> {
+    Ok(planning::misses(&check_expectations(&scenario.document, &results.0.runs)?, &results.0.runs))
 }
 
 /// The picture that `--plot-kind` calls `kind`.
