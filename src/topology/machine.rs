@@ -37,6 +37,7 @@ pub struct Machine {
     pub devices: Vec<Device>,
     pub sockets: Vec<DeviceId>,
     pub gpus: Vec<DeviceId>,
+    /// Without the spare ones.
     pub drives: Vec<DeviceId>,
     pub nics: Vec<DeviceId>,
     pub platform: PlatformSpec,
@@ -89,7 +90,8 @@ impl Machine {
         machine.sockets = machine.add(expand("socket", &spec.socket, MAX_DEVICES)?, Kind::Socket, &mut places)?;
         machine.add(expand("switch", &spec.switch, MAX_DEVICES)?, Kind::Switch, &mut places)?;
         machine.gpus = machine.add(expand("gpu", &spec.gpu, MAX_DEVICES)?, Kind::Gpu, &mut places)?;
-        machine.drives = machine.add(expand("nvme", &spec.nvme, MAX_DEVICES)?, Kind::Nvme, &mut places)?;
+        let drives = machine.add(expand("nvme", &spec.nvme, MAX_DEVICES)?, Kind::Nvme, &mut places)?;
+        machine.drives = drives.into_iter().filter(|&drive| !machine.is_spare(drive)).collect();
         machine.nics = machine.add(expand("nic", &spec.nic, MAX_DEVICES)?, Kind::Nic, &mut places)?;
         if machine.sockets.is_empty() {
             return Err(spec

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::cluster::Topology;
-use super::device::{Device, DeviceId};
+use super::device::{Device, DeviceId, Kind};
 use super::group::Host;
 use super::machine::Machine;
 use super::members::number_in;
@@ -25,15 +25,22 @@ impl Machine {
         devices().map(|device| device.group.as_str()).chain(devices().map(|device| device.name.as_str())).collect()
     }
 
+    pub(super) fn is_spare(&self, id: DeviceId) -> bool {
+        matches!(&self[id].kind, Kind::Nvme(drive) if drive.spare)
+    }
+
     /// The devices of one `kind` that `names` stand for, each once; with no names, all of that kind.
     pub fn select(&self, names: &[Located<String>], kind: &str) -> Result<Vec<DeviceId>> {
-        let of_kind = |id: &DeviceId| self[*id].kind.word() == kind;
+        let of_kind = |id: &DeviceId| self[*id].kind.word() == kind && !self.is_spare(*id);
         if names.is_empty() {
             return Ok(self.ids().filter(of_kind).collect());
         }
         let mut chosen = IndexSet::new();
         for name in names {
             let found: Vec<_> = self.find(name).into_iter().filter(of_kind).collect();
+            if found.is_empty() && self.find(name).into_iter().any(|id| self.is_spare(id)) {
+                return Err(name.origin.error(format!("`{}` is a spare drive", name.value)).help("remove its `spare`"));
+            }
             if found.is_empty() {
                 let help = suggest(name, self.names(|device| device.kind.word() == kind));
                 return Err(name.origin.error(format!("there is no {kind} `{}`", name.value)).help(help));

@@ -14,7 +14,7 @@ pub fn is_network_volume(device: &Device) -> bool {
         || device.model.as_ref().is_some_and(|model| model.contains(" EBS "))
 }
 
-/// The drives to leave out, and why. At least one drive always stays.
+/// The spare drives, and why. At least one drive always stays.
 pub fn drives(survey: &Survey) -> (Vec<usize>, &'static str) {
     let devices = &survey.devices;
     let all = Vec::from_iter(
@@ -39,6 +39,11 @@ pub fn drives(survey: &Survey) -> (Vec<usize>, &'static str) {
     let usual = all.iter().find(|drive| !unlike.contains(drive)).and_then(|drive| devices[*drive].capacity);
     let is_as_large = |drive: &usize| devices[*drive].capacity.zip(usual).is_some_and(|(own, usual)| own >= usual);
     let is_likely = unlike.len() <= MOST_BOOT_DRIVES && all.len() - unlike.len() >= LEAST_ARRAY;
-    let unlike = unlike.into_iter().filter(|drive| !is_as_large(drive)).collect();
+    // A place on a GPU's switch is too dear for a boot drive.
+    let top_switch =
+        |device: usize| std::iter::successors(devices[device].parent, |above| devices[*above].parent).last();
+    let of_gpus = Vec::from_iter((0..devices.len()).filter(|at| devices[*at].kind == Kind::Gpu).filter_map(top_switch));
+    let is_beside_a_gpu = |drive: &usize| top_switch(*drive).is_some_and(|switch| of_gpus.contains(&switch));
+    let unlike = unlike.into_iter().filter(|drive| !is_as_large(drive) && !is_beside_a_gpu(drive)).collect();
     (if is_likely { unlike } else { Vec::new() }, "unlike the others, so assumed to be the system's; check: lsblk")
 }

@@ -16,7 +16,9 @@ use crate::input::Result;
 use crate::units::Pcie;
 
 const SHOWS_SOCKETS: &str = "lstopo --of xml";
-const GROUPS: [(Kind, &str); 4] = [(Kind::Switch, "sw"), (Kind::Gpu, "gpu"), (Kind::Nvme, "ssd"), (Kind::Nic, "nic")];
+const SPARE: &str = "spare";
+const GROUPS: [(Kind, &str); 5] =
+    [(Kind::Switch, "sw"), (Kind::Gpu, "gpu"), (Kind::Nvme, "ssd"), (Kind::Nic, "nic"), (Kind::Nvme, SPARE)];
 /// Places in [`GROUPS`].
 const GPUS: usize = 1;
 const NICS: usize = 3;
@@ -30,7 +32,7 @@ pub struct Tables<'a> {
     names: Vec<String>,
     members: Vec<Vec<usize>>,
     defaults: Vec<Defaults>,
-    /// Which drives are left out, and why.
+    /// Which drives are spare, and why.
     spare: Option<String>,
 }
 
@@ -41,7 +43,8 @@ impl<'a> Tables<'a> {
         let (spare, why) = spare::drives(survey);
         let members = GROUPS.map(|(kind, group)| {
             let mut members = of_kind(devices, kind);
-            members.retain(|member| !is_network_volume(&devices[*member]) && !spare.contains(member));
+            members
+                .retain(|member| !is_network_volume(&devices[*member]) && spare.contains(member) == (group == SPARE));
             members.iter().enumerate().for_each(|(number, member)| names[*member] = format!("{group}{number}"));
             members
         });
@@ -51,7 +54,7 @@ impl<'a> Tables<'a> {
         };
         let spare = (!spare.is_empty()).then(|| {
             let names = Vec::from_iter(spare.iter().filter_map(name)).join(", ");
-            format!("left out the drives at {names}: {why}")
+            format!("the drives at {names} are marked as spare, and no storage uses them: {why}")
         });
         Self { survey, places, must_run, names, members: members.into(), defaults, spare }
     }
@@ -62,10 +65,9 @@ impl<'a> Tables<'a> {
 
     /// The kinds that a run needs and the files do not show, each with why.
     fn missing(&self) -> impl Iterator<Item = (Kind, &'static str, String)> {
-        let needed = GROUPS
-            .iter()
-            .zip(&self.members)
-            .filter(|((kind, _), members)| members.is_empty() && matches!(kind, Kind::Gpu | Kind::Nvme));
+        let needed = GROUPS.iter().zip(&self.members).filter(|((kind, group), members)| {
+            members.is_empty() && *group != SPARE && matches!(kind, Kind::Gpu | Kind::Nvme)
+        });
         needed.map(|(&(kind, group), _)| {
             let what = if kind == Kind::Gpu { "GPUs" } else { "drives" };
             let shown = if self.survey.blind_to.contains(&kind) { "cannot show" } else { "show no local" };
@@ -95,13 +97,9 @@ impl<'a> Tables<'a> {
             page.gap();
             members.iter().filter_map(|member| self.caption(*member)).for_each(|caption| page.comment(&caption));
             let entries: Vec<Vec<Entry>> = members.iter().map(|member| self.entries(*member)).collect();
-            write_group(
-                page,
-                table_of(kind),
-                group,
-                vec![Entry::new("count", members.len()), self.parents(members)],
-                &entries,
-            );
+            let mut shared = vec![Entry::new("count", members.len()), self.parents(members)];
+            shared.extend((group == SPARE).then(|| Entry::new(SPARE, true)));
+            write_group(page, table_of(kind), group, shared, &entries);
         }
         if self.survey.devices.iter().any(is_network_volume) {
             page.gap();

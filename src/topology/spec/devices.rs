@@ -136,6 +136,8 @@ settings! {
         bridge: Option<u32>;
         /// As for a switch.
         numa: Option<u32>;
+        /// It holds no data of the jobs, as a boot drive does not, so no storage uses it.
+        spare: bool;
         /// The PCIe link, as trained.
         link: Pcie = "gen4 x4", Assumed("a Gen4 data-centre drive");
         /// Sequential read bandwidth.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{import, text_of};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, assert_close, number};
 
 const COMPATIBLE: &str = " 01-02-2026 10:00:00:5 [pid=1 tid=1] NOTICE  cufio-drv:1 running in compatible mode\n";
 
@@ -98,11 +98,22 @@ fn a_drive_of_another_model_is_the_systems_only_if_it_is_smaller() {
         };
         let rows = [("MZQL27T6HBLA-00A07", "7.68 TB"); 4].into_iter().chain([(model, size)]).enumerate().map(row);
         let imported = machine(&[&format!("Node SN Model Namespace Usage Format FW Rev\n{}", String::from_iter(rows))]);
-        imported["nvme"].as_object().unwrap().values().filter_map(|table| table["count"].as_u64()).sum::<u64>()
+        imported["nvme"]["ssd"]["count"].clone()
     };
     assert_eq!(with_fifth("MZQL27T6HBLA-00B7C", "7.68 TB"), 5);
     assert_eq!(with_fifth("MZ1L21T9HCLS-00A07", "1.92 TB"), 4);
     assert_eq!(with_fifth("Ceph bdev Controller", "9.00 TB"), 4);
+}
+
+#[test]
+fn a_spare_drive_is_in_the_machine_but_in_no_storage() {
+    assert_eq!(machine(&[&text_of("drives.txt")])["nvme"]["spare"]["spare"], true);
+    let sandbox = Sandbox::new();
+    let drives = "nvme.ssd.read = '4 GB/s'\nnvme.boot = { read = '1 GB/s', spare = true }";
+    sandbox.write("s.toml", format!("paths = 'gds'\njob.load.threads = 32\n[topology]\ngpu.gpu = {{}}\n{drives}"));
+    assert_close(number(&sandbox.json(&["run", "s.toml"]), "runs.0.jobs.load.gib_s"), 4e9 / f64::from(1 << 30), 0.01);
+    let named = sandbox.run(&["run", "s.toml", "--set", "storage.local.drives=boot"]);
+    assert!(named.stderr.contains("`boot` is a spare drive"), "{}", named.stderr);
 }
 
 #[test]
