@@ -1,13 +1,16 @@
 //! Which of the values that a scenario left unsaid its answer depends on.
 
-use crate::sim::results::RunMethod;
 use serde::Serialize;
 
 use super::ExplainedJob;
 use crate::input::settings::Basis;
 use crate::input::{Result, Unit};
 use crate::scenario::Parameter;
-use crate::sim::{self, results::Assumption};
+use crate::sim::{
+    self,
+    results::{Assumption, RunMethod},
+};
+use crate::study::sweep::{all_cores, in_parallel};
 use crate::units::Pcie;
 
 /// How much worse a value is tried: one with a source or a maker's rating, and one that is assumed or fitted elsewhere.
@@ -47,8 +50,10 @@ fn worsened(parameter: &Parameter) -> Option<String> {
 /// Screens every assumption in closed form, and simulates the likeliest. The most telling comes first.
 pub(super) fn probe(subject: &ExplainedJob) -> Result<Vec<Dependence>> {
     let job = subject.scenario.spec.job.get_index_of(subject.job).unwrap_or_default();
+    let is_large = subject.run.method == RunMethod::Reduced;
+    let closed_form = if is_large { sim::estimate_by_bounds } else { sim::estimate };
     let estimate = |assignments: &[String]| -> Result<f64> {
-        Ok(sim::estimate(&subject.document.with(assignments)?.check()?, subject.path)?[job].gib_s)
+        Ok(closed_form(&subject.document.with(assignments)?.check()?, subject.path)?[job].gib_s)
     };
     let base = estimate(&[])?;
     let parameters = subject.scenario.parameters();
@@ -58,9 +63,11 @@ pub(super) fn probe(subject: &ExplainedJob) -> Result<Vec<Dependence>> {
         let gain = estimate(&assignment).ok()? / base - 1.0;
         (gain < -MATTERS / 4.0).then(|| (assignment, Dependence { assumption: assumption.clone(), tried, gain }))
     };
-    let mut screened: Vec<_> = subject.run.assumptions.iter().filter_map(screen).collect();
+    let assumptions = &subject.run.assumptions;
+    let screened = in_parallel(assumptions.len(), all_cores(), |index| Ok(screen(&assumptions[index])))?;
+    let mut screened: Vec<_> = screened.into_iter().flatten().collect();
     screened.sort_by(|(_, a), (_, b)| a.gain.total_cmp(&b.gain));
-    screened.truncate(if subject.run.method == RunMethod::Reduced { MOST_OF_LARGE } else { MOST_SIMULATED });
+    screened.truncate(if is_large { MOST_OF_LARGE } else { MOST_SIMULATED });
     let values = subject.simulate(&screened.iter().map(|(assignment, _)| assignment.as_slice()).collect::<Vec<_>>())?;
     let simulated = screened
         .into_iter()
