@@ -32,14 +32,18 @@ impl Lanes {
             end = end.max(*free_at);
         };
         if pieces.placing == Placing::Scattered {
-            (0..count).for_each(|_| add(&mut self.free_at[jitter.below(lanes)]));
+            for _ in 0..count {
+                add(&mut self.free_at[jitter.below(lanes)]);
+            }
             return end;
         }
         let mut first = if pieces.placing == Placing::InTurn { self.next } else { jitter.below(lanes) };
         let mut left = count;
         while left > 0 {
             let run = left.min(lanes - first);
-            self.free_at[first..first + run].iter_mut().for_each(&mut add);
+            for free_at in &mut self.free_at[first..first + run] {
+                add(free_at);
+            }
             (first, left) = (if first + run == lanes { 0 } else { first + run }, left - run);
         }
         if pieces.placing == Placing::InTurn {

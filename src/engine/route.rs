@@ -119,36 +119,43 @@ impl Route {
     /// The most links that one move crosses at once. A longer way is stored and forwarded.
     pub const MAX_HOPS: u32 = u64::BITS;
 
+    #[inline]
     pub fn clear(&mut self) {
         self.stages.clear();
         self.hops.clear();
         (self.claimed, self.sealed) = (0, 0);
     }
 
+    #[inline]
     fn push(&mut self, label: impl Into<Label>, step: Step) {
         self.stages.push(Stage { step, label: label.into() });
     }
 
+    #[inline]
     pub fn wait(&mut self, label: impl Into<Label>, time: Time, spread: f32) {
         if time > Time::ZERO {
             self.push(label, Step::Wait { time, spread });
         }
     }
 
+    #[inline]
     pub fn occupy(&mut self, label: impl Into<Label>, pool: PoolId, time: Time) {
         self.occupy_about(label, pool, time, 0.0);
     }
 
+    #[inline]
     pub fn occupy_about(&mut self, label: impl Into<Label>, pool: PoolId, time: Time, spread: f32) {
         if time > Time::ZERO {
             self.push(label, Step::Use { pool, time, spread });
         }
     }
 
+    #[inline]
     pub fn spread(&mut self, label: impl Into<Label>, pool: PoolId, pieces: Pieces) {
         self.push(label, Step::Spread { pool, pieces });
     }
 
+    #[inline]
     pub fn take(&mut self, label: impl Into<Label>, pool: PoolId, tokens: u32) {
         self.push(label, Step::Take { pool, tokens });
     }
@@ -173,6 +180,7 @@ impl Route {
         true
     }
 
+    #[inline]
     pub fn give(&mut self, pool: PoolId, tokens: u32) {
         self.push(Label::default(), Step::Give { pool, tokens });
     }
@@ -191,16 +199,19 @@ impl Route {
         }
     }
 
+    #[inline]
     pub fn fork(&mut self, window: u32) -> Open {
         self.push(Label::default(), Step::Fork { len: 0, window: window.max(1) });
         Open(self.stages.len() - 1)
     }
 
+    #[inline]
     pub fn branch(&mut self) -> Open {
         self.push(Label::default(), Step::Branch { len: 0 });
         Open(self.stages.len() - 1)
     }
 
+    #[inline]
     pub fn end(&mut self, Open(at): Open) {
         let inside = (self.stages.len() - at - 1) as u32;
         self.sealed = self.stages.len();
@@ -210,6 +221,7 @@ impl Route {
     }
 
     /// The stages of the branch that opens at `stage`. In a fork, a stage outside any branch is a branch of its own.
+    #[inline]
     pub fn branch_at(&self, stage: u32) -> Range<u32> {
         match self.stages[stage as usize].step {
             Step::Branch { len } => stage + 1..stage + 1 + len,
@@ -227,6 +239,7 @@ impl Route {
         })
     }
 
+    #[inline]
     pub fn hops_of(&self, hops: &Range<u32>) -> &[Hop] {
         &self.hops[hops.start as usize..hops.end as usize]
     }

@@ -53,22 +53,23 @@ impl World {
             self.free_others.push(id);
             return Some(Event::Timer { tag: task.tag });
         }
+        let mut end = self.agenda.now;
         if task.next < task.end {
             let route = &routes[task.root as usize];
-            self.run(id, route)?;
+            end = self.run(id, route)?;
         }
         let task = &self.tasks[id as usize];
         if task.parent != NONE {
-            self.end_branch(id, &routes[task.root as usize]);
+            self.end_branch(id, end, &routes[task.root as usize]);
             return None;
         }
         self.free_roots.push(id);
         Some(Event::Finished { tag: task.tag })
     }
 
-    /// Runs stages, and returns `None` if the task has to wait before its last one is over.
+    /// Runs stages, and says when the last is over, unless the task has to wait to be woken.
     #[inline]
-    fn run(&mut self, id: u32, route: &Route) -> Option<()> {
+    fn run(&mut self, id: u32, route: &Route) -> Option<Time> {
         let task = &mut self.tasks[id as usize];
         // How the stage at `next` was left, which counts for that stage alone.
         let mut state = std::mem::replace(&mut task.state, State::Running);
@@ -112,13 +113,20 @@ impl World {
             }
             (next, state) = (next + 1, State::Running);
         }
-        if at == now {
-            return Some(());
+        if at == now || (next as usize == stages.len() && self.may_end_early(id)) {
+            return Some(at);
         }
         let task = &mut self.tasks[id as usize];
         task.next = next;
         self.agenda.ring_by(at, &mut task.armed, Alarm::Task(id));
         None
+    }
+
+    /// A lane that has no further branch to run needs no timer of its own: its fork only has to know when it ends.
+    #[inline]
+    fn may_end_early(&self, id: u32) -> bool {
+        let fork = self.tasks.get(self.tasks[id as usize].parent as usize);
+        fork.is_some_and(|fork| fork.next == fork.fork_end)
     }
 
     #[inline(never)]
@@ -184,8 +192,11 @@ impl World {
             return Some(());
         }
         let task = &mut self.tasks[id as usize];
-        (task.next, task.fork_end, task.lanes) = (stage + 1, stage + 1 + len, 0);
+        (task.next, task.fork_end, task.lanes, task.floor) = (stage + 1, stage + 1 + len, 0, Time::ZERO);
         let (root, traced) = (task.root, task.traced);
+        if traced {
+            self.trails[id as usize].fork();
+        }
         while self.tasks[id as usize].lanes < window
             && let Some((next, end)) = self.claim_branch(id, route)
         {
@@ -206,8 +217,8 @@ impl World {
         Some((branch.start, branch.end))
     }
 
-    /// Gives a lane the next branch, or ends it. The last lane to end was the fork's critical path.
-    fn end_branch(&mut self, lane: u32, route: &Route) {
+    /// Gives a lane the next branch, or ends it at `end`. The last lane to end was the fork's critical path.
+    fn end_branch(&mut self, lane: u32, end: Time, route: &Route) {
         let id = self.tasks[lane as usize].parent;
         if let Some(stages) = self.claim_branch(id, route) {
             let task = &mut self.tasks[lane as usize];
@@ -216,16 +227,17 @@ impl World {
         }
         self.free_others.push(lane);
         let task = &mut self.tasks[id as usize];
-        task.lanes -= 1;
-        if task.lanes > 0 {
-            return;
-        }
-        self.agenda.ready.push_front(id);
         if task.traced
+            && end >= task.floor
             && let Ok([trail, critical]) = self.trails.get_disjoint_mut([id as usize, lane as usize])
         {
-            trail.spans.append(&mut critical.spans);
-            trail.reached = critical.reached;
+            trail.follow(critical);
+        }
+        (task.lanes, task.floor) = (task.lanes - 1, task.floor.max(end));
+        match task.lanes {
+            0 if task.floor > self.agenda.now => self.agenda.ring_by(task.floor, &mut task.armed, Alarm::Task(id)),
+            0 => self.agenda.ready.push_front(id),
+            _ => {}
         }
     }
 }

@@ -22,7 +22,8 @@ pub struct Task {
     pub tag: u64,
     /// When its timer rings, or never.
     pub armed: Time,
-    /// The chunk in flight arrives no sooner than this, for its ceiling and the links that it had to itself.
+    /// The chunk in flight arrives no sooner than this, for its ceiling and the links that it had to itself. While
+    /// a fork is open, it is the latest end of a lane so far.
     pub floor: Time,
     /// The floor for its ceiling alone, and the bytes of the move that are still to be sent.
     pub ceiling: Time,
@@ -74,13 +75,26 @@ impl Task {
 #[derive(Default)]
 pub struct Trail {
     pub spans: Vec<Span>,
-    pub reached: Time,
+    reached: Time,
+    /// How many of the spans came before the open fork.
+    before_fork: usize,
 }
 
 impl Trail {
     pub fn begin(&mut self, at: Time) {
         self.spans.clear();
         self.reached = at;
+    }
+
+    pub fn fork(&mut self) {
+        self.before_fork = self.spans.len();
+    }
+
+    /// Takes a lane's spans for those of the open fork.
+    pub fn follow(&mut self, lane: &mut Self) {
+        self.spans.truncate(self.before_fork);
+        self.spans.append(&mut lane.spans);
+        self.reached = lane.reached;
     }
 
     /// Puts the time up to `end` down to one stage.

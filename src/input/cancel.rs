@@ -15,6 +15,7 @@ impl Cancel {
         self.0.store(true, Ordering::Relaxed);
     }
 
+    #[inline]
     pub(crate) fn check(&self) -> Result<()> {
         if self.0.load(Ordering::Relaxed) { Err(Error::cancelled()) } else { Ok(()) }
     }

@@ -53,6 +53,7 @@ pub struct RouteBuilder<'a, 't> {
 }
 
 impl<'a, 't> RouteBuilder<'a, 't> {
+    #[inline]
     pub(super) fn new(
         topology: &'t Topology,
         job: &'a Job<'t>,
@@ -88,11 +89,13 @@ impl<'a, 't> RouteBuilder<'a, 't> {
         }
     }
 
+    #[inline]
     pub fn is_down(&self, link: LinkId) -> bool {
         self.state.down.get(link.0 as usize).is_some_and(|&failures| failures > 0)
     }
 
     /// Counts up from 0.
+    #[inline]
     pub fn turn(&mut self, among: RoundRobin) -> usize {
         let turn = &mut self.state.turns[among.0];
         *turn = turn.wrapping_add(1);
@@ -100,15 +103,18 @@ impl<'a, 't> RouteBuilder<'a, 't> {
     }
 
     /// The number of the request's file among those of all jobs.
+    #[inline]
     pub fn object(&self) -> u64 {
         self.job.first_object + u64::from(self.request.file)
     }
 
     /// This client's own pool in a job's row of them.
+    #[inline]
     pub fn own(&self, first: PoolId) -> PoolId {
         PoolId(first.0 + self.request.gpu)
     }
 
+    #[inline]
     pub fn spins_on(&self, node: NodeRef) -> bool {
         self.holds_core && node.host == self.node.host
     }
@@ -165,6 +171,7 @@ impl<'a, 't> RouteBuilder<'a, 't> {
     }
 
     /// Holds a token of `pool`, if there is such a pool, through the stages that `inside` writes.
+    #[inline]
     pub fn holding(&mut self, pool: impl Into<Option<PoolId>>, kind: StageKind, inside: impl FnOnce(&mut Self)) {
         let Some(pool) = pool.into() else { return inside(self) };
         self.route.take(kind, pool, 1);
@@ -183,6 +190,7 @@ impl<'a, 't> RouteBuilder<'a, 't> {
     }
 
     /// Writes the stages of each item, to run at most `window` at a time.
+    #[inline]
     pub fn fork_join<T>(
         &mut self,
         window: u32,

@@ -21,23 +21,28 @@ impl<'t> NodeRef<'t> {
         Self { host, group, machine: &group.machine, first_link: links.0, first_pool: pools.0 }
     }
 
+    #[inline]
     pub fn own(&self, local: LinkId) -> LinkId {
         LinkId(self.first_link + local.0)
     }
 
+    #[inline]
     pub fn link(&self, device: impl Into<Option<DeviceId>>, kind: ResourceKind) -> LinkId {
         self.own(self.machine.wiring.link(device, kind))
     }
 
+    #[inline]
     pub fn pool(&self, device: impl Into<Option<DeviceId>>, kind: ResourceKind) -> PoolId {
         PoolId(self.first_pool + self.machine.wiring.pool(device, kind).0)
     }
 
+    #[inline]
     pub fn cores(&self) -> PoolId {
         self.pool(None, ResourceKind::Cores)
     }
 
     /// Adds the hops of a DMA inside this node to the route's next transfer.
+    #[inline]
     pub fn cross(&self, route: &mut Route, from: DeviceId, to: DeviceId, dma: Dma) {
         let hops = &self.machine.leg(from, to, dma).hops;
         route.hops.extend(hops.iter().map(|hop| Hop { link: self.own(hop.link), ..*hop }));
@@ -45,6 +50,7 @@ impl<'t> NodeRef<'t> {
 }
 
 /// A hop on a link that does not tell its ports apart.
+#[inline]
 pub fn plain_hop(link: LinkId, weight: f32) -> Hop {
     Hop { link, port: 0, weight }
 }
@@ -88,6 +94,7 @@ pub struct BufferPlace<'t> {
 }
 
 impl BufferPlace<'_> {
+    #[inline]
     pub fn is_gpu(&self) -> bool {
         self.memory != self.socket
     }

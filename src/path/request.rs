@@ -77,25 +77,30 @@ pub struct Extent {
 
 impl Extent {
     /// Consecutive pieces of at most `grain`, the first of which ends `phase` early.
+    #[inline]
     fn cut(self, grain: Bytes, phase: u64) -> impl ExactSizeIterator<Item = Extent> {
-        let count = (self.size.0 + phase).div_ceil(grain.0).max(1);
+        let span = self.size.0 + phase;
+        let count = if span <= grain.0 { 1 } else { span.div_ceil(grain.0) };
         (0..count as usize).map(move |index| {
-            let [start, end] =
-                [index, index + 1].map(|edge| (edge as u64 * grain.0).saturating_sub(phase).min(self.size.0));
+            let edge = |index: usize| (index as u64 * grain.0).saturating_sub(phase).min(self.size.0);
+            let (start, end) = (edge(index), edge(index + 1));
             Extent { offset: self.offset + Bytes(start), size: Bytes(end - start) }
         })
     }
 
+    #[inline]
     pub fn pieces(self, grain: Bytes) -> impl ExactSizeIterator<Item = Extent> {
         self.cut(grain, 0)
     }
 
     /// Pieces that end at the file's multiples of `grain`.
+    #[inline]
     pub fn aligned_pieces(self, grain: Bytes) -> impl ExactSizeIterator<Item = Extent> {
         self.cut(grain, self.offset.0 % grain.0)
     }
 
     /// The whole blocks of `grain` that it touches.
+    #[inline]
     pub fn widened(self, grain: Bytes) -> Self {
         let start = self.offset.0 - self.offset.0 % grain.0;
         Self { offset: Bytes(start), size: Bytes((self.offset.0 + self.size.0).next_multiple_of(grain.0) - start) }

@@ -23,6 +23,7 @@ pub struct Breakdown {
 
 impl Breakdown {
     /// The number of I/Os that the next one stands for, or 0 if it is not to be traced.
+    #[inline]
     pub fn next_weight(&mut self) -> u32 {
         if self.skip > 0 {
             self.skip -= 1;

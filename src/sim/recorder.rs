@@ -109,6 +109,7 @@ pub struct Recorder {
 }
 
 /// The share of `start..end` that lies in `from..to`.
+#[inline]
 fn overlap(start: Time, end: Time, from: Time, to: Time) -> f64 {
     if start >= from && end <= to {
         1.0
@@ -149,7 +150,7 @@ impl Recorder {
         if flow.steps.len() <= last as usize {
             flow.steps.resize(last as usize + 1, Work::default());
         }
-        for step in first..=last {
+        for step in first..last + 1 {
             let from = Time(step * window.step.0);
             flow.steps[step as usize].add(work, overlap(io.started, now, from, from + window.step));
         }

@@ -3,8 +3,8 @@
 //! A vertex stands for the same port on every node of a group, or for a row of leaves, so the graph does not grow with
 //! the cluster. A route is the ways up from its two ends, for the members that the nodes' numbers pick.
 
-use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::EdgeRef;
+use petgraph::Direction;
+use petgraph::graph::{DiGraph, Edge, NodeIndex};
 
 use super::fabric::{Fabric, check_oversubscription};
 use super::group::{Group, Host, Port};
@@ -167,17 +167,22 @@ impl Cabling {
         Ok(())
     }
 
+    #[inline]
+    fn cable_from(&self, vertex: NodeIndex) -> Option<&Edge<Cable>> {
+        Some(&self.0.raw_edges()[self.0.first_edge(vertex, Direction::Outgoing)?.index()])
+    }
+
     /// The row of switches that `from` is cabled to, and which of them node number `node` reaches.
     #[inline]
     fn switch_above(&self, from: NodeIndex, node: u32) -> Option<(NodeIndex, u32)> {
-        let cable = self.0.edges(from).next()?;
-        let Cable::Access { stride, offset, per_switch } = *cable.weight() else { return None };
+        let cable = self.cable_from(from)?;
+        let Cable::Access { stride, offset, per_switch } = cable.weight else { return None };
         Some((cable.target(), (node * stride + offset) / per_switch))
     }
 
     #[inline]
     fn trunk(&self, row: NodeIndex, leaf: u32) -> Option<(LinkId, LinkId, u32)> {
-        let Cable::Trunk { up, down, lanes } = *self.0.edges(row).next()?.weight() else { return None };
+        let Cable::Trunk { up, down, lanes } = self.cable_from(row)?.weight else { return None };
         Some((LinkId(up.0 + leaf * lanes), LinkId(down.0 + leaf * lanes), lanes))
     }
 

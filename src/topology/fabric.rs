@@ -60,11 +60,13 @@ impl Fabric {
     }
 
     /// The time in the switches, one way.
+    #[inline]
     pub fn latency(&self, from_leaf: u32, to_leaf: u32) -> Time {
         Time(self.spec.latency.0.saturating_mul(if from_leaf == to_leaf { 1 } else { 3 }))
     }
 
     /// Bytes on the wire for each byte of a message.
+    #[inline]
     pub fn wire_weight(&self, message: Bytes) -> f32 {
         let overhead = self.spec.packet_overhead.0;
         1.0 + message.0.div_ceil(self.spec.mtu.0).saturating_mul(overhead) as f32 / message.0.max(1) as f32

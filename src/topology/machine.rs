@@ -56,6 +56,7 @@ pub struct Machine {
 macro_rules! spec_of {
     ($($method:ident: $variant:ident($spec:ty);)*) => {$(
         /// The table of a device that is known to be of this kind.
+        #[inline]
         pub fn $method(&self, id: DeviceId) -> &$spec {
             match &self[id].kind {
                 Kind::$variant(spec) => spec,
@@ -67,6 +68,7 @@ macro_rules! spec_of {
 
 impl std::ops::Index<DeviceId> for Machine {
     type Output = Device;
+    #[inline]
     fn index(&self, id: DeviceId) -> &Device {
         &self.devices[id.0]
     }
@@ -235,6 +237,7 @@ impl Machine {
         self.sockets_of[id.0]
     }
 
+    #[inline]
     pub fn is_socket(&self, id: DeviceId) -> bool {
         self.socket_of(id) == id
     }
@@ -245,6 +248,7 @@ impl Machine {
     }
 
     /// The most that cuFile hands to the driver at once.
+    #[inline]
     pub fn cufile_chunk(&self) -> Bytes {
         let usual = if self.software.cuda.is_some_and(|cuda| cuda >= CUDA_SMALL_CHUNKS) { 1024 } else { 16_384 };
         Bytes::kib(self.cufile.max_direct_io_size_kb.as_deref().copied().unwrap_or(usual))

@@ -146,10 +146,12 @@ impl Wiring {
     }
 
     /// A link of a device or, with `None`, of the node itself.
+    #[inline]
     pub fn link(&self, device: impl Into<Option<DeviceId>>, kind: ResourceKind) -> LinkId {
         LinkId(self.id(device.into(), kind))
     }
 
+    #[inline]
     pub fn pool(&self, device: impl Into<Option<DeviceId>>, kind: ResourceKind) -> PoolId {
         PoolId(self.id(device.into(), kind))
     }

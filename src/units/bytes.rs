@@ -11,6 +11,7 @@ pub struct Bytes(pub u64);
 impl Bytes {
     pub const ZERO: Self = Self(0);
 
+    #[inline]
     pub const fn kib(count: u64) -> Self {
         Self(count << 10)
     }
@@ -23,6 +24,7 @@ impl Bytes {
         Self(count << 30)
     }
 
+    #[inline]
     pub fn as_f64(self) -> f64 {
         self.0 as f64
     }
@@ -32,6 +34,7 @@ impl Bytes {
         Some(self.to_string()).filter(|short| short.parse() == Ok(self)).unwrap_or_else(|| format!("{} B", self.0))
     }
 
+    #[inline]
     pub fn is_multiple_of(self, grain: Self) -> bool {
         self.0.is_multiple_of(grain.0)
     }
@@ -75,12 +78,14 @@ impl fmt::Display for Bytes {
 
 impl std::ops::Add for Bytes {
     type Output = Self;
+    #[inline]
     fn add(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
     }
 }
 
 impl std::ops::AddAssign for Bytes {
+    #[inline]
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
     }
@@ -89,6 +94,7 @@ impl std::ops::AddAssign for Bytes {
 /// Stops at zero.
 impl std::ops::Sub for Bytes {
     type Output = Self;
+    #[inline]
     fn sub(self, other: Self) -> Self {
         Self(self.0.saturating_sub(other.0))
     }
@@ -96,6 +102,7 @@ impl std::ops::Sub for Bytes {
 
 impl std::ops::Mul<u64> for Bytes {
     type Output = Self;
+    #[inline]
     fn mul(self, count: u64) -> Self {
         Self(self.0.saturating_mul(count))
     }

@@ -31,14 +31,17 @@ impl Time {
         Self(count.saturating_mul(1_000_000_000_000))
     }
 
+    #[inline]
     pub fn from_secs(seconds: f64) -> Self {
         Self((seconds * 1e12 + 0.5) as u64)
     }
 
+    #[inline]
     pub fn as_secs(self) -> f64 {
         self.0 as f64 / 1e12
     }
 
+    #[inline]
     pub fn as_micros(self) -> f64 {
         self.0 as f64 / 1e6
     }
@@ -82,12 +85,14 @@ impl fmt::Display for Time {
 
 impl std::ops::Add for Time {
     type Output = Self;
+    #[inline]
     fn add(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
     }
 }
 
 impl std::ops::AddAssign for Time {
+    #[inline]
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
     }
@@ -95,6 +100,7 @@ impl std::ops::AddAssign for Time {
 
 impl std::ops::Sub for Time {
     type Output = Self;
+    #[inline]
     fn sub(self, other: Self) -> Self {
         Self(self.0.saturating_sub(other.0))
     }
@@ -102,6 +108,7 @@ impl std::ops::Sub for Time {
 
 impl std::ops::Mul<f64> for Time {
     type Output = Self;
+    #[inline]
     fn mul(self, factor: f64) -> Self {
         Self((self.0 as f64 * factor) as u64)
     }

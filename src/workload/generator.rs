@@ -39,6 +39,7 @@ pub struct Context {
 }
 
 impl Context {
+    #[inline]
     pub(super) fn issue(&mut self, request: Request, tag: u32) {
         self.issue_since(self.now, request, tag);
     }

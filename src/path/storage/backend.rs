@@ -136,11 +136,13 @@ impl Storage {
             .unwrap_or(software.readahead)
     }
 
+    #[inline]
     pub fn in_memory(&self) -> bool {
         self.spec.filesystem == FileSystem::Tmpfs
     }
 
     /// Whether the files are in the client's memory, and not on a server's RAM disk.
+    #[inline]
     pub fn in_own_memory(&self) -> bool {
         self.in_memory() && self.remote.is_none()
     }

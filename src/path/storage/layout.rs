@@ -24,6 +24,7 @@ pub enum FileUse {
 const EXTENT: Bytes = Bytes::mib(1);
 
 impl<'t> RouteBuilder<'_, 't> {
+    #[inline]
     pub fn storage(&self) -> &'t Storage {
         self.job.profile.storage.expect("a job without peers has storage")
     }

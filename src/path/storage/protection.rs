@@ -33,11 +33,13 @@ impl Protection {
         })
     }
 
+    #[inline]
     pub fn data_chunks(self) -> usize {
         self.data
     }
 
     /// Bytes stored for each byte written.
+    #[inline]
     pub fn amplification(self) -> f64 {
         (self.data + self.parity) as f64 / self.data as f64
     }

@@ -13,7 +13,7 @@ use crate::units::{Bytes, Op, PerSecond, Rate, Time};
 
 impl<'t> RouteBuilder<'_, 't> {
     /// A black box: its quoted figures already hold all that happens inside, the protocol's work included.
-    pub fn enter_appliance(&mut self, rpc: Rpc, unit: &ApplianceSpec) {
+    pub fn enter_appliance(&mut self, rpc: &Rpc, unit: &ApplianceSpec) {
         let node = rpc.server.node;
         let amplification = self.storage().amplification_on(Some(unit));
         let (iops, weight) = match rpc.op {
@@ -31,7 +31,7 @@ impl<'t> RouteBuilder<'_, 't> {
     }
 
     /// The server's cores, cache and drives.
-    pub fn serve(&mut self, rpc: Rpc<'t>) {
+    pub fn serve(&mut self, rpc: &Rpc<'t>) {
         let (protocol, targets) = (&rpc.remote.protocol, &rpc.remote.targets);
         if !protocol.offload || rpc.tcp {
             let per_byte = protocol.server_rate.map_or(Time::ZERO, |rate| rate.time_for(rpc.size));
@@ -60,18 +60,18 @@ impl<'t> RouteBuilder<'_, 't> {
         };
         self.in_order(rpc.op, storage_side, |builder| {
             if rpc.tcp {
-                builder.tcp_stack(rpc.server, rpc.size);
+                builder.tcp_stack(&rpc.server, rpc.size);
             }
         });
     }
 
     /// Reads or writes a target's drive. Another server's part crosses the network once more.
-    fn store_on(&mut self, rpc: Rpc<'t>, target: Target, size: Bytes) {
+    fn store_on(&mut self, rpc: &Rpc<'t>, target: Target, size: Bytes) {
         let node = self.job.servers[target.server as usize].node;
         if node.host != rpc.server.node.host {
-            let other = self.server_end(rpc.remote, target);
-            self.route.wait(StageKind::NetworkLatency, self.one_way(rpc.server, other) * 2.0, 0.0);
-            let (from, to) = if rpc.op == Op::Write { (rpc.server, other) } else { (other, rpc.server) };
+            let other = &self.server_end(rpc.remote, target);
+            self.route.wait(StageKind::NetworkLatency, self.one_way(&rpc.server, other) * 2.0, 0.0);
+            let (from, to) = if rpc.op == Op::Write { (&rpc.server, other) } else { (other, &rpc.server) };
             self.send(from, to, size, Rate::UNLIMITED);
             if rpc.remote.protocol.gathers {
                 self.work(node, StageKind::Server, rpc.remote.protocol.server_cost);

@@ -13,6 +13,7 @@ pub struct Endpoint<'t> {
     pub port: &'t Port,
     /// A GPU or a socket. An appliance shows neither.
     pub memory: Option<DeviceId>,
+    attachment: Attachment,
 }
 
 impl Endpoint<'_> {
@@ -33,22 +34,18 @@ impl<'t> RouteBuilder<'_, 't> {
         if !self.state.down.is_empty() && !works(&port) {
             port = nics.ports.iter().copied().find(works).unwrap_or(port);
         }
-        Endpoint { node, port, memory }
-    }
-
-    fn attachments(&self, from: Endpoint, to: Endpoint) -> [Attachment; 2] {
-        [from, to].map(|end| self.topology.cabling.attachment(end.port, end.node.host.index))
+        Endpoint { node, port, memory, attachment: self.topology.cabling.attachment(port, node.host.index) }
     }
 
     /// The flight of a small packet from NIC to NIC.
-    pub fn one_way(&self, from: Endpoint, to: Endpoint) -> Time {
-        let [start, end] = self.attachments(from, to);
+    pub fn one_way(&self, from: &Endpoint, to: &Endpoint) -> Time {
+        let (start, end) = (from.attachment, to.attachment);
         from.port.latency + self.topology.fabrics[start.fabric].latency(start.leaf, end.leaf) + to.port.latency
     }
 
     /// The sending NIC reads the payload and the receiving NIC writes it, whoever asked for the transfer.
-    pub fn send(&mut self, from: Endpoint, to: Endpoint, size: Bytes, ceiling: Rate) {
-        let [start, end] = self.attachments(from, to);
+    pub fn send(&mut self, from: &Endpoint, to: &Endpoint, size: Bytes, ceiling: Rate) {
+        let (start, end) = (from.attachment, to.attachment);
         let weight = self.topology.fabrics[start.fabric].wire_weight(size);
         if let Some((nic, memory)) = from.inside() {
             from.node.cross(self.route, memory, nic, Dma::Pull);
@@ -56,7 +53,7 @@ impl<'t> RouteBuilder<'_, 't> {
         self.route.hops.push(plain_hop(from.node.link(from.port.nic, ResourceKind::PortOut), weight));
         if let Some(spine) = start.crossing(end, || self.state.flow_hash(from.address() << 32 | to.address(), self.now))
         {
-            self.route.hops.extend(spine.map(|link| plain_hop(link, weight)));
+            self.route.hops.extend(spine.iter().map(|&link| plain_hop(link, weight)));
         }
         self.route.hops.push(plain_hop(to.node.link(to.port.nic, ResourceKind::PortIn), weight));
         if let Some((nic, memory)) = to.inside() {
@@ -68,14 +65,14 @@ impl<'t> RouteBuilder<'_, 't> {
     }
 
     /// What the DMAs at both ends add before the first byte lands.
-    pub fn dma_latency(from: Endpoint, to: Endpoint) -> Time {
+    pub fn dma_latency(from: &Endpoint, to: &Endpoint) -> Time {
         let out = from.inside().map(|(nic, memory)| from.node.machine.leg(memory, nic, Dma::Pull).latency);
         let into = to.inside().map(|(nic, memory)| to.node.machine.leg(nic, memory, Dma::Push).latency);
         out.unwrap_or_default() + into.unwrap_or_default()
     }
 
     /// The kernel's TCP stack at one end: the protocol's work, and the copy between socket buffer and application.
-    pub fn tcp_stack(&mut self, end: Endpoint, size: Bytes) {
+    pub fn tcp_stack(&mut self, end: &Endpoint, size: Bytes) {
         let Some(memory) = end.memory else { return };
         let software = &end.node.machine.software;
         self.work(end.node, StageKind::Tcp, software.tcp_latency + software.tcp_rate.time_for(size));

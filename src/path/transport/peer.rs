@@ -39,12 +39,12 @@ impl<'t> RouteBuilder<'_, 't> {
         let [sender, receiver] = [from, to]
             .map(|end| self.endpoint(end.node, &end.nics, turn, Some(if direct { end.memory } else { end.socket })));
         if direct {
-            return self.rdma(sender, receiver, size);
+            return self.rdma(&sender, &receiver, size);
         }
         self.through_host(to, Op::Read, size, |builder| {
             builder.through_host(from, Op::Write, size, |builder| match builder.client.tcp {
-                true => builder.tcp(sender, receiver, size),
-                false => builder.rdma(sender, receiver, size),
+                true => builder.tcp(&sender, &receiver, size),
+                false => builder.rdma(&sender, &receiver, size),
             });
         });
     }
@@ -88,7 +88,7 @@ impl<'t> RouteBuilder<'_, 't> {
     }
 
     /// One thread posts for all queue pairs. A message is done when its acknowledgement, or a read's data, is back.
-    fn rdma(&mut self, sender: Endpoint<'t>, receiver: Endpoint<'t>, size: Bytes) {
+    fn rdma(&mut self, sender: &Endpoint<'t>, receiver: &Endpoint<'t>, size: Bytes) {
         let (node, reads) = (self.node, self.request.op == Op::Read);
         let submitter = self.job.submitters.map(|first| self.own(first));
         self.holding(submitter, StageKind::Software, |builder| {
@@ -112,7 +112,7 @@ impl<'t> RouteBuilder<'_, 't> {
         self.work(receiver.node, StageKind::Software, receiving);
     }
 
-    fn tcp(&mut self, sender: Endpoint<'t>, receiver: Endpoint<'t>, size: Bytes) {
+    fn tcp(&mut self, sender: &Endpoint<'t>, receiver: &Endpoint<'t>, size: Bytes) {
         let whole = Extent { offset: Bytes::ZERO, size };
         self.fork_join(TCP_PIECES, whole.pieces(self.software.copy_piece), |builder, piece| {
             builder.tcp_stack(sender, piece.size);

@@ -16,7 +16,6 @@ use crate::topology::{DeviceId, ResourceKind};
 use crate::units::{Bytes, Op, Rate, Time};
 
 /// One RPC between a client and a server.
-#[derive(Clone, Copy)]
 pub struct Rpc<'t> {
     pub remote: &'t Remote,
     pub op: Op,
@@ -80,8 +79,9 @@ impl<'t> RouteBuilder<'_, 't> {
             true => self.turn(nics.turns),
             false => self.client.mount.number as usize,
         };
-        let end = self.endpoint(server.node, nics, turn, None);
-        Endpoint { memory: target.backend.drive().or(end.port.nic).map(|device| machine.socket_of(device)), ..end }
+        let mut end = self.endpoint(server.node, nics, turn, None);
+        end.memory = target.backend.drive().or(end.port.nic).map(|device| machine.socket_of(device));
+        end
     }
 
     fn client_end(&mut self, memory: DeviceId) -> Endpoint<'t> {
@@ -96,7 +96,7 @@ impl<'t> RouteBuilder<'_, 't> {
         let target = remote.targets[index];
         let tcp =
             self.client.tcp || size < if op == Op::Read { protocol.rdma_read_from } else { protocol.rdma_write_from };
-        let rpc = Rpc {
+        let rpc = &Rpc {
             remote,
             op,
             size,
@@ -115,12 +115,12 @@ impl<'t> RouteBuilder<'_, 't> {
         };
         self.in_order(op, exchange, |builder| {
             if tcp {
-                builder.tcp_stack(rpc.client, size);
+                builder.tcp_stack(&rpc.client, size);
             }
         });
     }
 
-    fn client_work(&mut self, rpc: Rpc) {
+    fn client_work(&mut self, rpc: &Rpc) {
         let (protocol, machine, socket) = (&rpc.remote.protocol, self.node.machine, self.client.end.socket);
         let is_far = rpc.client.port.nic.is_some_and(|nic| machine.socket_of(nic) != socket);
         let each =
@@ -138,11 +138,11 @@ impl<'t> RouteBuilder<'_, 't> {
         }
     }
 
-    fn exchange_with_server(&mut self, rpc: Rpc<'t>) {
+    fn exchange_with_server(&mut self, rpc: &Rpc<'t>) {
         let protocol = &rpc.remote.protocol;
         let (from, to, pulled) = match rpc.op {
-            Op::Read => (rpc.server, rpc.client, protocol.read_by == Mover::Client),
-            Op::Write => (rpc.client, rpc.server, protocol.write_by == Mover::Server && rpc.size > protocol.inline),
+            Op::Read => (&rpc.server, &rpc.client, protocol.read_by == Mover::Client),
+            Op::Write => (&rpc.client, &rpc.server, protocol.write_by == Mover::Server && rpc.size > protocol.inline),
         };
         // The request and the reply, and one more round trip if the receiver must ask for the data.
         let flights = self.one_way(from, to) * if pulled { 4.0 } else { 2.0 };
@@ -183,7 +183,7 @@ impl<'t> RouteBuilder<'_, 't> {
         if protocol.open == Time::ZERO && server.node.group.appliance.is_none() {
             return;
         }
-        self.route.wait(StageKind::Open, self.one_way(client, server) * 2.0, 0.0);
+        self.route.wait(StageKind::Open, self.one_way(&client, &server) * 2.0, 0.0);
         if let Some((servers, rate)) = self.job.metadata.zip(self.storage().spec.opens) {
             self.route.occupy(StageKind::Open, servers, rate.period());
             self.route.wait(

@@ -19,6 +19,7 @@ pub enum Tag {
 }
 
 impl Tag {
+    #[inline]
     pub fn pack(self) -> u64 {
         let (kind, high, low) = match self {
             Self::InFlightIo(slot) => (0, 0, slot),
@@ -33,6 +34,7 @@ impl Tag {
         kind << 56 | u64::from(high) << 32 | u64::from(low)
     }
 
+    #[inline]
     pub fn unpack(packed: u64) -> Self {
         let (high, low) = ((packed >> 32) as u32 & 0xff_ffff, packed as u32);
         match packed >> 56 {

@@ -260,6 +260,7 @@ impl NvmeSpec {
     /// More would only cost time: their queues would always be empty.
     const MOST_DIES: f64 = 1024.0;
 
+    #[inline]
     pub fn die_count(&self) -> u32 {
         let needed = || self.read_iops.0 * self.die_headroom * self.die_share.0 * self.read_latency.as_secs();
         self.dies.map_or_else(needed, f64::from).clamp(1.0, Self::MOST_DIES) as u32
@@ -278,6 +279,7 @@ impl NvmeSpec {
     }
 
     /// How long a small read keeps its die busy.
+    #[inline]
     pub fn die_time(&self) -> Time {
         let derived = Time::from_secs(f64::from(self.die_count()) / (self.read_iops.0 * self.die_headroom));
         (self.read_latency * self.die_share.0).min(if self.dies.is_some() { Time::NEVER } else { derived })
