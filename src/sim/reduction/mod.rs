@@ -12,20 +12,23 @@ use super::results::{Run, RunMethod};
 use super::{Options, SATURATED, stopping};
 use crate::input::Result;
 use crate::path::Path;
+use crate::path::spec::Layout;
 use crate::scenario::Scenario;
 use crate::scenario::spec::Method;
 use crate::topology::ResourceKind;
 use crate::topology::spec::FabricRouting;
 use crate::units::Time;
-use crate::workload::Workload;
 use crate::workload::ai::spec::Mode;
 use crate::workload::outcome::{percent, seconds};
+use crate::workload::{Job, Workload};
 
 /// The stages of routes that one core simulates in a second, roughly.
 const STAGES_A_SECOND: f64 = 6e6;
 /// A full run that would take longer than this many seconds is reduced, and one that takes the second is announced.
 const SLOW: f64 = 0.5;
 const VERY_SLOW: f64 = 30.0;
+/// A run is made in full for the sake of its queues if that takes no more seconds than this.
+const BEARABLE: f64 = 10.0;
 
 pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
     let is_auto = scenario.spec.method == Method::Auto;
@@ -57,6 +60,16 @@ pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
         if uplinks_differ(scenario, &run) {
             return in_full("its leaves' uplinks are busy, and not all alike at all times");
         }
+        let drifting = drifting_queues(scenario, sample, &run);
+        if drifting.is_some() && full_s <= BEARABLE {
+            return stopping::run(scenario, path, options);
+        }
+        run.notes.extend(drifting.map(|job| {
+            format!(
+                "Job {job} keeps servers full that it picks at random. Their queues drift apart differently in a \
+                 sample, so its tail latency may be off by half, and a training job's pace by a tenth."
+            )
+        }));
         extrapolate(scenario, sample, &mut run);
         let nodes = |scenario: &Scenario| {
             scenario.topology.hosts().filter(|&it| !scenario.topology.machine(it).gpus.is_empty()).count()
@@ -118,6 +131,23 @@ fn uplinks_differ(scenario: &Scenario, run: &Run) -> bool {
         (busiest >= COLLIDING && (has_bursts || fabric.spec.routing == FabricRouting::Hashed))
             || (busiest >= SATURATED && leaves.any(|leaves| leaves > 1.0 && leaves.ceil() / leaves > FEW_EMPTY))
     })
+}
+
+/// A job that fills servers which it picks at random. How far their queues drift apart depends on how many servers and
+/// requests there are. That sets a closed loop's tail, and holds up a barrier where the sample's servers are slowed.
+fn drifting_queues<'a>(scenario: &'a Scenario, sample: &Sample, run: &Run) -> Option<&'a str> {
+    let drifts = |(name, job): &(&String, &Job)| {
+        let storage = scenario.placement(name, job).ok().and_then(|placement| placement.storage);
+        let remote = storage.filter(|it| it.layout == Layout::Random).and_then(|it| it.remote.as_ref());
+        let Some(remote) = remote.filter(|remote| remote.servers.len() > 1) else { return false };
+        let (servers, limit) = (sample.groups[remote.servers[0].group as usize], &run.jobs[*name].bottleneck);
+        let is_affected = match job.workload {
+            Workload::Training(_) => servers.count > 1 && servers.capacity < 0.5,
+            _ => job.synthetic().is_some_and(|load| load.rate.is_none()),
+        };
+        is_affected && limit.saturated && limit.resource.starts_with(&scenario.topology.group(remote.servers[0]).name)
+    };
+    scenario.spec.job.iter().find(drifts).map(|(name, _)| name.as_str())
 }
 
 /// Makes the totals those of the whole cluster. Each job's rates are so already.

@@ -107,6 +107,16 @@ job.train = { storage = 'data', training = { sample = '4 MiB', samples_per_file 
 const SAVE: &str = "job.save = { storage = 'data', checkpoint = { size = '200 GB', stalls = 'train', every = '1 h' } }";
 
 #[test]
+fn servers_that_are_picked_at_random_and_kept_full_are_simulated_in_full_or_warned_of() {
+    let threads = "paths = 'gds'\nduration = '1 s'\njob.load = { size = '1 MiB', threads = 8 }\nstorage.pool.servers = 'store'\n\
+        topology.nodes.client = { count = 32, machine = 'dgx-h100' }\n\
+        topology.appliance.store = { count = 8, protocol = 'nfs-rdma', read = '40 GB/s' }";
+    assert_eq!(runs_of(threads, &[])[0]["method"], "full");
+    let large = &runs_of(threads, &["topology.nodes.client.count=2048", "topology.appliance.store.count=512"])[0];
+    assert!(large["method"] == "reduced" && large["notes"].to_string().contains("queues drift apart"));
+}
+
+#[test]
 fn a_shortened_save_of_one_shard_does_not_magnify_the_reads_that_it_meets() {
     let run = &runs_of(&format!("{FOUR_NODES}{SAVE}"), &["shards=1"])[0];
     assert_eq!(run["method"], "reduced");
