@@ -41,6 +41,13 @@ const SPREADS: [f64; PARTS + 2] = [0.02, 0.12, 0.45, 0.6, 0.1, 0.35, 0.2, 0.28, 
 /// The share of what the model lacks that is left where a link binds, and on the fast side.
 const LACKING_ON_A_LINK: f64 = 0.25;
 const LACKING_IF_FASTER: f64 = 0.6;
+/// What a library adds to a training step is doubted by this share of the step, and this share of itself. They are
+/// fitted to MLPerf Storage's utilisation, whose published runs are only those that passed.
+const OF_A_STEP: f64 = 0.016;
+const OF_ITS_COST: f64 = 0.2;
+/// The starts of epochs and the real sizes of samples move training's throughput but not its utilisation. This share
+/// of what the model lacks stands for them. It is fitted to the same runs.
+const LACKING_BETWEEN_EPOCHS: f64 = 0.2;
 /// A calibration knows the tail less well than the throughput that gives its scale.
 const LEAST_TAIL_SCALE: f64 = 0.7;
 /// The spreads of the parts on a machine that has no fault. They are assumed.
@@ -108,6 +115,8 @@ pub struct Doubt {
     pub threads: f64,
     /// How many times its rate the job would take if it could, unless it takes all that it gets.
     pub appetite: Option<f64>,
+    /// It trains with a library, which has costs of its own for each step.
+    pub has_step_costs: bool,
     /// It moves so little of the run's data that its fair share of any resource is all that it asks for.
     pub is_minor: bool,
     /// Multiplies every spread.
@@ -121,8 +130,9 @@ pub struct Doubt {
 /// What one draw does to a job, as factors.
 #[derive(Clone, Copy)]
 pub struct Drawn {
-    /// On what the system could deliver, and on what the job takes of that.
+    /// On what the system could deliver, on the pace of the job's steps, and on its throughput.
     pub capacity: f64,
+    pub pace: f64,
     pub rate: f64,
     pub latency: f64,
     pub tail: f64,
@@ -148,11 +158,17 @@ impl Doubt {
         let loads = self.loads.iter().zip(costs).map(|(load, cost)| load * cost);
         let (before, after) = (self.load(), blend(loads.chain([self.threads * service])) * lacking);
         // No draw takes a job past a link.
-        let capacity = (before / after).min((1.0 / self.loads[Part::Links as usize]).max(1.0));
+        let most = (1.0 / self.loads[Part::Links as usize]).max(1.0);
+        let capacity = (before / after).min(most);
         let has_slack = self.appetite.is_some() && before < 0.9;
-        // A job that has its data in time loses the rest to its library's costs for each step, which are doubted twice as much.
-        let with_data = |appetite: f64| appetite / (1.0 + (appetite - 1.0) * costs[Part::Library as usize].powi(2));
-        let rate = match self.appetite {
+        // Where nothing is full, a job loses its time to its library's costs or else to latency.
+        let deviate = costs[Part::Library as usize].ln() / SPREADS[Part::Library as usize];
+        let loss = |simulated: f64| match self.has_step_costs {
+            true => (simulated + deviate * (OF_A_STEP + OF_ITS_COST * simulated)).max(0.0),
+            false => simulated * service * lacking,
+        };
+        let with_data = |appetite: f64| appetite / (1.0 + loss(appetite - 1.0));
+        let pace = match self.appetite {
             None => capacity,
             Some(appetite) if self.is_minor => with_data(appetite).min(1.0 / (self.threads * service * lacking)),
             Some(appetite) if has_slack => with_data(appetite).min(1.0 / after),
@@ -162,7 +178,8 @@ impl Doubt {
             true => service * lacking * ((1.0 - before) / (1.0 - after).max(1e-3)).min(OVERLOADED),
             false => 1.0 / capacity,
         };
-        Drawn { capacity, rate, latency, tail: latency, lacking }
+        let rate = if self.has_step_costs { (pace / lacking.powf(LACKING_BETWEEN_EPOCHS)).min(most) } else { pace };
+        Drawn { capacity, pace, rate, latency, tail: latency, lacking }
     }
 
     pub fn draw(&self, number: usize) -> Drawn {
@@ -219,4 +236,11 @@ pub fn nine_in_ten(values: impl Iterator<Item = f64>, simulated: f64) -> (f64, f
     let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
     (values[values.len() / 20].min(simulated), values[values.len() - 1 - values.len() / 20].max(simulated))
+}
+
+/// The share of its quote that an appliance delivers nine times in ten, if nothing else falls short.
+pub fn sure_share_of_quote(scale: f64) -> f64 {
+    let mut deviates = DEVIATES[Part::Quote as usize].clone();
+    deviates.sort_by(f64::total_cmp);
+    (-deviates[DRAWS - 1 - DRAWS / 10] * SPREADS[Part::Quote as usize] * scale).exp()
 }

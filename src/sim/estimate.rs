@@ -10,7 +10,7 @@ use crate::engine::{self, ClassEstimate, CustomerClass, Demand, Resources, Route
 use crate::input::Result;
 use crate::path::{Path, StageKind};
 use crate::scenario::Scenario;
-use crate::topology::Inventory;
+use crate::topology::{Inventory, ResourceKind};
 use crate::units::{Rate, Time};
 use crate::workload::Pacing;
 
@@ -26,8 +26,14 @@ pub struct JobEstimate {
     pub gib_s: f64,
     pub per_second: f64,
     pub latency_us: f64,
-    /// What the job could not exceed even if it ran alone.
-    pub bound_gib_s: f64,
+}
+
+/// What a job could not exceed even if it ran alone.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub all: Rate,
+    /// By its appliances' quoted bandwidth alone.
+    pub quoted: Rate,
 }
 
 /// The most requests a second that a job's resources or threads allow.
@@ -35,19 +41,35 @@ pub(super) struct Bound {
     /// By its busiest resources, and by its requests in flight.
     parts: [f64; 2],
     pub per_second: f64,
+    /// By its appliances' bandwidth alone.
+    quoted: f64,
     /// A request's latency with the job running at the bound.
     pub cycle: Time,
     /// The stages of a request's route.
     pub stages: f64,
 }
 
-pub fn estimate(scenario: &Scenario, path: Path) -> Result<Vec<JobEstimate>> {
-    solve(scenario, path, true)
-}
-
-/// The same in half the time, with an infinite bound wherever the rate does not need one.
-pub fn estimate_unbounded(scenario: &Scenario, path: Path) -> Result<Vec<JobEstimate>> {
-    solve(scenario, path, false)
+pub fn limits(scenario: &Scenario, path: Path) -> Result<Vec<Limits>> {
+    /// A bound needs only the mean route, which one GPU at each place in a node gives.
+    const GPUS: usize = 8;
+    /// The units of one appliance are all alike, so only the client's NICs need covering.
+    const ROUTES_TO_AN_APPLIANCE: usize = 8;
+    let scenario = &*sample_of(scenario)?;
+    let placements = placements(scenario)?;
+    let mut model = Model::new(scenario, &placements, path, scenario.spec.seed)?;
+    let of_job = |index: usize| {
+        let remote = model.jobs[index].placement.storage.and_then(|storage| storage.remote.as_ref());
+        let is_one_appliance = remote.is_some_and(|remote| {
+            matches!(remote.one_of_each_group[..], [unit] if scenario.topology.group(unit).appliance.is_some())
+        });
+        let samples =
+            model.spread_sample(index, GPUS, if is_one_appliance { ROUTES_TO_AN_APPLIANCE } else { MOST_ROUTES })?;
+        let (bound, job) = (model.bound(index, &samples), &model.jobs[index]);
+        let scale = f64::from(job.placement.whole_gpus) / job.placement.gpus.len() as f64;
+        let rate = |per_second: f64| Rate(per_second * scale * job.profile.typical.size.as_f64());
+        Ok(Limits { all: rate(bound.per_second), quoted: rate(bound.quoted) })
+    };
+    (0..scenario.spec.job.len()).map(of_job).collect()
 }
 
 /// From the bounds alone, which takes a few routes. That is enough where many GPUs load the storage evenly.
@@ -64,19 +86,17 @@ pub fn estimate_by_bounds(scenario: &Scenario, path: Path) -> Result<Vec<JobEsti
         let blend: f64 = bound.parts.iter().map(|rate| rate.powi(-SHARPNESS)).sum();
         let scale = f64::from(job.placement.whole_gpus) / job.placement.gpus.len() as f64;
         let per_second = blend.powf(-1.0 / f64::from(SHARPNESS)) * scale;
-        let gib_s = |per_second: f64| Rate(per_second * job.profile.typical.size.as_f64()).gib_s();
         Ok(JobEstimate {
             per_second,
-            gib_s: gib_s(per_second),
+            gib_s: Rate(per_second * job.profile.typical.size.as_f64()).gib_s(),
             latency_us: f64::from(job.placement.whole_gpus) * f64::from(job.profile.in_flight.max(1)) / per_second
                 * 1e6,
-            bound_gib_s: gib_s(bound.per_second * scale),
         })
     };
     (0..scenario.spec.job.len()).map(of_job).collect()
 }
 
-fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstimate>> {
+pub fn estimate(scenario: &Scenario, path: Path) -> Result<Vec<JobEstimate>> {
     let scenario = &*sample_of(scenario)?;
     let placements = placements(scenario)?;
     let mut model = Model::new(scenario, &placements, path, scenario.spec.seed)?;
@@ -101,10 +121,6 @@ fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstima
     let mut solved = solve_within(&model.router.inventory.resources, &mut classes, &limits).into_iter();
     let of_job = |(index, of_gpus): (usize, &Vec<Vec<Route>>)| {
         let job = &model.jobs[index];
-        let bound = match bounded || of_gpus.len() < job.placement.gpus.len() {
-            true => model.bound(index, of_gpus),
-            false => Bound { per_second: f64::INFINITY, parts: [f64::INFINITY; 2], cycle: Time::ZERO, stages: 0.0 },
-        };
         let (gpus, size) = (job.placement.gpus.len() as f64, job.profile.typical.size.as_f64());
 
         let sampled: f64 = solved.by_ref().take(of_gpus.len()).map(|class| class.per_second).sum();
@@ -112,14 +128,13 @@ fn solve(scenario: &Scenario, path: Path, bounded: bool) -> Result<Vec<JobEstima
         let per_second = if of_gpus.len() as f64 == gpus {
             sampled
         } else {
-            (sampled * gpus / of_gpus.len() as f64).min(bound.per_second)
+            (sampled * gpus / of_gpus.len() as f64).min(model.bound(index, of_gpus).per_second)
         };
         let scale = f64::from(job.placement.whole_gpus) / gpus;
         JobEstimate {
             per_second: per_second * scale,
             gib_s: Rate(per_second * scale * size).gib_s(),
             latency_us: gpus * f64::from(job.profile.in_flight.max(1)) / per_second * 1e6,
-            bound_gib_s: Rate(bound.per_second * scale * size).gib_s(),
         }
     };
     Ok(samples.iter().enumerate().map(of_job).collect())
@@ -170,13 +185,18 @@ impl Model<'_> {
         }
         let job = &self.jobs[job];
         let in_flight = job.placement.gpus.len() as f64 * f64::from(job.profile.in_flight.max(1));
-        let parts = [family_bound(inventory, &demands), in_flight / unloaded.max(1e-12)];
-        let per_second = parts[0].min(parts[1]);
-        Bound { per_second, parts, stages, cycle: Time::from_secs(in_flight / per_second) }
+        let families = family_bounds(inventory, &demands);
+        let least = |wanted: fn(ResourceKind) -> bool| {
+            families.iter().filter(|(kind, _)| wanted(*kind)).map(|(_, rate)| *rate).fold(f64::INFINITY, f64::min)
+        };
+        let parts = [least(|_| true), in_flight / unloaded.max(1e-12)];
+        let (per_second, quoted) = (parts[0].min(parts[1]), least(|kind| kind == ResourceKind::Bandwidth));
+        Bound { per_second, quoted, parts, stages, cycle: Time::from_secs(in_flight / per_second) }
     }
 }
 
-fn family_bound(inventory: &Inventory, demands: &FxHashMap<(bool, u32), f64>) -> f64 {
+/// The requests a second that each family allows.
+fn family_bounds(inventory: &Inventory, demands: &FxHashMap<(bool, u32), f64>) -> Vec<(ResourceKind, f64)> {
     let family = |index: usize| {
         let class = &inventory.classes[index];
         (&class.owner, &class.family, class.kind)
@@ -189,7 +209,7 @@ fn family_bound(inventory: &Inventory, demands: &FxHashMap<(bool, u32), f64>) ->
         let classes = inventory.classes.iter().enumerate().filter(|(index, _)| family(*index) == wanted);
         classes.map(|(_, class)| class.ids().map(|id| inventory.capacity(class.is_link, id)).sum::<f64>()).sum()
     };
-    families.into_iter().map(|(key, demand)| capacity(key) / demand).fold(f64::INFINITY, f64::min)
+    families.into_iter().map(|(key, demand)| (key.2, capacity(key) / demand)).collect()
 }
 
 #[cfg(test)]

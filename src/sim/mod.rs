@@ -26,7 +26,7 @@ mod transfers;
 pub mod trust;
 mod usage;
 
-pub use estimate::{JobEstimate, estimate, estimate_by_bounds, estimate_unbounded};
+pub use estimate::{JobEstimate, Limits, estimate, estimate_by_bounds, limits};
 pub use horizon::run;
 pub use reduction::sample_of;
 #[cfg(any(test, fuzzing))]

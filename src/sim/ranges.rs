@@ -42,7 +42,7 @@ const FIGURES: [(&str, OfJob, Moved); 13] = [
 ];
 
 fn utilisation(share: f64, drawn: &Drawn) -> f64 {
-    (share * drawn.rate).min(1.0)
+    (share * drawn.pace).min(1.0)
 }
 
 impl Run {
@@ -148,6 +148,7 @@ impl Runner<'_, '_> {
             Some(share) => Some(1.0 / share.max(1e-6)),
             None => is_paced.then_some(1.0),
         };
+        doubt.has_step_costs = active.outcome.gpu_utilisation.is_some() && job.spec.library_name().is_some();
         let moved = |job: &RunningJob| job.recorder.flows.iter().map(Flow::measured_bytes).sum::<f64>();
         doubt.is_minor = moved(active) < MINOR * self.jobs.iter().map(moved).sum::<f64>();
         let in_flight = f64::from(job.placement.whole_gpus) * f64::from(job.profile.in_flight.max(1));

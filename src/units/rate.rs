@@ -14,23 +14,22 @@ impl Rate {
     /// No limit.
     pub const UNLIMITED: Self = Self(f64::INFINITY);
 
-    pub fn from_gib_s(gib_s: f64) -> Self {
-        Self(gib_s * Bytes::gib(1).as_f64())
-    }
-
     pub fn gib_s(self) -> f64 {
         self.0 / Bytes::gib(1).as_f64()
     }
 
+    #[inline]
     pub fn max(self, other: Self) -> Self {
         Self(self.0.max(other.0))
     }
 
+    #[inline]
     pub fn min(self, other: Self) -> Self {
         Self(self.0.min(other.0))
     }
 
     /// How long `bytes` take at this rate.
+    #[inline]
     pub fn time_for(self, bytes: Bytes) -> Time {
         Time::from_secs(bytes.as_f64() / self.0)
     }
@@ -38,6 +37,7 @@ impl Rate {
 
 impl std::ops::Mul<f64> for Rate {
     type Output = Self;
+    #[inline]
     fn mul(self, factor: f64) -> Self {
         Self(self.0 * factor)
     }
@@ -96,6 +96,7 @@ pub struct PerSecond(pub f64);
 
 impl PerSecond {
     /// The time between two operations.
+    #[inline]
     pub fn period(self) -> Time {
         Time::from_secs(1.0 / self.0)
     }

@@ -100,7 +100,10 @@ pub fn bill(design: &Design) -> Table {
 }
 
 pub fn targets(design: &Design) -> Table {
-    let slower = format!("if {} slower", percent(design.model_error));
+    let slower = match design.is_by_chance {
+        true => "9 times in 10".to_owned(),
+        false => format!("if {} slower", percent(design.model_error)),
+    };
     let mut table = Table::new(["target", "wanted", "simulated", "headroom", "chance", &slower, "verdict"]);
     for check in &design.targets {
         table.row([
@@ -155,14 +158,7 @@ pub fn others(found: &Cheapest) -> Table {
             other.targets.iter().filter(|check| check.verdict != Verdict::Met).map(wording::name).collect();
         let verdict =
             [wording::verdict(other.verdict), &doubts.join(", ")].join(if doubts.is_empty() { "" } else { ": " });
-        let margin = (other.model_error != found.design.model_error && !other.targets.is_empty())
-            .then(|| format!(" (if {} slower)", percent(other.model_error)));
-        table.row([
-            wording::design(&other.choice),
-            price(total(other)),
-            difference,
-            verdict + &margin.unwrap_or_default(),
-        ]);
+        table.row([wording::design(&other.choice), price(total(other)), difference, verdict]);
     }
     table
 }
@@ -185,12 +181,14 @@ pub fn search(found: &Cheapest) -> String {
 }
 
 pub fn method(answer: &Answer, design: &Design) -> Vec<Remark> {
+    let margin = match design.is_by_chance {
+        true => "with a chance of at least 90%, by the ranges in which real systems land".to_owned(),
+        false => format!("even if the real system is {} slower than the model", percent(design.model_error)),
+    };
     let text = format!(
-        "a target holds on {}{}, even if the real system is {} slower than the model ({}).",
+        "a target holds on {}{}, {margin}.",
         counted(answer.seeds as usize, "seed"),
         if answer.server_down { " with one server down" } else { "" },
-        percent(design.model_error),
-        design.model_error_basis,
     );
     let notes = design.notes.iter().map(|note| ("Note: ", note.clone()));
     [("Met means: ", text)].into_iter().filter(|_| !design.targets.is_empty()).chain(notes).collect()

@@ -10,10 +10,10 @@ use crate::sim::results::Assumption;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
-    /// On every seed, even if the real system is slower by the model's error.
+    /// On every seed, nine times in ten, or even if the real system is slower by the plan's `model_error`.
     Met,
     Undecided,
-    /// On every seed, even if the real system is faster by the model's error.
+    /// The same, where the real system is faster.
     Missed,
 }
 
@@ -88,6 +88,9 @@ pub struct Design {
     pub bottlenecks: Vec<Load>,
     pub model_error: f64,
     pub model_error_basis: String,
+    /// Its targets were judged by their chances, since the plan states no margin.
+    #[serde(skip)]
+    pub is_by_chance: bool,
     pub notes: Vec<String>,
     /// The values that the scenario did not give.
     #[serde(skip)]
@@ -145,7 +148,7 @@ pub struct Check {
     pub limit: f64,
     /// As simulated.
     pub value: Option<f64>,
-    /// On the worst seed, with the system slower by the model's error.
+    /// On the worst seed: what it reaches nine times in ten, or with the system slower by the plan's `model_error`.
     pub pessimistic: Option<f64>,
     /// The share of the draws behind the ranges in which it holds.
     pub chance: Option<f64>,

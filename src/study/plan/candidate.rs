@@ -10,14 +10,18 @@ use super::spec::PlanSpec;
 use crate::input::Result;
 use crate::path::Path;
 use crate::scenario::{Document, Scenario};
-use crate::sim;
+use crate::sim::doubt::sure_share_of_quote;
 use crate::sim::results::{JobResult, Run};
+use crate::sim::trust::blind_range_scale;
+use crate::sim::{self, Limits};
 use crate::study::sweep::{Point, inputs_of};
 use crate::units::Rate;
 use crate::workload::{self, Generator, Job, RunInfo};
 
 /// A short window can beat a long-run bound a little: by what was prefetched, or by smaller samples than usual.
 const BOUND_SLACK: f64 = 1.05;
+
+type Delivery<'a> = &'a dyn Fn(Limits) -> Rate;
 
 pub struct Candidate {
     /// Its point in the space.
@@ -37,9 +41,11 @@ pub struct Priced {
     pub gpus: u64,
     pub quoted_gb_s: [f64; 2],
     /// What each job's storage can deliver at most.
-    limits: Vec<Rate>,
+    limits: Vec<Limits>,
     /// The best value of each goal, where a closed form gives one.
     pub bounds: Vec<Option<f64>>,
+    /// The same, with the share of their quotes that appliances deliver nine times in ten.
+    pub sure_bounds: Vec<Option<f64>>,
     pub inputs: Vec<PathBuf>,
 }
 
@@ -69,7 +75,6 @@ impl Priced {
         let bill = scenario.topology.bill().into_iter();
         let bill: Vec<_> =
             bill.map(|line| BillItem { item: line.item, count: line.count, unit_price: line.unit_price }).collect();
-        let estimates = sim::estimate(scenario, path)?;
         let mut priced = Self {
             cost: plan.cost_of(&scenario.topology),
             least_idle: 0.0,
@@ -83,28 +88,40 @@ impl Priced {
                 }),
             bill,
             gpus: scenario.topology.select_gpus(&[])?.len() as u64,
-            limits: estimates.iter().map(|job| Rate::from_gib_s(job.bound_gib_s)).collect(),
+            limits: sim::limits(scenario, path)?,
             bounds: Vec::new(),
+            sure_bounds: Vec::new(),
             inputs: inputs_of(document, scenario)?,
         };
-        priced.bounds = priced.bounds_at(scenario, path, goals, 1.0)?;
+        priced.bounds = priced.bounds_at(scenario, path, goals, &|limits| limits.all)?;
+        // A calibration may have measured the quote.
+        let share = if scenario.spec.calibration.is_some() { 1.0 } else { sure_share_of_quote(blind_range_scale()) };
+        priced.sure_bounds =
+            priced.bounds_at(scenario, path, goals, &|limits| limits.all.min(limits.quoted * share) * BOUND_SLACK)?;
         // Money is counted with every server working, which this scenario may not show.
         if !plan.server_down {
-            priced.least_idle = idle_gpus(scenario, &priced.best_run(scenario, path, BOUND_SLACK)?);
+            priced.least_idle =
+                idle_gpus(scenario, &priced.best_run(scenario, path, &|limits| limits.all * BOUND_SLACK)?);
         }
         Ok(priced)
     }
 
-    /// The best value of each goal if storage delivers `factor` times its limit.
-    fn bounds_at(&self, scenario: &Scenario, path: Path, goals: &[Goal], factor: f64) -> Result<Vec<Option<f64>>> {
-        let best = self.best_run(scenario, path, factor)?;
+    /// The best value of each goal if each job's storage `delivers` so much.
+    fn bounds_at(
+        &self,
+        scenario: &Scenario,
+        path: Path,
+        goals: &[Goal],
+        delivers: Delivery,
+    ) -> Result<Vec<Option<f64>>> {
+        let best = self.best_run(scenario, path, delivers)?;
         Ok(goals.iter().map(|goal| goal.measure(scenario, &best).filter(|bound| bound.is_finite())).collect())
     }
 
-    fn best_run(&self, scenario: &Scenario, path: Path, factor: f64) -> Result<Run> {
+    fn best_run(&self, scenario: &Scenario, path: Path, delivers: Delivery) -> Result<Run> {
         let mut best = Run::default();
-        for ((name, job), &limit) in scenario.spec.job.iter().zip(&self.limits) {
-            let mut result = at_best(scenario, job, path, limit * factor)?;
+        for ((name, job), &limits) in scenario.spec.job.iter().zip(&self.limits) {
+            let mut result = at_best(scenario, job, path, delivers(limits))?;
             result.outcome.overflows = scenario.overflows.get(name).map(|_| true);
             best.jobs.insert(name.clone(), result);
         }
@@ -119,7 +136,7 @@ impl Priced {
 
     /// Whether the goals could hold on a system that runs at `factor` times its speed.
     pub fn could_hold(&self, scenario: &Scenario, path: Path, goals: &[Goal], factor: f64) -> Result<bool> {
-        let bounds = self.bounds_at(scenario, path, goals, factor * BOUND_SLACK)?;
+        let bounds = self.bounds_at(scenario, path, goals, &|limits| limits.all * (factor * BOUND_SLACK))?;
         Ok(goals.iter().zip(bounds).all(|(goal, bound)| bound.is_none() || goal.holds(bound)))
     }
 }

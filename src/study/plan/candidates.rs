@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::answer::{Answer, CheckpointCycle, Finding, Load, Verdict};
 use super::candidate::{Candidate, Priced};
-use super::goal::Goal;
+use super::goal::{Goal, Odds};
 use super::money;
 use super::perturbation::{Perturbation, under, with_server_down};
 use super::spec::PlanSpec;
@@ -30,7 +30,9 @@ pub(super) const BRIEF: sim::Options = sim::Options { progress: None, warn: None
 pub struct Measured {
     /// One for each goal.
     pub values: Vec<Option<f64>>,
-    pub chances: Vec<Option<f64>>,
+    pub odds: Vec<Option<Odds>>,
+    /// Some job's requests arrive whether or not it keeps up.
+    pub has_arrivals: bool,
     /// The share of the simulated speed that the real system reaches nine times in ten, for the least certain job.
     pub sure_speed: f64,
     pub bottlenecks: Vec<Load>,
@@ -108,7 +110,8 @@ impl DesignSearch {
         let notes = run.notes.iter().chain(warnings).collect::<IndexSet<_>>().into_iter().cloned().collect();
         let measured = Arc::new(Measured {
             values: self.goals.iter().map(value).collect(),
-            chances: self.goals.iter().map(|goal| goal.chance(&scenario, &run)).collect(),
+            odds: self.goals.iter().map(|goal| goal.odds(&scenario, &run)).collect(),
+            has_arrivals: run.jobs.values().any(|job| job.outcome.backlog_growing.is_some()),
             sure_speed: sure_speed(&run),
             bottlenecks: busiest(&run),
             idle_gpus: money::idle_gpus(&scenario, &run),

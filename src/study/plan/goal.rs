@@ -50,6 +50,11 @@ impl Figure {
         }
     }
 
+    /// Whether it counts things, which have no range.
+    pub(super) fn is_count(self) -> bool {
+        matches!(self.unit(), "count" | "bytes")
+    }
+
     /// What `value` becomes when everything, the workload included, runs at `factor` times the speed.
     pub(super) fn at_speed(self, value: f64, factor: f64) -> f64 {
         match self.unit() {
@@ -104,6 +109,16 @@ impl Figure {
         };
         if applies { Ok(()) } else { Err(needs) }
     }
+}
+
+/// A goal in the draws behind the ranges.
+#[derive(Clone, Copy)]
+pub struct Odds {
+    /// The share in which it holds.
+    pub chance: f64,
+    /// One draw in ten is worse than the first, and one in ten better than the second.
+    pub pessimistic: f64,
+    pub optimistic: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -205,8 +220,8 @@ impl Goal {
         }
     }
 
-    /// The share of the draws in which it holds, if its figure has a range.
-    pub fn chance(&self, scenario: &Scenario, run: &Run) -> Option<f64> {
+    /// How it fares in the draws, if its figure has a range.
+    pub fn odds(&self, scenario: &Scenario, run: &Run) -> Option<Odds> {
         let of_job = |(name, _): (&String, &Job)| {
             let job = run.jobs.get(name)?;
             let figure = match self.figure {
@@ -223,14 +238,21 @@ impl Goal {
                 Figure::FirstToken => "ttft_us_p99",
                 _ => return None,
             };
-            run.draws(job, figure)
+            // Training's throughput is that of its steps, and not of the whole run.
+            let steady = job.outcome.steady_gib_s.filter(|_| self.figure == Figure::Throughput);
+            let scale = steady.map_or(1.0, |steady| steady / job.gib_s);
+            Some(run.draws(job, figure)?.into_iter().map(|value| value * scale).collect::<Vec<_>>())
         };
         let join = |a: f64, b: f64| {
             if matches!(self.figure, Figure::Throughput | Figure::Iops) { a + b } else { self.worse(a, b) }
         };
         let each = self.jobs(scenario).map(of_job).collect::<Option<Vec<_>>>()?.into_iter();
-        let draws = each.reduce(|all, next| all.iter().zip(next).map(|(a, b)| join(*a, b)).collect())?;
-        Some(draws.iter().filter(|value| self.holds(Some(**value))).count() as f64 / draws.len() as f64)
+        let mut draws = each.reduce(|all, next| all.iter().zip(next).map(|(a, b)| join(*a, b)).collect())?;
+        draws.sort_by(f64::total_cmp);
+        let (low, high) = (draws[draws.len() / 10], draws[draws.len() - 1 - draws.len() / 10]);
+        let (pessimistic, optimistic) = if self.figure.is_floor() { (low, high) } else { (high, low) };
+        let held = draws.iter().filter(|value| self.holds(Some(**value))).count();
+        Some(Odds { chance: held as f64 / draws.len() as f64, pessimistic, optimistic })
     }
 
     fn capacity(&self, scenario: &Scenario) -> f64 {

@@ -3,15 +3,19 @@
 use super::answer::{Check, Design, Verdict};
 use super::candidate::generator_of;
 use super::candidates::{DesignSearch, MAX_MODEL_ERROR};
-use super::goal::Goal;
+use super::goal::{Figure, Goal};
 use super::perturbation::Perturbation;
 use crate::input::Result;
 use crate::sim;
 use crate::sim::results::Assumption;
 use crate::study::sweep::in_parallel;
 
-/// The least chance at which a target counts as met.
-const SURE: f64 = 0.9;
+/// How the real system differs from the model.
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Slower,
+    Faster,
+}
 
 /// What it took to find whether a design's targets hold.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,10 +59,23 @@ impl DesignSearch {
         Ok(self.goals.iter().zip(&measured.values).all(|(goal, &value)| goal.holds(value)))
     }
 
-    /// Whether the goal of this `index` holds in enough of the draws. A plan that states `model_error` goes by that alone.
-    fn is_likely(&self, candidate: usize, index: usize) -> Result<bool> {
-        let chance = self.simulate(candidate, Perturbation::AS_WRITTEN)?.chances[index];
-        Ok(self.spec.model_error.is_some() || chance.is_none_or(|chance| chance >= SURE))
+    /// A goal's value on one seed, if the real system is slower or faster than the model.
+    fn in_doubt(&self, candidate: usize, index: usize, seed: u32, side: Side) -> Result<Option<f64>> {
+        let on_seed = Perturbation { seed, ..Perturbation::AS_WRITTEN };
+        if self.spec.model_error.is_none() {
+            let (measured, goal) = (self.simulate(candidate, on_seed)?, &self.goals[index]);
+            let bound = self.priced(candidate)?.sure_bounds[index];
+            match (measured.odds[index], goal.figure) {
+                (Some(odds), _) if side == Side::Faster => return Ok(Some(odds.optimistic)),
+                (Some(odds), _) => return Ok(Some(goal.worse(odds.pessimistic, bound.unwrap_or(odds.pessimistic)))),
+                (None, Figure::GrowingBacklog) if measured.has_arrivals => {}
+                (None, figure) if figure.is_count() => return Ok(measured.values[index]),
+                (None, _) => {}
+            }
+        }
+        let error = self.model_error(candidate)?.0;
+        let speed = if side == Side::Faster { 1.0 + error } else { 1.0 - error };
+        Ok(self.simulate(candidate, Perturbation { speed, ..on_seed })?.values[index])
     }
 
     /// Whether the targets hold in one simulation of the design as it is written.
@@ -71,61 +88,52 @@ impl DesignSearch {
 
     /// Whether the targets are met. It stops at the first sign that they are not.
     pub(super) fn screen(&self, candidate: usize) -> Result<Screening> {
-        if !self.could_hold(candidate, self.spec.model_error.as_ref().map_or(1.0, |error| 1.0 - error.0))? {
+        let could_hold = match &self.spec.model_error {
+            Some(error) => self.could_hold(candidate, 1.0 - error.0)?,
+            None => {
+                let mut bounds = self.goals.iter().zip(&self.priced(candidate)?.sure_bounds);
+                bounds.all(|(goal, &bound)| bound.is_none() || goal.holds(bound))
+            }
+        };
+        if !could_hold {
             return Ok(Screening::Pruned);
         }
-        let speed = 1.0 - self.model_error(candidate)?.0;
-        if !self.holds(candidate, Perturbation::AS_WRITTEN)? || !self.could_hold(candidate, speed)? {
+        if !self.holds(candidate, Perturbation::AS_WRITTEN)? {
             return Ok(Screening::Fails);
         }
-        for index in 0..self.goals.len() {
-            if !self.is_likely(candidate, index)? {
-                return Ok(Screening::Fails);
-            }
-        }
-        for trial in self.trials_at(speed) {
-            if !self.holds(candidate, trial)? {
-                return Ok(Screening::Fails);
+        for seed in 0..*self.spec.seeds {
+            for (index, goal) in self.goals.iter().enumerate() {
+                if !goal.holds(self.in_doubt(candidate, index, seed, Side::Slower)?) {
+                    return Ok(Screening::Fails);
+                }
             }
         }
         Ok(Screening::Holds)
     }
 
-    fn trials_at(&self, speed: f64) -> impl Iterator<Item = Perturbation> {
-        (0..*self.spec.seeds).map(move |seed| Perturbation { speed, seed, ..Perturbation::AS_WRITTEN })
-    }
-
-    /// Each goal's value on each seed.
-    fn values_at(&self, candidate: usize, speed: f64) -> Result<Vec<Vec<Option<f64>>>> {
-        let trials: Vec<_> = self.trials_at(speed).collect();
-        let seeds = in_parallel(trials.len(), self.threads, |index| self.simulate(candidate, trials[index]))?;
-        Ok((0..self.goals.len()).map(|goal| seeds.iter().map(|seed| seed.values[goal]).collect()).collect())
+    fn on_each_seed(&self, candidate: usize, index: usize, side: Side) -> Result<Vec<Option<f64>>> {
+        in_parallel(*self.spec.seeds as usize, self.threads, |seed| self.in_doubt(candidate, index, seed as u32, side))
     }
 
     /// A design with the verdict on each of its targets.
     pub(super) fn judge(&self, candidate: usize) -> Result<Design> {
         let (model_error, basis) = self.model_error(candidate)?;
         let measured = self.simulate(candidate, Perturbation::AS_WRITTEN)?;
-        let slow = self.values_at(candidate, 1.0 - model_error)?;
         let mut targets = Vec::new();
         for (index, (goal, &value)) in self.goals.iter().zip(&measured.values).enumerate() {
-            let pessimistic = worst(goal, &slow[index]);
+            let pessimistic = worst(goal, &self.on_each_seed(candidate, index, Side::Slower)?);
             let verdict = match goal.holds(value) {
-                true if goal.holds(pessimistic) && self.is_likely(candidate, index)? => Verdict::Met,
+                true if goal.holds(pessimistic) => Verdict::Met,
                 true => Verdict::Undecided,
                 false => {
-                    let fast = self.values_at(candidate, 1.0 + model_error)?;
-                    if fast[index].iter().any(|&value| goal.holds(value)) {
-                        Verdict::Undecided
-                    } else {
-                        Verdict::Missed
-                    }
+                    let fast = self.on_each_seed(candidate, index, Side::Faster)?;
+                    if fast.iter().any(|&value| goal.holds(value)) { Verdict::Undecided } else { Verdict::Missed }
                 }
             };
             if verdict != Verdict::Met || !goal.implied {
                 targets.push(Check {
                     pessimistic,
-                    chance: measured.chances[index],
+                    chance: measured.odds[index].map(|odds| odds.chance),
                     ..Check::new(goal, value, verdict)
                 });
             }
@@ -149,6 +157,7 @@ impl DesignSearch {
             bottlenecks: measured.bottlenecks.clone(),
             model_error,
             model_error_basis: basis,
+            is_by_chance: self.spec.model_error.is_none(),
             notes: measured.notes.clone(),
             assumptions: self.assumptions(candidate)?,
         })

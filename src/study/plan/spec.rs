@@ -55,7 +55,7 @@ settings! {
         server_down: bool;
         /// The seeds on which a design must meet the targets.
         seeds: Located<u32> = "2";
-        /// How much slower or faster than simulated the real system may be. Unset: what each design's range allows nine times in ten.
+        /// How much slower or faster than simulated the real system may be. Unset: a target is met if its chance is at least 90%.
         model_error: Option<Located<Fraction>>;
         /// The price of a GPU for an hour. With it, the answer is the design with the least total cost, idle GPUs included.
         gpu_hour: Option<Located<f64>>;

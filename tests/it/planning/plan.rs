@@ -177,19 +177,28 @@ fn the_models_error_follows_the_range_that_a_run_of_the_design_states() {
     }
 }
 
-/// The benchmark runs it at full size.
 #[test]
-fn the_shipped_plan_chooses_among_its_quotes_and_paths() {
-    let settings = [
-        "topology.nodes.client.count=1",
-        "topology.appliance.store.count=5",
-        "topology.fabric.storage.oversubscription=1",
-        "job.checkpoint.checkpoint.size=1 GiB",
-    ];
-    let flags: Vec<&str> = settings.iter().flat_map(|setting| ["--set", setting]).collect();
-    let answer = Sandbox::new().json(&[&["plan", "plan-training-cluster"], &flags[..]].concat());
-    // Only five units of this quote hold 2 PB.
-    assert!(answer["design"]["variant"] == "dense" && answer["candidates"].as_array().unwrap().len() == 6);
+fn the_shipped_plan_finds_a_design_that_is_met() {
+    let answer = Sandbox::new().json(&["plan", "plan-training-cluster"]);
+    let chances = answer["design"]["targets"].as_array().unwrap().iter().filter_map(|it| it["chance"].as_f64());
+    assert!(answer["verdict"] == "met" && chances.filter(|chance| *chance >= 0.9).count() == 2, "{}", answer["design"]);
+    assert!(number(&answer, "cheaper_undecided.cost") < number(&answer, "design.cost"));
+}
+
+#[test]
+fn without_a_stated_margin_the_cheapest_design_with_a_chance_of_nine_in_ten_is_met() {
+    let key = "topology.appliance.store.count";
+    let sandbox = cluster_with(&format!(
+        "[plan]\nseeds = 1\nchoose.'{key}' = {{ from = 1, to = 24 }}\ntarget.gpu_utilisation = 0.9"
+    ));
+    let alone = |count: u64| plan(&sandbox, &["--set", &format!("{key}={count}")]).1["design"]["targets"][0].take();
+    let best = count_of(&plan(&sandbox, &[]).1["design"]).as_u64().unwrap();
+    // Four units would do if they kept their quote.
+    assert!(best > 6 && number(&alone(best), "chance") >= 0.9 && number(&alone(best), "pessimistic") >= 0.9);
+    for (count, verdict) in [(best - 1, "undecided"), (4, "undecided"), (1, "missed")] {
+        let target = alone(count);
+        assert!(target["verdict"] == verdict && number(&target, "chance") < 0.9, "{count}: {target}");
+    }
 }
 
 #[test]

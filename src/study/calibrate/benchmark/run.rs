@@ -112,7 +112,7 @@ impl BenchmarkRun {
     }
 
     fn estimates(&self, scenario: &Scenario) -> Result<Vec<JobEstimate>> {
-        (if self.is_large { sim::estimate_by_bounds } else { sim::estimate_unbounded })(scenario, self.path)
+        (if self.is_large { sim::estimate_by_bounds } else { sim::estimate })(scenario, self.path)
     }
 
     /// From the closed form of the run's checked document: quick, and rough where limits meet.
