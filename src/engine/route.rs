@@ -220,6 +220,28 @@ impl Route {
         }
     }
 
+    /// Makes the stages from `first` on do this `share` of their work, and take `delays` of their mere delays.
+    pub fn discount(&mut self, first: usize, share: f64, delays: f64) {
+        for stage in &mut self.stages[first..] {
+            match &mut stage.step {
+                Step::Wait { time, .. } => *time = *time * delays,
+                Step::Use { time, .. } => *time = *time * share,
+                Step::Spread { pieces, .. } => (pieces.time, pieces.lead) = (pieces.time * share, pieces.lead * share),
+                Step::Move { bytes, at_least, .. } => {
+                    (*bytes, *at_least) = (Bytes((bytes.as_f64() * share).ceil() as u64), *at_least * delays);
+                }
+                _ => {}
+            }
+        }
+        self.seal();
+    }
+
+    /// Keeps the next stage from being joined to the last, and says which it will be.
+    pub fn seal(&mut self) -> usize {
+        self.sealed = self.stages.len();
+        self.sealed
+    }
+
     /// The stages of the branch that opens at `stage`. In a fork, a stage outside any branch is a branch of its own.
     #[inline]
     pub fn branch_at(&self, stage: u32) -> Range<u32> {

@@ -221,10 +221,17 @@ impl<'a, 't> RouteBuilder<'a, 't> {
         }
     }
 
+    /// In a sampled route: a request's `share` of some work that several have in common, and of its `delays`.
+    pub fn shared_work(&mut self, share: f64, delays: f64, inside: impl FnOnce(&mut Self)) {
+        let first = self.route.seal();
+        self.in_kernel_thread(inside);
+        self.route.discount(first, share, delays);
+    }
+
     /// Writes stages that the application does not wait for.
     pub fn in_background(&mut self, background: &mut Route, inside: impl FnOnce(&mut Self)) {
         if self.state.sampled.is_some() {
-            return inside(self);
+            return self.shared_work(1.0, 0.0, inside);
         }
         let held = std::mem::take(&mut self.holds_core);
         std::mem::swap(self.route, background);

@@ -83,16 +83,19 @@ impl RouteBuilder<'_, '_> {
     /// anywhere else must first read up to there itself.
     fn read_ahead(&mut self, whole: Extent, reading: PoolId, background: &mut Route) {
         let (window, object, end) = (self.storage().readahead(self.software), self.object(), whole.offset + whole.size);
+        if self.state.sampled.is_some() {
+            let share = whole.size.as_f64() / window.as_f64();
+            return self.shared_work(share, share, |builder| builder.fill_pages(Extent { size: window, ..whole }));
+        }
         let file_end = if self.request.file_size >= end { self.request.file_size } else { Bytes(u64::MAX) };
         let known = self
             .state
             .read_ahead
             .get(&reading)
             .filter(|(file, asked)| *file == object && asked.contains(&whole.offset));
-        let mut asked_until = match (known, self.state.sampled) {
-            (Some((_, asked)), None) => asked.end,
-            (_, Some(_)) => Bytes(whole.offset.0.next_multiple_of(window.0)) + window,
-            (None, None) => {
+        let mut asked_until = match known {
+            Some((_, asked)) => asked.end,
+            None => {
                 let until = Bytes(end.0.next_multiple_of(window.0)).min(file_end);
                 self.fill_pages(Extent { offset: whole.offset, size: until - whole.offset });
                 until

@@ -175,6 +175,8 @@ impl BenchmarkRun {
         let clients = scenario.topology.groups.iter().filter(|group| !group.machine.gpus.is_empty());
         let dirty = clients.map(|group| group.machine.software.dirty_limit).max();
         let filling = dirty.filter(|_| buffers_writes).map_or(0.0, |dirty| time_for(dirty * 2) * nodes);
+        // On many clients they are written back in waves, and the window must hold a few.
+        let window = if self.is_large { window.max(2.0 * filling) } else { window };
         Ok((Time::from_secs((window * WARM_UP).max(filling)), Time::from_secs(window)))
     }
 
