@@ -10,7 +10,7 @@ use crate::input::join_key;
 /// A few rows cannot show that a range may be narrower than this.
 const LEAST_SCALE: f64 = 0.15;
 /// Measurements are not exact, and some are of faulty machines, so ranges are scaled to hold under nine in ten of them.
-pub const HELD: f64 = 0.83;
+const HELD: f64 = 0.83;
 
 #[derive(Serialize)]
 pub struct Reach {

@@ -5,10 +5,12 @@ use serde::Serialize;
 use super::{Basis, Row, Scored};
 use crate::sim::doubt::Part;
 use crate::study::calibrate::errors::quantile;
-use crate::study::calibrate::reach::{HELD, range_scale};
+use crate::study::calibrate::reach::range_scale;
 
 /// With fewer systems in a run, the recorded scale is used.
 const FEWEST_SYSTEMS: usize = 10;
+/// Blind ranges are scaled to hold this share of all rows. Many of the rest are of faulty or poorly described machines.
+const HELD_BLIND: f64 = 0.82;
 /// A link clearly binds where it is full and nothing else is more than this busy.
 const CLEAR: f64 = 0.5;
 
@@ -103,7 +105,7 @@ impl Ranges {
         let has_enough = systems.len() >= FEWEST_SYSTEMS;
         let blind = |(index, system): (usize, &Scored)| {
             let others = needed.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, needed)| needed);
-            let scale = weighted_quantile(others, HELD)
+            let scale = weighted_quantile(others, HELD_BLIND)
                 .filter(|_| has_enough)
                 .unwrap_or_else(crate::sim::trust::blind_range_scale);
             system.counted().filter_map(|row| Landing::of(row, row.blind.gib_s, row.blind.range(scale)?)).collect()
@@ -119,7 +121,7 @@ impl Ranges {
             rows.iter().enumerate().filter_map(landing).collect()
         };
         Self {
-            scale: weighted_quantile(needed.iter(), HELD).filter(|_| has_enough),
+            scale: weighted_quantile(needed.iter(), HELD_BLIND).filter(|_| has_enough),
             blind: coverage(&systems.iter().enumerate().map(blind).collect::<Vec<_>>()),
             calibrated: coverage(
                 &systems.iter().filter(|it| it.basis == Basis::HeldOut).map(calibrated).collect::<Vec<_>>(),

@@ -118,10 +118,10 @@ proptest! {
         for (share, flagged) in [(0.5, false), (1.2, true)] {
             let rate = share * number(job(&capacity), "iops") / f64::from(system.clients * system.gpus);
             let run = system.run(&format!("{length}\njob.a = {{ {}, rate = {rate:.1} }}", load.keys()));
-            // Read-ahead can serve more to threads that take turns than to threads that never pause.
-            let reads_ahead = system.is_buffered() && load.op == "read" && number(job(&run), "iops") > 1.1 * number(job(&capacity), "iops");
+            // Read-ahead can serve more to threads that take turns than to threads that never pause, and so keep up.
+            let reads_ahead = system.is_buffered() && load.op == "read" && number(job(&run), "iops") > 1.17 * number(job(&capacity), "iops");
             prop_assume!(job(&run)["unsteady"] == false || flagged);
-prop_assert_eq!(&job(&run)["backlog_growing"], flagged && !reads_ahead, "at {} of its capacity", share);
+            prop_assert_eq!(&job(&run)["backlog_growing"], flagged && !reads_ahead, "at {} of its capacity", share);
         }
     }
 }
