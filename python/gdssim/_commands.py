@@ -35,9 +35,13 @@ def run(
     opened = _heard(open_scenario(scenario, {**(set or {}), **axes}))
     with listening(progress) as listener:
         results = opened.run(listener)
-    missed = opened.missed(results)
+    try:
+        missed = [f"expectation missed by {miss}" for miss in opened.missed(results)]
+    except _core.Error as error:
+        # The results may have taken long, so they are kept.
+        missed = [f"the expectations cannot be checked: {error}"]
     for miss in missed:
-        warnings.warn(f"expectation missed by {miss}", stacklevel=2)
+        warnings.warn(miss, stacklevel=2)
     return Results(results, met=not missed)
 
 

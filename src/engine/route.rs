@@ -220,11 +220,12 @@ impl Route {
         }
     }
 
-    /// Makes the stages from `first` on do this `share` of their work, and take `delays` of their mere delays.
-    pub fn discount(&mut self, first: usize, share: f64, delays: f64) {
+    /// Makes the stages from `first` on do this `share` of their work, and take `delays` of their mere delays. `is_work`
+    /// tells which waits are a core's work.
+    pub fn discount(&mut self, first: usize, share: f64, delays: f64, is_work: impl Fn(Label) -> bool) {
         for stage in &mut self.stages[first..] {
             match &mut stage.step {
-                Step::Wait { time, .. } => *time = *time * delays,
+                Step::Wait { time, .. } => *time = *time * if is_work(stage.label) { share } else { delays },
                 Step::Use { time, .. } => *time = *time * share,
                 Step::Spread { pieces, .. } => (pieces.time, pieces.lead) = (pieces.time * share, pieces.lead * share),
                 Step::Move { bytes, at_least, .. } => {

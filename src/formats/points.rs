@@ -69,6 +69,11 @@ fn all_columns() -> impl Iterator<Item = &'static str> {
 }
 
 impl Point {
+    /// Whether it copies between a GPU and pinned host memory.
+    pub fn is_host_copy(&self) -> bool {
+        ["H2D", "D2H"].contains(&self.xfer.as_str())
+    }
+
     /// Whether its run both read and wrote. Its figures are then those of its own `op`.
     pub fn is_mixed(&self) -> bool {
         self.read_pct.is_some_and(|percent| percent > 0.0 && percent < 100.0)

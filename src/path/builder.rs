@@ -225,14 +225,12 @@ impl<'a, 't> RouteBuilder<'a, 't> {
     pub fn shared_work(&mut self, share: f64, delays: f64, inside: impl FnOnce(&mut Self)) {
         let first = self.route.seal();
         self.in_kernel_thread(inside);
-        self.route.discount(first, share, delays);
+        let on_cores = [StageKind::Software, StageKind::PageCache, StageKind::Tcp];
+        self.route.discount(first, share, delays, |label| on_cores.contains(&label.into()));
     }
 
     /// Writes stages that the application does not wait for.
     pub fn in_background(&mut self, background: &mut Route, inside: impl FnOnce(&mut Self)) {
-        if self.state.sampled.is_some() {
-            return self.shared_work(1.0, 0.0, inside);
-        }
         let held = std::mem::take(&mut self.holds_core);
         std::mem::swap(self.route, background);
         self.in_kernel_thread(inside);

@@ -18,6 +18,7 @@ pub struct Conditions {
     gpus: u64,
     /// Of all GPUs together, as gdsio prints them.
     threads: u64,
+    depth: u32,
 }
 
 impl Conditions {
@@ -34,6 +35,7 @@ impl Conditions {
             size: load.mean_size(),
             gpus: job.gpus,
             threads: job.gpus * u64::from(load.thread_count()),
+            depth: *load.depth,
         }))
     }
 }
@@ -41,7 +43,8 @@ impl Conditions {
 impl std::fmt::Display for Conditions {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let (threads, gpus) = (counted(self.threads as usize, "thread"), counted(self.gpus as usize, "GPU"));
-        write!(f, "{} {} of {}, {threads} on {gpus}", self.path, self.op, self.size)
+        let depth = if self.depth > 1 { format!(" at depth {}", self.depth) } else { String::new() };
+        write!(f, "{} {} of {}, {threads}{depth} on {gpus}", self.path, self.op, self.size)
     }
 }
 
@@ -53,14 +56,18 @@ pub struct Measurement {
 }
 
 impl Measurement {
-    /// None for a row that lacks a throughput, or is not of a kind that gdsio makes.
+    /// None for a row that lacks a throughput, or is not one kind of storage I/O by itself.
     pub fn of(point: &Point) -> Option<Self> {
+        if point.is_mixed() {
+            return None;
+        }
         let conditions = Conditions {
             path: Xfer::named(&point.xfer).ok()?.path().word().to_owned(),
             op: point.op.clone(),
             size: point.size?,
             gpus: point.gpus.unwrap_or(1).max(1).into(),
             threads: point.threads?.into(),
+            depth: point.depth.unwrap_or(1),
         };
         Some(Self { conditions, gib_s: point.gib_s?, latency_us: point.latency_us })
     }
@@ -125,6 +132,6 @@ impl Overlay {
                 format!("the first measurement is {}; the first run is {run}", measured.conditions)
             }
         };
-        Err(Error::new("no measurement has the path, operation, size, threads and GPUs of any run").help(help))
+        Err(Error::new("no measurement has the path, operation, size, threads, depth and GPUs of any run").help(help))
     }
 }

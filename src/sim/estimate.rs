@@ -8,7 +8,7 @@ use super::model::{Model, placements};
 use super::reduction::sample_of;
 use crate::engine::{self, ClassEstimate, CustomerClass, Demand, Resources, Route};
 use crate::input::Result;
-use crate::path::{Path, StageKind};
+use crate::path::{Api, Path, StageKind};
 use crate::scenario::Scenario;
 use crate::topology::{Inventory, ResourceKind};
 use crate::units::{Rate, Time};
@@ -50,26 +50,10 @@ pub(super) struct Bound {
 }
 
 pub fn limits(scenario: &Scenario, path: Path) -> Result<Vec<Limits>> {
-    /// A bound needs only the mean route, which one GPU at each place in a node gives.
-    const GPUS: usize = 8;
-    /// The units of one appliance are all alike, so only the client's NICs need covering.
-    const ROUTES_TO_AN_APPLIANCE: usize = 8;
     let scenario = &*sample_of(scenario)?;
     let placements = placements(scenario)?;
     let mut model = Model::new(scenario, &placements, path, scenario.spec.seed)?;
-    let of_job = |index: usize| {
-        let remote = model.jobs[index].placement.storage.and_then(|storage| storage.remote.as_ref());
-        let is_one_appliance = remote.is_some_and(|remote| {
-            matches!(remote.one_of_each_group[..], [unit] if scenario.topology.group(unit).appliance.is_some())
-        });
-        let samples =
-            model.spread_sample(index, GPUS, if is_one_appliance { ROUTES_TO_AN_APPLIANCE } else { MOST_ROUTES })?;
-        let (bound, job) = (model.bound(index, &samples), &model.jobs[index]);
-        let scale = f64::from(job.placement.whole_gpus) / job.placement.gpus.len() as f64;
-        let rate = |per_second: f64| Rate(per_second * scale * job.profile.typical.size.as_f64());
-        Ok(Limits { all: rate(bound.per_second), quoted: rate(bound.quoted) })
-    };
-    (0..scenario.spec.job.len()).map(of_job).collect()
+    (0..scenario.spec.job.len()).map(|job| model.limits(job)).collect()
 }
 
 /// From the bounds alone, which takes a few routes. That is enough where many GPUs load the storage evenly.
@@ -157,6 +141,34 @@ fn solve_within(resources: &Resources, classes: &mut [CustomerClass], limits: &[
 }
 
 impl Model<'_> {
+    fn limits(&mut self, index: usize) -> Result<Limits> {
+        /// Where nodes are alike, and the units of the storage too, so few GPUs and routes give the mean route.
+        const FEW: usize = 8;
+        let (job, topology) = (&self.jobs[index], &self.scenario.topology);
+        let storage = job.placement.storage;
+        // A few routes cannot show how often a cache is hit.
+        if job.spec.cache_hit.0 > 0.0 || storage.is_some_and(|storage| storage.spec.server_cache_hit.0 > 0.0) {
+            return Ok(Limits { all: Rate::UNLIMITED, quoted: Rate::UNLIMITED });
+        }
+        let first = job.placement.gpus[0].0;
+        let are_nodes_alike = job.placement.gpus.iter().all(|(host, _)| host.group == first.group)
+            && topology.machine(first).gpus.len() <= FEW;
+        let is_one_appliance = storage.and_then(|storage| storage.remote.as_ref()).is_some_and(
+            |remote| matches!(remote.one_of_each_group[..], [unit] if topology.group(unit).appliance.is_some()),
+        );
+        let (gpus, routes) = if are_nodes_alike && is_one_appliance { (FEW, FEW) } else { (MOST_GPUS, MOST_ROUTES) };
+        let samples = self.spread_sample(index, gpus, routes)?;
+        let (bound, job) = (self.bound(index, &samples), &self.jobs[index]);
+        let scale = f64::from(job.placement.whole_gpus) / job.placement.gpus.len() as f64;
+        let rate = |per_second: f64| Rate(per_second * scale * job.profile.typical.size.as_f64());
+        // The page cache works beside the application, so a request's time bounds nothing.
+        let is_buffered = job.path.method().api == Api::Buffered;
+        Ok(Limits {
+            all: rate(if is_buffered { bound.parts[0] } else { bound.per_second }),
+            quoted: rate(bound.quoted),
+        })
+    }
+
     /// Typical routes of up to `gpus` of a job's GPUs.
     pub(super) fn spread_sample(&mut self, job: usize, gpus: usize, routes: usize) -> Result<Vec<Vec<Route>>> {
         let all = self.jobs[job].placement.gpus.len();

@@ -9,9 +9,6 @@ use crate::formats::text::{figure, word_after};
 use crate::input::{Line, Result, Source};
 use crate::units::Rate;
 
-/// The `xfer` of a copy from host memory to a GPU, and of one back.
-pub const HOST_COPIES: [&str; 2] = ["H2D", "D2H"];
-
 struct Cell<'a> {
     row: u32,
     column: u32,
@@ -106,8 +103,8 @@ pub fn read_nvbandwidth(source: &Arc<Source>) -> Result<Report> {
         }
         let titled = |title| test.is_empty() && line.text.contains(title);
         let (op, xfer) = match test {
-            _ if test == "host_to_device_memcpy_ce" || titled("CE CPU(row) -> GPU") => ("read", HOST_COPIES[0]),
-            _ if test == "device_to_host_memcpy_ce" || titled("CE CPU(row) <- GPU") => ("write", HOST_COPIES[1]),
+            _ if test == "host_to_device_memcpy_ce" || titled("CE CPU(row) -> GPU") => ("read", "H2D"),
+            _ if test == "device_to_host_memcpy_ce" || titled("CE CPU(row) <- GPU") => ("write", "D2H"),
             "device_to_device_memcpy_read_ce" => ("read", "P2P"),
             _ if test == "device_to_device_memcpy_write_ce" || titled("CE GPU(row) <- GPU") => ("write", "P2P"),
             _ => {

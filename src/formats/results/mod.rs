@@ -11,8 +11,6 @@ mod perftest;
 
 use std::sync::Arc;
 
-pub use gpu_copies::HOST_COPIES;
-
 use super::points::Point;
 use super::text::figure;
 use crate::input::{Error, Line, Result, Source};

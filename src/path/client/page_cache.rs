@@ -127,9 +127,9 @@ impl RouteBuilder<'_, '_> {
         }
         // Small writes in a row are written back together, by the one that completes a bio.
         let (bio, end) = (software.first_bio, whole.offset + whole.size);
-        let gathers =
-            self.request.sequential && whole.size < bio && !self.request.durable && self.state.sampled.is_none();
-        let written = match (gathers, end.0 / bio.0 > whole.offset.0 / bio.0) {
+        let (gathers, is_sampled) =
+            (self.request.sequential && whole.size < bio && !self.request.durable, self.state.sampled.is_some());
+        let written = match (gathers, is_sampled || end.0 / bio.0 > whole.offset.0 / bio.0) {
             (false, _) => Some(whole),
             (true, completes) => completes.then(|| Extent { offset: bio * (whole.offset.0 / bio.0), size: bio }),
         };
@@ -145,6 +145,10 @@ impl RouteBuilder<'_, '_> {
             builder.storage_io(Op::Write, written, socket);
             builder.route.give(dirty, pages);
         };
-        if self.request.durable { write_back(self) } else { self.in_background(background, write_back) }
+        match (self.request.durable, is_sampled) {
+            (true, _) => write_back(self),
+            (_, true) => self.shared_work(whole.size.as_f64() / written.size.as_f64(), 0.0, write_back),
+            _ => self.in_background(background, write_back),
+        }
     }
 }

@@ -145,7 +145,9 @@ fn drifting_queues<'a>(scenario: &'a Scenario, sample: &Sample, run: &Run) -> Op
             Workload::Training(_) => servers.count > 1 && servers.capacity < 0.5,
             _ => job.synthetic().is_some_and(|load| load.rate.is_none()),
         };
-        is_affected && limit.saturated && limit.resource.starts_with(&scenario.topology.group(remote.servers[0]).name)
+        let owner = scenario.topology.find_hosts(limit.device.split('.').next().unwrap_or_default());
+        let is_trunk = matches!(limit.kind, Some(ResourceKind::Uplink | ResourceKind::Downlink));
+        is_affected && limit.saturated && !is_trunk && owner.first().is_some_and(|host| remote.servers.contains(host))
     };
     scenario.spec.job.iter().find(drifts).map(|(name, _)| name.as_str())
 }

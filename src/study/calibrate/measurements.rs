@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::script::NO_DRIVER;
 use crate::formats::points::{self, Point};
-use crate::formats::results::{self, HOST_COPIES, Report};
+use crate::formats::results::{self, Report};
 use crate::formats::{foreign, gdsio_log};
 use crate::input::{Error, Files, Result, Source};
 
@@ -32,11 +32,7 @@ pub fn read_measurements(files: &dyn Files, paths: &[PathBuf]) -> Result<Measure
             return Err(no_measurements(&source));
         }
         all.without_driver |= without_driver;
-        for Report { mut points, warnings } in reports {
-            let copies = points.extract_if(.., |point| HOST_COPIES.contains(&point.xfer.as_str())).count();
-            all.warnings.extend((copies > 0).then(|| {
-                format!("{}: {copies} copies between host and GPU are left out: no job runs one by itself", source.name)
-            }));
+        for Report { points, warnings } in reports {
             all.points.extend(points);
             all.warnings.extend(warnings);
         }
@@ -82,7 +78,11 @@ pub fn describe(point: &Point) -> String {
     let load = load.into_iter().chain(point.depth.filter(|depth| *depth > 1).map(|depth| format!("depth {depth}")));
     let load = load.chain(point.read_pct.filter(|_| point.is_mixed()).map(|percent| format!("{percent}% reads")));
     let telling = ["-p", "-b", "-U", "bidirectional", "latency"];
-    let flags = point.flags.split_whitespace().filter(|word| telling.contains(word)).map(str::to_owned);
+    let flags = point
+        .flags
+        .split_whitespace()
+        .filter(|word| telling.contains(word) || word.starts_with("gpu="))
+        .map(str::to_owned);
     let parts =
         [Some(format!("{} {}", point.xfer, point.op).trim().to_owned()), gpus].into_iter().flatten().chain(load);
     let text = parts.chain(flags).collect::<Vec<_>>().join(", ");

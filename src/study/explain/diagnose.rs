@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::evidence::{EFFECT, Evidence};
@@ -245,17 +246,22 @@ impl Cause {
     }
 }
 
-fn faults_of(document: &Document, point: &Point) -> Result<Vec<Fault>> {
+fn faults_of(document: &Document, points: &[&Point]) -> Result<Vec<Fault>> {
+    // A copy from host memory goes through less than any other row does.
+    let point = points.iter().find(|point| !point.is_host_copy()).unwrap_or(&points[0]);
     let scenario = &Testbed::new(document)?.trial(point, &Conventions::default())?.document.check()?;
     let (name, job) = scenario.spec.job.last().expect("a trial has a job");
     let placement = scenario.placement(name, job)?;
-    let ((host, gpu), storage) = (placement.gpus[0], placement.storage);
+    let ((host, gpu), storage) = (placement.gpus[0], placement.storage.filter(|_| !point.is_host_copy()));
     let client = scenario.topology.group(host);
     let devices = match storage {
+        _ if point.is_host_copy() => Vec::new(),
         Some(storage) if storage.remote.is_none() => client.machine.select(&storage.spec.drives, "nvme")?,
         _ => client.machine.select(&job.nic, "nic")?,
     };
-    Ok(Involved { scenario, client, gpu, devices, storage }.faults())
+    let copied_to = |point: &&Point| client.machine.gpus.get(point.flag("gpu")?.parse::<usize>().ok()?).copied();
+    let other_gpus = points.iter().filter_map(copied_to).filter(|other| *other != gpu).collect();
+    Ok(Involved { scenario, client, gpu, other_gpus, devices, storage }.faults())
 }
 
 pub fn diagnose(document: &Document, measured: &Measurements) -> Result<Diagnosis> {
@@ -276,7 +282,7 @@ pub fn diagnose(document: &Document, measured: &Measurements) -> Result<Diagnosi
             .map(|row| row.doubt.as_ref().map(|doubt| doubt.leverage()).unwrap_or_default())
             .collect(),
     };
-    let (mut faults, inquiry) = (faults_of(document, points[0])?, Inquiry { document, points, evidence });
+    let (mut faults, inquiry) = (faults_of(document, &points)?, Inquiry { document, points, evidence });
     for fault in faults.iter_mut().filter(|fault| fault.id == "compat" && measured.without_driver) {
         fault.prior *= IF_THE_LOG_SAYS_SO;
     }
@@ -298,7 +304,9 @@ pub fn diagnose(document: &Document, measured: &Measurements) -> Result<Diagnosi
         .retain(|cause| cause.probability >= 0.01 && cause.score - cause.log_prior > healthy.score - healthy.log_prior);
 
     let likeliest = causes.first().filter(|first| first.probability > healthy.probability).unwrap_or(&healthy);
-    let has_enough = distinct_runs(&inquiry.points) >= FEWEST_RUNS;
+    // The same copy to another GPU tells as much as another run does.
+    let gpus: IndexSet<_> = inquiry.points.iter().filter_map(|point| point.flag("gpu")).collect();
+    let has_enough = distinct_runs(&inquiry.points) + gpus.len().saturating_sub(1) >= FEWEST_RUNS;
     let finding = match (likeliest.explains, likeliest.id) {
         (true, "") if healthy.probability >= HEALTHY => Finding::AsPredicted,
         (true, id) if likeliest.probability >= SURE && (has_enough || id == "too-good") => Finding::Explained,

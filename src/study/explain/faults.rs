@@ -38,6 +38,8 @@ pub struct Involved<'a> {
     pub scenario: &'a Scenario,
     pub client: &'a Group,
     pub gpu: DeviceId,
+    /// Further GPUs that rows try one by one.
+    pub other_gpus: IndexSet<DeviceId>,
     /// The client's drives or NICs that carry the data.
     pub devices: Vec<DeviceId>,
     pub storage: Option<&'a Storage>,
@@ -122,6 +124,9 @@ impl Involved<'_> {
             ("the link of one storage device", one),
             ("the switch's uplink", uplinks.into_iter().collect()),
         ];
+        let others = self.other_gpus.iter().map(|&gpu| (format!("the link of {}", machine[gpu].name), vec![gpu]));
+        let places: Vec<_> =
+            places.map(|(place, devices)| (place.to_owned(), devices)).into_iter().chain(others).collect();
         let forms = places.iter().flat_map(|(place, devices)| {
             let slower = devices.first().and_then(|&id| machine[id].kind.link()).into_iter().flat_map(slower_links);
             slower.map(move |link| {

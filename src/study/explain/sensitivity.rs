@@ -21,6 +21,8 @@ const MATTERS: f64 = 0.02;
 /// The most values that are confirmed by simulation.
 const MOST_SIMULATED: usize = 10;
 const MOST_OF_LARGE: usize = 3;
+/// So many GPUs load the storage evenly enough to be screened by bounds alone.
+const LARGE: u64 = 64;
 
 #[derive(Serialize)]
 pub struct Dependence {
@@ -50,7 +52,7 @@ fn worsened(parameter: &Parameter) -> Option<String> {
 /// Screens every assumption in closed form, and simulates the likeliest. The most telling comes first.
 pub(super) fn probe(subject: &ExplainedJob) -> Result<Vec<Dependence>> {
     let job = subject.scenario.spec.job.get_index_of(subject.job).unwrap_or_default();
-    let is_large = subject.run.method == RunMethod::Reduced;
+    let is_large = subject.run.method == RunMethod::Reduced && subject.result().gpus >= LARGE;
     let closed_form = if is_large { sim::estimate_by_bounds } else { sim::estimate };
     let estimate = |assignments: &[String]| -> Result<f64> {
         Ok(closed_form(&subject.document.with(assignments)?.check()?, subject.path)?[job].gib_s)

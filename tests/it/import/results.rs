@@ -148,3 +148,31 @@ fn nixlbench_without_direct_is_not_taken_for_the_drives() {
     let output = Sandbox::new().write("input", with_direct(0)).run(&["import", "input"]);
     assert!(!output.stdout.contains("nixlbench,") && output.stderr.contains("page cache"));
 }
+
+#[test]
+fn nvbandwidth_shows_the_one_gpu_on_a_narrow_link() {
+    let sandbox = Sandbox::new();
+    sandbox.write("m.toml", "gpu.gpu = { count = 2, link = 'gen4 x16' }\nnvme.ssd = {}");
+    let to_host = text_of("nvbandwidth.txt").split("\n\n").next().unwrap().to_owned();
+    let to_gpu = to_host.replace("device_to_host", "host_to_device").replace("<-", "->");
+    let output = sandbox.write("log", format!("{to_host}\n\n{to_gpu}")).run(&[
+        "explain",
+        "m.toml",
+        "--measured",
+        "log",
+        "--json",
+    ]);
+    let found = &serde_json::from_str::<Value>(&output.stdout).unwrap()["diagnosis"];
+    assert!(found["finding"] == "explained" && found["causes"][0]["set"].to_string().contains("gpu1.link"), "{found}");
+}
+
+#[test]
+fn compare_holds_a_row_only_to_a_run_of_its_depth() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.toml", "paths = 'gds'\ntopology = { gpu.gpu = {}, nvme.ssd = {} }\njob.load = { op = 'write', size = '1 MiB', threads = 4 }");
+    for (depth, is_alike) in [("depth=1", false), ("depth=2", true)] {
+        sandbox.write("r.json", sandbox.stdout(&["run", "s.toml", "--set", depth, "--json"]));
+        let output = sandbox.run(&["compare", "r.json", "--measured", &file("nixlbench.txt")]);
+        assert_eq!(output.stdout.contains("7.45"), is_alike, "{}{}", output.stdout, output.stderr);
+    }
+}

@@ -186,6 +186,25 @@ fn the_shipped_plan_finds_a_design_that_is_met() {
 }
 
 #[test]
+fn no_closed_form_limit_lies_below_what_a_run_delivers() {
+    let two_groups = "topology.nodes.more = { count = 1, machine = 'dgx-a100' }\ntopology.nodes.client = { count = 1, machine = 'dgx-a100' }\njob.a.threads = 16";
+    let machine = "topology.base = 'dgx-a100'\njob.a.gpus = 'gpu0'\njob.a.threads = 1";
+    for (path, tables) in [
+        ("gds", two_groups.to_owned()),
+        ("page-cache", format!("{machine}\njob.a.size = '64 KiB'")),
+        ("page-cache", format!("{machine}\njob.a.size = '4 KiB'\njob.a.op = 'write'")),
+        ("page-cache", format!("{machine}\njob.a.cache_hit = 0.5\njob.a.op = 'randread'")),
+    ] {
+        let text = format!(
+            "paths = '{path}'\n{tables}\nplan = {{ model_error = 0, seeds = 1, target.throughput = '1 MB/s' }}"
+        );
+        let answer = plan(Sandbox::new().write("a.toml", &text), &[]).1;
+        let limit = answer["candidates"][0]["bounds"][0].as_f64().unwrap_or(f64::INFINITY);
+        assert!(limit * 1.05 >= number(&answer, "design.targets.0.value"), "{limit}: {text}");
+    }
+}
+
+#[test]
 fn without_a_stated_margin_the_cheapest_design_with_a_chance_of_nine_in_ten_is_met() {
     let key = "topology.appliance.store.count";
     let sandbox = cluster_with(&format!(

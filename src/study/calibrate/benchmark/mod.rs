@@ -109,6 +109,7 @@ impl Testbed {
         let trial = match point.xfer.as_str() {
             _ if !point.workload.is_empty() => self.cluster_run(point),
             "P2P" | "STAGED" => self.gpu_copy(point),
+            _ if point.is_host_copy() => self.host_copy(point),
             "HOST_HOST" | "HOST_GPU" | "GPU_HOST" | "GPU_GPU" => self.rdma(point, conventions),
             _ => self.storage_run(point, conventions),
         };

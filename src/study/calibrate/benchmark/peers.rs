@@ -1,4 +1,4 @@
-//! Runs between two memories: perftest across a fabric, and CUDA's p2pBandwidthLatencyTest within a machine.
+//! Runs between two memories: perftest across a fabric, and nvbandwidth and p2pBandwidthLatencyTest within a machine.
 
 use serde_json::{Value as Json, json};
 
@@ -15,6 +15,8 @@ const TX_DEPTH: u32 = 128;
 /// p2pBandwidthLatencyTest copies 40 million ints for bandwidth, and four for latency.
 const LARGE_COPY: Bytes = Bytes(160_000_000);
 const TINY_COPY: Bytes = Bytes(16);
+/// nvbandwidth's buffer, in its early releases. A larger one gives the same rate.
+const HOST_COPY: Bytes = Bytes::mib(64);
 
 /// The number after one of `names` in a row's flags: `mtu=4096` or `-m 4096`.
 fn option(flags: &str, names: [&str; 2]) -> Result<Option<u32>> {
@@ -105,6 +107,22 @@ impl Testbed {
         let mut answer = job.clone();
         answer["op"] = if job["op"] == "read" { "write" } else { "read" }.into();
         Ok(answer)
+    }
+
+    /// A copy between pinned host memory and the GPU that the row's `gpu=` numbers.
+    pub(super) fn host_copy(&self, point: &Point) -> Result<BenchmarkRun> {
+        const PINNED: &str = "pinned-memory";
+        let (host, number) = (self.gpus()?[0].0, option(&point.flags, ["gpu", "-d"])?.unwrap_or(0));
+        let missing = || Error::new(format!("the machine has no GPU {number}")).help("raise its count of GPUs");
+        let gpu = *self.client()?.machine.gpus.get(number as usize).ok_or_else(missing)?;
+        let job = json!({
+            "storage": PINNED,
+            "gpus": self.name_of((host, gpu)),
+            "op": if point.xfer == "H2D" { "read" } else { "write" },
+            "size": bytes(point.size.unwrap_or(HOST_COPY)),
+            "threads": 1,
+        });
+        self.with_jobs(vec![object(job)], Path::Bounce, &[(&format!("storage.{PINNED}.memory"), json!(true))])
     }
 
     pub(super) fn gpu_copy(&self, point: &Point) -> Result<BenchmarkRun> {
