@@ -115,6 +115,10 @@ pub struct Doubt {
     pub threads: f64,
     /// How many times its rate the job would take if it could, unless it takes all that it gets.
     pub appetite: Option<f64>,
+    /// The share of a request's time that it spends in queues.
+    pub queueing: f64,
+    /// How many times as many requests it could have in flight, unless they arrive without limit.
+    pub room: Option<f64>,
     /// It trains with a library, which has costs of its own for each step.
     pub has_step_costs: bool,
     /// It moves so little of the run's data that its fair share of any resource is all that it asks for.
@@ -174,8 +178,10 @@ impl Doubt {
             Some(appetite) if has_slack => with_data(appetite).min(1.0 / after),
             Some(appetite) => capacity.min(appetite),
         };
+        // Less load takes away no more than the time in queues, and by Little's law more cannot add beyond its `room`.
+        let crowding = ((1.0 - before) / (1.0 - after).max(1e-3)).clamp(1.0 - self.queueing, OVERLOADED);
         let latency = match has_slack {
-            true => service * lacking * ((1.0 - before) / (1.0 - after).max(1e-3)).min(OVERLOADED),
+            true => (service * lacking * crowding).min(self.room.map_or(f64::INFINITY, |room| room / pace)),
             false => 1.0 / capacity,
         };
         let rate = if self.has_step_costs { (pace / lacking.powf(LACKING_BETWEEN_EPOCHS)).min(most) } else { pace };

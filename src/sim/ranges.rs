@@ -18,31 +18,55 @@ use crate::workload::{Job, Workload};
 const MINOR: f64 = 0.01;
 
 type OfJob = fn(&JobResult) -> Option<f64>;
-type Moved = fn(f64, &Drawn) -> f64;
+type Moved = fn(f64, &Drawn, &JobResult) -> f64;
 
 /// Each main figure by its name in results, and what a draw makes of it. Goodput is apart, since it rests on two jobs.
 const FIGURES: [(&str, OfJob, Moved); 13] = [
-    ("gib_s", |job| Some(job.gib_s), |rate, drawn| rate * drawn.rate),
-    ("iops", |job| Some(job.iops), |rate, drawn| rate * drawn.rate),
-    ("mean_us", |job| Some(job.latency_us.mean), |time, drawn| time * drawn.latency),
-    ("p50_us", |job| Some(job.latency_us.p50), |time, drawn| time * drawn.latency),
-    ("p99_us", |job| Some(job.latency_us.p99), |time, drawn| time * drawn.tail),
-    ("p999_us", |job| Some(job.latency_us.p999), |time, drawn| time * drawn.tail),
-    ("gpu_utilisation", |job| job.outcome.gpu_utilisation, utilisation),
-    ("checkpoint_s", |job| job.outcome.checkpoint_s, |time, drawn| time / drawn.capacity),
-    ("restore_s", |job| job.outcome.restore_s, |time, drawn| time / drawn.capacity),
-    ("load_s", |job| job.outcome.load_s, |time, drawn| time / drawn.capacity),
-    ("reload_p99_us", |job| job.outcome.reload_p99_us, |time, drawn| time * drawn.tail),
+    ("gib_s", |job| Some(job.gib_s), |rate, drawn, _| rate * drawn.rate),
+    ("iops", |job| Some(job.iops), |rate, drawn, _| rate * drawn.rate),
+    ("mean_us", |job| Some(job.latency_us.mean), |time, drawn, _| time * drawn.latency),
+    ("p50_us", |job| Some(job.latency_us.p50), |time, drawn, _| time * drawn.latency),
+    ("p99_us", |job| Some(job.latency_us.p99), |time, drawn, job| tail(time, job.latency_us.p50, drawn)),
+    ("p999_us", |job| Some(job.latency_us.p999), |time, drawn, job| tail(time, job.latency_us.p50, drawn)),
+    ("gpu_utilisation", |job| job.outcome.gpu_utilisation, |share, drawn, _| utilisation(share, drawn)),
+    ("checkpoint_s", |job| job.outcome.checkpoint_s, |time, drawn, _| time / drawn.capacity),
+    ("restore_s", |job| job.outcome.restore_s, |time, drawn, _| time / drawn.capacity),
+    ("load_s", |job| job.outcome.load_s, |time, drawn, _| time / drawn.capacity),
+    ("reload_p99_us", |job| job.outcome.reload_p99_us, |_, drawn, job| reload_p99(job, drawn)),
     (
         "ttft_us_mean",
         |job| Some(job.outcome.ttft_us.as_ref()?.mean),
-        |time, drawn| time * drawn.latency.max(drawn.lacking),
+        |time, drawn, job| {
+            let reload = job.outcome.reload_mean_us.unwrap_or(0.0);
+            first_token(time, reload, reload * drawn.latency, drawn)
+        },
     ),
-    ("ttft_us_p99", |job| Some(job.outcome.ttft_us.as_ref()?.p99), |time, drawn| time * drawn.tail),
+    (
+        "ttft_us_p99",
+        |job| Some(job.outcome.ttft_us.as_ref()?.p99),
+        |time, drawn, job| first_token(time, job.outcome.reload_p99_us.unwrap_or(0.0), reload_p99(job, drawn), drawn),
+    ),
 ];
 
 fn utilisation(share: f64, drawn: &Drawn) -> f64 {
     (share * drawn.pace).min(1.0)
+}
+
+/// No draw puts a high percentile below the `usual` time.
+fn tail(time: f64, usual: f64, drawn: &Drawn) -> f64 {
+    (time * drawn.tail).max(usual.min(time) * drawn.latency)
+}
+
+fn reload_p99(job: &JobResult, drawn: &Drawn) -> f64 {
+    tail(job.outcome.reload_p99_us.unwrap_or(0.0), job.outcome.reload_mean_us.unwrap_or(0.0), drawn)
+}
+
+/// Only the reload's part of the `time` follows the storage. The rest is prefill.
+fn first_token(time: f64, reload: f64, drawn_reload: f64, drawn: &Drawn) -> f64 {
+    /// Prefill is doubted by this share of what the model lacks. It is assumed.
+    const PREFILL: f64 = 0.4;
+    let part = reload.min(time);
+    (time - part) * drawn.lacking.powf(PREFILL) + if reload > 0.0 { drawn_reload * part / reload } else { 0.0 }
 }
 
 impl Run {
@@ -52,7 +76,7 @@ impl Run {
         if figure != "goodput" {
             let (_, of, moved) = FIGURES.iter().find(|known| known.0 == figure)?;
             let value = of(job)?;
-            return Some(each(job)?.map(|drawn| moved(value, &drawn)).collect());
+            return Some(each(job)?.map(|drawn| moved(value, &drawn, job)).collect());
         }
         let training = job.stalls.as_ref().map_or(Some(job), |(name, _)| self.jobs.get(name))?;
         let (goodput, share) = (job.outcome.goodput?, training.outcome.gpu_utilisation?);
@@ -152,11 +176,14 @@ impl Runner<'_, '_> {
         let moved = |job: &RunningJob| job.recorder.flows.iter().map(Flow::measured_bytes).sum::<f64>();
         doubt.is_minor = moved(active) < MINOR * self.jobs.iter().map(moved).sum::<f64>();
         let in_flight = f64::from(job.placement.whole_gpus) * f64::from(job.profile.in_flight.max(1));
+        doubt.queueing = 1.0 - service / result.latency_us.mean.max(service).max(f64::MIN_POSITIVE);
+        doubt.room = (!is_paced && result.iops > 0.0)
+            .then(|| (in_flight / (result.iops * result.latency_us.mean / 1e6)).max(1.0));
         let is_saturated = doubt.loads.iter().any(|load| *load >= super::SATURATED);
         doubt.threads = match doubt.appetite.is_some() {
             true => (result.iops * service / 1e6 / in_flight).min(1.0),
             // With nothing saturated, its requests' time is what limits it, wherever they wait.
-            false if is_saturated => service / result.latency_us.mean.max(service).max(f64::MIN_POSITIVE),
+            false if is_saturated => 1.0 - doubt.queueing,
             false => 1.0,
         };
         // Runs on the same quote share its draws.

@@ -20,6 +20,7 @@ pub fn noun(kind: &Kind) -> &'static str {
         Kind::Socket(_) => "CPU",
         Kind::Switch(_) => "PCIe switch",
         Kind::Gpu(_) => "GPU",
+        Kind::Nvme(it) if it.spare => "spare drive",
         Kind::Nvme(_) => "drive",
         Kind::Nic(_) => "NIC",
     }

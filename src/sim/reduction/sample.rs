@@ -13,7 +13,7 @@ use crate::workload::{Job, Workload};
 const FEWEST_GPUS: u32 = 32;
 /// What rounding to whole nodes, shards and files may change of any ratio.
 const TOLERANCE: f64 = 0.02;
-/// Requests that arrive by chance need so many servers to spread over, each with nearly all its speed.
+/// Requests that arrive by chance need so many servers to spread over, each with all its speed.
 const FEWEST_FOR_ARRIVALS: u32 = 4;
 /// Up to so many GPUs, a closed form looks at the cluster itself.
 const MOST_ESTIMATED: u32 = 256;
@@ -168,11 +168,9 @@ impl<'a> Search<'a> {
                 .then_some(GroupSample { count, capacity: 1.0 });
         };
         // A unit that is slower than a few requests would change their latency.
-        let least = if self.jobs.iter().any(|(job, _)| matches!(job.workload, Workload::KvCache(_))) {
-            // A reload is a burst that can fill a whole unit, and its uplinks.
+        let least = if self.has_arrivals {
+            // At the same load, the queue of a slower unit takes longer.
             1.0 / (1.0 + TOLERANCE)
-        } else if self.has_arrivals {
-            0.5
         } else {
             (2.0 * unit.request_rate.0 / unit.read.0.min(unit.write.0)).min(0.125)
         };

@@ -150,7 +150,7 @@ pub struct Check {
     pub value: Option<f64>,
     /// On the worst seed: what it reaches nine times in ten, or with the system slower by the plan's `model_error`.
     pub pessimistic: Option<f64>,
-    /// The share of the draws behind the ranges in which it holds.
+    /// The share of the draws behind the ranges in which it holds, on the worst seed.
     pub chance: Option<f64>,
     /// The share by which `value` beats the limit.
     pub headroom: Option<f64>,

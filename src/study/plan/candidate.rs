@@ -94,8 +94,10 @@ impl Priced {
             inputs: inputs_of(document, scenario)?,
         };
         priced.bounds = priced.bounds_at(scenario, path, goals, &|limits| limits.all)?;
-        // A calibration may have measured the quote.
-        let share = if scenario.spec.calibration.is_some() { 1.0 } else { sure_share_of_quote(blind_range_scale()) };
+        // A calibration may have measured the quote, and several quotes seldom all fall short together.
+        let quotes = scenario.topology.groups.iter().filter(|group| group.appliance.is_some()).count();
+        let is_doubted = scenario.spec.calibration.is_none() && quotes == 1;
+        let share = if is_doubted { sure_share_of_quote(blind_range_scale()) } else { 1.0 };
         priced.sure_bounds =
             priced.bounds_at(scenario, path, goals, &|limits| limits.all.min(limits.quoted * share) * BOUND_SLACK)?;
         // Money is counted with every server working, which this scenario may not show.

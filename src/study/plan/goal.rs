@@ -239,7 +239,7 @@ impl Goal {
                 _ => return None,
             };
             // Training's throughput is that of its steps, and not of the whole run.
-            let steady = job.outcome.steady_gib_s.filter(|_| self.figure == Figure::Throughput);
+            let steady = job.outcome.steady_gib_s.filter(|_| self.figure == Figure::Throughput && job.gib_s > 0.0);
             let scale = steady.map_or(1.0, |steady| steady / job.gib_s);
             Some(run.draws(job, figure)?.into_iter().map(|value| value * scale).collect::<Vec<_>>())
         };

@@ -111,6 +111,14 @@ impl DesignSearch {
         Ok(Screening::Holds)
     }
 
+    /// On the worst seed, where the verdict rests on it.
+    fn chance(&self, candidate: usize, index: usize) -> Result<Option<f64>> {
+        let seeds = if self.spec.model_error.is_none() { *self.spec.seeds } else { 1 };
+        let on = |seed| self.simulate(candidate, Perturbation { seed, ..Perturbation::AS_WRITTEN });
+        let runs = (0..seeds).map(on).collect::<Result<Vec<_>>>()?;
+        Ok(runs.iter().filter_map(|run| Some(run.odds[index]?.chance)).reduce(f64::min))
+    }
+
     fn on_each_seed(&self, candidate: usize, index: usize, side: Side) -> Result<Vec<Option<f64>>> {
         in_parallel(*self.spec.seeds as usize, self.threads, |seed| self.in_doubt(candidate, index, seed as u32, side))
     }
@@ -133,7 +141,7 @@ impl DesignSearch {
             if verdict != Verdict::Met || !goal.implied {
                 targets.push(Check {
                     pessimistic,
-                    chance: measured.odds[index].map(|odds| odds.chance),
+                    chance: self.chance(candidate, index)?,
                     ..Check::new(goal, value, verdict)
                 });
             }

@@ -44,3 +44,33 @@ fn the_csv_keeps_the_noise_beside_the_range_and_the_verdict_pairs_its_draws() {
     );
     assert!(text.contains("times as fast as bounce") && text.contains("calibrate with gdsio"), "{text}");
 }
+
+#[test]
+fn no_end_of_a_range_of_latency_is_impossible() {
+    let job = |scenario: &str, name: &str, settings: &[&str]| runs_of(scenario, settings)[0]["jobs"][name].take();
+    let closed = job(MACHINE, "load", &[]);
+    assert!(number(&closed, "range.p99_us.0") >= number(&closed, "range.p50_us.0"));
+
+    // By Little's law, a loader's workers bound its requests in flight.
+    let loader = "paths = 'gds'\ntopology = { gpu.gpu = {}, nvme.ssd.read = '4 GB/s' }\n\
+        job.train.training = { sample = '1 MiB', request = '1 MiB', batch = 30, step = '10 ms', workers = 4 }";
+    let train = job(loader, "train", &[]);
+    assert!(
+        number(&train, "range.mean_us.1") / 1e6 * number(&train, "range.iops.0") <= 4.0 * 1.05,
+        "{}",
+        train["range"]
+    );
+
+    let open =
+        "paths = 'gds'\ntopology = { gpu.gpu = {}, nvme.ssd.read = '4 GB/s' }\njob.a = { size = '1 MiB', rate = 3000 }";
+    let [busy, idle] = [&[][..], &["rate=10"]].map(|settings| number(&job(open, "a", settings), "range.mean_us.0"));
+    assert!(busy >= 0.95 * idle, "{busy} against {idle}");
+}
+
+#[test]
+fn fast_storage_leaves_the_first_token_to_prefill() {
+    let chat = "paths = 'gds'\ntopology.base = 'dgx-h100'\n\
+        job.chat.kv_cache = { preset = 'llama3-70b', requests = 1, offload = '50%' }";
+    let job = &runs_of(chat, &[])[0]["jobs"]["chat"];
+    assert!(number(job, "range.ttft_us_p99.1") < 2.0 * number(job, "ttft_us.p99"), "{}", job["range"]);
+}

@@ -117,6 +117,16 @@ fn servers_that_are_picked_at_random_and_kept_full_are_simulated_in_full_or_warn
 }
 
 #[test]
+fn arrivals_wait_as_long_in_a_sample_as_in_the_whole() {
+    let open = "paths = 'gds'\nduration = '2 s'\njob.load = { size = '4 MiB', rate = 500 }\nstorage.pool.servers = 'store'\n\
+        topology.nodes.client = { count = 16, machine = 'dgx-h100' }\n\
+        topology.appliance.store = { count = 8, ports = 8, protocol = 'nfs-rdma', read = '40 GB/s' }";
+    let [reduced, full] = ["method=auto", "method=full"].map(|method| runs_of(open, &[method]).remove(0));
+    assert_eq!(reduced["method"], "reduced");
+    assert_close(number(&reduced, "jobs.load.latency_us.mean"), number(&full, "jobs.load.latency_us.mean"), 0.1);
+}
+
+#[test]
 fn a_shortened_save_of_one_shard_does_not_magnify_the_reads_that_it_meets() {
     let run = &runs_of(&format!("{FOUR_NODES}{SAVE}"), &["shards=1"])[0];
     assert_eq!(run["method"], "reduced");
