@@ -106,7 +106,7 @@ fn diagnosis(machine: &str, gpus: u32, rates: &[f64], rng: &mut Xoshiro256PlusPl
 }
 
 fn main() -> Result<ExitCode> {
-    let rng = &mut Xoshiro256PlusPlus::seed_from_u64(2);
+    let rng = &mut Xoshiro256PlusPlus::seed_from_u64(3);
     let (mut faulty, mut first, mut healthy, mut accused) = (0, 0, 0, 0);
     while faulty < FAULTY {
         let (machine, gpus) = machine(rng);

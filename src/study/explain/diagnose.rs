@@ -152,9 +152,8 @@ impl Inquiry<'_> {
         };
         in_parallel(faults.len(), all_cores(), |index| {
             let fault = Some(&faults[index]).filter(|fault| fault.id != base.id);
-            Ok(fault.and_then(|fault| {
-                fault.forms.iter().filter_map(|form| of_form(fault, form)).max_by(|a, b| a.score.total_cmp(&b.score))
-            }))
+            Ok(fault
+                .and_then(|fault| Cause::for_all(fault.forms.iter().filter_map(|form| of_form(fault, form)).collect())))
         })
     }
 
@@ -219,6 +218,13 @@ impl Cause {
             log_prior: HEALTHY.ln(),
             score: 0.0,
         }
+    }
+
+    /// The likeliest of a fault's `forms`, which stands for them all and so has their probability.
+    fn for_all(forms: Vec<Self>) -> Option<Self> {
+        let best = forms.iter().max_by(|a, b| a.score.total_cmp(&b.score))?;
+        let others = forms.iter().map(|form| (form.score - best.score).exp()).sum::<f64>().ln();
+        Some(Self { log_prior: best.log_prior + others, score: best.score + others, ..best.clone() })
     }
 
     /// A fault with many forms could fit many things, so each form has only its share of the prior.

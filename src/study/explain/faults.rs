@@ -79,8 +79,9 @@ fn shortfalls(which: &str, [read, write]: [Rate; 2], set: &dyn Fn(&str, String) 
         let detail = format!("{which} at about {:.0}% for reads and {:.0}% for writes", reads * 100.0, writes * 100.0);
         Form { weight: if reads == writes { USUAL } else { 1.0 }, ..form(detail, rates.concat()) }
     };
-    let ways = |share: f64| [[share, share], [share, 1.0], [1.0, share], [share, 0.6 * share]];
-    SHARES.into_iter().flat_map(ways).map(at).collect()
+    let shares = || SHARES.into_iter().chain([1.0]);
+    let ways = shares().flat_map(|reads| shares().map(move |writes| [reads, writes]));
+    ways.filter(|way| *way != [1.0; 2]).map(at).collect()
 }
 
 fn slow_drives(group: &Group, drives: &[DeviceId], which: &str) -> Vec<Form> {
@@ -219,7 +220,7 @@ impl Involved<'_> {
                 0.03,
                 "the IOMMU is on",
                 "gdscheck -p | grep IOMMU; cat /proc/cmdline",
-                vec![form("", vec![set(client, &["platform", "iommu"], "on")])],
+                self.with_ceilings(&[set(client, &["platform", "iommu"], "on")]),
             ),
             fault(
                 "slow-link",
