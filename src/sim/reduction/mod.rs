@@ -66,7 +66,7 @@ pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
         }
         run.notes.extend(drifting.map(|job| {
             format!(
-                "Job {job} keeps servers full that it picks at random. Their queues drift apart differently in a \
+                "Job {job} keeps the servers full. Their queues drift apart differently in a \
                  sample, so its tail latency may be off by half, and a training job's pace by a tenth."
             )
         }));
@@ -133,13 +133,16 @@ fn uplinks_differ(scenario: &Scenario, run: &Run) -> bool {
     })
 }
 
-/// A job that fills servers which it picks at random. How far their queues drift apart depends on how many servers and
+/// A job that fills servers, and goes from one to another. How far their queues drift apart depends on how many servers and
 /// requests there are. That sets a closed loop's tail, and holds up a barrier where the sample's servers are slowed.
 fn drifting_queues<'a>(scenario: &'a Scenario, sample: &Sample, run: &Run) -> Option<&'a str> {
     let drifts = |(name, job): &(&String, &Job)| {
         let storage = scenario.placement(name, job).ok().and_then(|placement| placement.storage);
-        let remote = storage.filter(|it| it.layout == Layout::Random).and_then(|it| it.remote.as_ref());
-        let Some(remote) = remote.filter(|remote| remote.servers.len() > 1) else { return false };
+        let Some((storage, remote)) = storage.and_then(|it| Some((it, it.remote.as_ref()?))) else { return false };
+        let keeps_to_one = storage.layout == Layout::Striped && storage.stripe_width(remote.targets.len()) == 1;
+        if remote.servers.len() == 1 || keeps_to_one {
+            return false;
+        }
         let (servers, limit) = (sample.groups[remote.servers[0].group as usize], &run.jobs[*name].bottleneck);
         let is_affected = match job.workload {
             Workload::Training(_) => servers.count > 1 && servers.capacity < 0.5,
