@@ -35,6 +35,7 @@ pub fn clusters() -> Vec<(String, String)> {
     let systems = [
         ("lustre", 1024, appliances(16, "part = 'ddn-ai400x2'"), ""),
         ("weka", 256, appliances(8, "protocol = 'weka', ports = 4, read = '70 GB/s', write = '25 GB/s'"), ""),
+        ("gpfs", 512, appliances(16, "protocol = 'gpfs', ports = 4, read = '80 GB/s', write = '50 GB/s'"), ""),
         ("unequal groups", 128, appliances(6, nfs), &*neighbours),
         ("oversubscribed", 256, appliances(8, nfs), oversubscribed),
         ("a failed server", 256, appliances(4, nfs), failed),

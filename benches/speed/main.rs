@@ -28,6 +28,8 @@ const ROWS: [(&str, Row); 6] = [
 const AGREEMENT: f64 = 0.1;
 const SHORT_TRACE: u64 = 10_000_000;
 const LONG_TRACE: u64 = 100_000_000;
+/// The two simulators take turns, since a host's speed drifts. The median round counts.
+const SIMGRID_ROUNDS: usize = 7;
 const SWEEP_PAIRS: usize = 7;
 const PLOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/img/cost-by-size.svg");
 
@@ -70,11 +72,18 @@ impl Bench {
 
     fn against_simgrid(&mut self, work: &str, gpus: u32, target: f64, simgrid_wall_s: f64) -> Result<()> {
         let simgrid = self.simgrid.take().map_or_else(SimGrid::build, Ok)?;
-        let (theirs, optim) = self.simgrid.insert(simgrid).run(gpus / 8, simgrid_wall_s)?;
-        let ours = match gpus {
-            0 => process::run(&scenario("one-node.toml"), &[], 31)?,
-            _ => process::run(&scenario("cluster.toml"), &cluster_of(gpus, "1 s"), 5)?,
+        let simgrid = self.simgrid.insert(simgrid);
+        let round = |_| {
+            let (theirs, optim) = simgrid.run(gpus / 8, simgrid_wall_s)?;
+            let ours = match gpus {
+                0 => process::run(&scenario("one-node.toml"), &[], 15)?,
+                _ => process::run(&scenario("cluster.toml"), &cluster_of(gpus, "1 s"), 3)?,
+            };
+            Ok((ours.ios_per_second() / theirs.ios_per_second(), ours, theirs, optim))
         };
+        let mut rounds = (0..SIMGRID_ROUNDS).map(round).collect::<Result<Vec<_>>>()?;
+        rounds.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (ratio, ours, theirs, optim) = rounds[SIMGRID_ROUNDS / 2];
         let columns = |run: Measured| [run.ios_per_second(), run.gib_s, run.simulated_s].map(figure).join(" | ");
         self.comparisons.push(format!("| {work} | gdssim | {} |", columns(ours)));
         self.comparisons.push(format!("| | SimGrid, {optim} | {} |", columns(theirs)));
@@ -82,7 +91,6 @@ impl Bench {
             return Err(format!("gdssim gives {:.1} GiB/s, but SimGrid {:.1}", ours.gib_s, theirs.gib_s).into());
         }
         self.simgrid_costs.extend((gpus > 0).then_some((f64::from(gpus), theirs.nanos_per_io())));
-        let ratio = ours.ios_per_second() / theirs.ios_per_second();
         self.report(
             work,
             &format!("{} times SimGrid", figure(ratio)),
