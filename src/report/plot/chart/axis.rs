@@ -66,6 +66,13 @@ impl Axis {
         value.is_finite() && (value > 0.0 || !self.log)
     }
 
+    /// Zooms in no further than its labels can tell the ticks apart.
+    fn zoomed_ticks(&self, low: f64, high: f64) -> Vec<f64> {
+        let tries = [0.999, 0.995, 0.99, 0.97, 0.9].map(|share| linear_ticks(low.min(high * share), high));
+        let are_distinct = |ticks: &Vec<f64>| ticks.windows(2).all(|it| (self.format)(it[0]) != (self.format)(it[1]));
+        tries.into_iter().find(are_distinct).unwrap_or_else(|| linear_ticks(low.min(0.0), high))
+    }
+
     /// The scale that holds all of `values` between the pixels `from` and `to`.
     pub(super) fn fit(&self, values: impl Iterator<Item = f64>, from: f64, to: f64) -> Scale {
         let values = values.chain(self.marks.iter().map(|mark| mark.0)).filter(|&value| self.can_show(value));
@@ -75,10 +82,10 @@ impl Axis {
             let inset = 14.0_f64.copysign(to - from);
             return Scale { low, high, log: self.log, from: from + inset, to: to - inset, ticks: self.marks.clone() };
         }
-        let ticks = if self.log {
-            log_ticks(low, high)
-        } else {
-            linear_ticks(if self.from_zero { low.min(0.0) } else { low.min(high * 0.999) }, high)
+        let ticks = match (self.log, self.from_zero) {
+            (true, _) => log_ticks(low, high),
+            (false, true) => linear_ticks(low.min(0.0), high),
+            (false, false) => self.zoomed_ticks(low, high),
         };
         let (low, high) = (ticks[0], ticks[ticks.len() - 1]);
         Scale {
@@ -141,6 +148,12 @@ mod tests {
         assert_eq!(linear_ticks(0.0, 52.1), [0.0, 10.0, 20.0, 30.0, 40.0, 50.0, 60.0]);
         assert_eq!(log_ticks(85.0, 1200.0), [50.0, 100.0, 200.0, 500.0, 1000.0, 2000.0]);
         assert_eq!(log_ticks(100.0, 100.0), [100.0, 150.0]);
+    }
+
+    #[test]
+    fn a_zoomed_axis_never_repeats_a_label() {
+        let ticks = Axis::percent("").zoomed().fit([0.946, 0.9476].into_iter(), 0.0, 100.0).ticks;
+        assert!(ticks.windows(2).all(|pair| pair[0].1 != pair[1].1) && ticks[0].0 > 0.93, "{ticks:?}");
     }
 
     #[test]
