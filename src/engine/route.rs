@@ -214,7 +214,7 @@ impl Route {
     #[inline]
     pub fn end(&mut self, Open(at): Open) {
         let inside = (self.stages.len() - at - 1) as u32;
-        self.sealed = self.stages.len();
+        self.seal();
         if let Step::Fork { len, .. } | Step::Branch { len } = &mut self.stages[at].step {
             *len = inside;
         }

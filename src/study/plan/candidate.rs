@@ -139,7 +139,7 @@ impl Priced {
     /// Whether the goals could hold on a system that runs at `factor` times its speed.
     pub fn could_hold(&self, scenario: &Scenario, path: Path, goals: &[Goal], factor: f64) -> Result<bool> {
         let bounds = self.bounds_at(scenario, path, goals, &|limits| limits.all * (factor * BOUND_SLACK))?;
-        Ok(goals.iter().zip(bounds).all(|(goal, bound)| bound.is_none() || goal.holds(bound)))
+        Ok(goals.iter().zip(bounds).all(|(goal, bound)| goal.is_within(bound)))
     }
 }
 

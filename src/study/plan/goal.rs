@@ -272,6 +272,11 @@ impl Goal {
         value.is_some_and(|value| if self.figure.is_floor() { value >= self.limit } else { value <= self.limit })
     }
 
+    /// Whether a design could meet it, given the best value that a closed form allows, if there is one.
+    pub fn is_within(&self, bound: Option<f64>) -> bool {
+        bound.is_none() || self.holds(bound)
+    }
+
     /// 1 where `value` just meets the goal, and more where it is better.
     pub fn score(&self, value: Option<f64>) -> f64 {
         match value {

@@ -92,7 +92,7 @@ impl DesignSearch {
             Some(error) => self.could_hold(candidate, 1.0 - error.0)?,
             None => {
                 let mut bounds = self.goals.iter().zip(&self.priced(candidate)?.sure_bounds);
-                bounds.all(|(goal, &bound)| bound.is_none() || goal.holds(bound))
+                bounds.all(|(goal, &bound)| goal.is_within(bound))
             }
         };
         if !could_hold {
