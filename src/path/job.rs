@@ -14,6 +14,8 @@ use crate::units::{Bytes, Time};
 
 /// The most pieces that the requests in flight may be cut into, over all of a job's GPUs.
 const MAX_PIECES: f64 = 8e6;
+/// More write-backs than one file can have under way.
+pub const WRITE_BACKS: u32 = 1 << 30;
 
 pub struct Job<'t> {
     pub profile: IoProfile<'t>,
@@ -40,6 +42,8 @@ pub struct Job<'t> {
     pub metadata: Option<PoolId>,
     /// Each client's node's dirty pages.
     pub dirty: Vec<PoolId>,
+    /// One for each client that syncs its file: each write-back holds a token, and an fsync needs them all.
+    pub unsynced: Option<PoolId>,
 }
 
 pub struct Server<'t> {
@@ -100,6 +104,8 @@ impl<'t> Job<'t> {
                     pools.first_of(first, None, ResourceKind::Opens, &storage.name, |all| all.add_pools(class, 1).0),
                 ))
             }),
+            unsynced: (writes_back && profile.syncs_files)
+                .then(|| pools.of_job(profile.name, ResourceKind::DirtyPages, count, WRITE_BACKS)),
             servers: servers_of(topology, &profile, pools),
             first_object: 0,
             mixes: false,

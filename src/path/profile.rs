@@ -50,6 +50,8 @@ pub struct IoProfile<'t> {
     pub file_use: FileUse,
     /// How many files its GPUs hold open together.
     pub files: u32,
+    /// Only the last write of a file is durable, and it waits for the others.
+    pub syncs_files: bool,
     pub typical: Request,
     /// Some of its requests are reads.
     pub reads: bool,

@@ -13,7 +13,7 @@ use super::profile::IoProfile;
 use super::request::{Extent, Request};
 use super::state::{State, Steadiness};
 use super::storage::write_state::WriteState;
-use super::tiers::{Chain, TierProfile};
+use super::tiers::{Chain, Residence, TierProfile};
 use super::vocabulary::StageKind;
 use crate::engine::{Hop, LinkId, PoolId, Route};
 use crate::input::Result;
@@ -116,6 +116,21 @@ impl<'t> Router<'t> {
     /// Whether a drive was written at a burst rate that it cannot keep up.
     pub fn ended_in_burst(&self) -> bool {
         self.state.write_states.values().any(WriteState::in_burst)
+    }
+
+    /// What the drives' write buffers hold, as of their latest writes.
+    pub fn buffered_bytes(&self) -> f64 {
+        self.state.write_states.values().map(WriteState::held).sum()
+    }
+
+    /// Lets the drives empty their write buffers for a time that is not simulated.
+    pub fn rest_drives(&mut self, time: Time) {
+        self.state.write_states.values_mut().for_each(|state| state.rest(time));
+    }
+
+    /// From now on, each of a job's tiers serves this share of its reads.
+    pub fn set_shares(&mut self, job: usize, shares: &[f64]) {
+        self.chains[job].iter_mut().for_each(|chain| chain.residence = Residence::Shares(shares.to_vec()));
     }
 
     /// Forgets the I/Os routed so far.

@@ -36,7 +36,7 @@ pub struct TierProfile<'t> {
 
 pub struct Chain {
     tiers: Vec<Tier>,
-    residence: Residence,
+    pub(super) residence: Residence,
     /// Places among the router's jobs, by tier.
     pub own: Vec<usize>,
     pub drains: Vec<usize>,
@@ -175,7 +175,8 @@ impl Router<'_> {
         routes: [&mut Route; 2],
     ) -> Result<Routed> {
         let [route, background] = routes;
-        let filled: Vec<usize> = (0..level).filter(|&before| chain.tiers[before].read_through).collect();
+        let keeps = |tier: &Tier| tier.read_through && request.size <= tier.room;
+        let filled: Vec<usize> = (0..level).filter(|&before| keeps(&chain.tiers[before])).collect();
         // A tier that cannot be filled as fast as the job reads holds the job back.
         let room = PoolId(chain.undrained.0 + request.gpu);
         if !filled.is_empty() {

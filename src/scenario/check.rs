@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::events::{Change, changes, holding_at};
+use super::events::{Fault, faults};
 use super::libraries;
 use super::resolve::check_format;
-use super::spec::ScenarioSpec;
+use super::spec::{Method, ScenarioSpec};
 use super::tiers;
 use super::{Document, Placement};
 use crate::input::{Cancel, Files, FromItem, Item, Located, Named, Result};
@@ -14,11 +14,11 @@ use crate::path::{Path, Storage, protocol};
 use crate::topology::{GroupSample, Topology};
 use crate::units::{Bytes, PerSecond, Time};
 use crate::workload;
-use crate::workload::{Job, RunInfo};
+use crate::workload::calendar::Span;
+use crate::workload::{Job, RunInfo, USUAL_HORIZON};
 
 /// The most jobs in a scenario.
 const MAX_JOBS: usize = 1024;
-pub const USUAL_HORIZON: Time = Time::secs(30 * 86_400);
 /// The shortest run.
 const MIN_DURATION: Time = Time::micros(1);
 
@@ -30,8 +30,8 @@ pub struct Scenario {
     pub storages: Arc<Named<Storage>>,
     /// Those that it describes, or that its jobs name.
     pub libraries: Named<LibrarySpec>,
-    /// What the events do, in order of time.
-    pub changes: Vec<Change>,
+    /// What the events do.
+    pub faults: Vec<Fault>,
     pub notes: Vec<String>,
     /// By job: what does not fit where it is put.
     pub overflows: Named<Vec<String>>,
@@ -40,8 +40,16 @@ pub struct Scenario {
     /// Where its traces are.
     pub files: Arc<dyn Files>,
     pub cancel: Cancel,
-    /// A part of each long transfer stands for all of it.
-    pub shortens: bool,
+    pub shortening: Shortening,
+    /// If it is a sample: the scenario that it stands for, and its share of that.
+    pub sample_of: Option<(Arc<Scenario>, f64)>,
+}
+
+/// Whether a part stands for all: of each long transfer, and of each large training sample with its step.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Shortening {
+    pub transfers: bool,
+    pub samples: bool,
 }
 
 impl Document {
@@ -76,23 +84,28 @@ impl Document {
             |(name, storage): (&String, _)| Ok((name.clone(), Storage::new(name, storage, &topology, &spec.protocol)?));
         let storages = Arc::new(spec.storage.iter().map(storage).collect::<Result<_>>()?);
         let notes = [resolved.notes, stray_protocols(&spec)].concat();
-        let changes = changes(&spec.event, &topology)?;
+        let faults = faults(&spec.event, &topology)?;
         workload::ai::read_model_shapes(&mut spec.job, &**self.files())?;
         let mut scenario = Scenario {
             libraries: libraries::resolve(&mut spec, &resolved.tree)?,
             spec,
             topology,
             storages,
-            changes,
+            faults,
             notes,
             tree: Arc::new(resolved.tree),
             files: Arc::clone(self.files()),
             cancel: self.cancel.clone(),
-            shortens: false,
+            shortening: Shortening::default(),
+            sample_of: None,
             overflows: Named::new(),
         };
         for (name, job) in &scenario.spec.job {
             workload::check(job)?;
+            if scenario.horizon().is_some_and(|horizon| job.start >= horizon) {
+                let fault = format!("job `{name}` starts after the horizon has ended");
+                return Err(job.origin.error(fault).help("make `start` less than `horizon`"));
+            }
             tiers::check_room(&scenario.topology, &scenario.placement(name, job)?)?;
         }
         scenario.storages.values().try_for_each(|storage| tiers::chain(storage, &scenario.storages).map(drop))?;
@@ -135,7 +148,7 @@ fn check_times(spec: &ScenarioSpec) -> Result<()> {
             .error("the warm-up leaves nothing of the run")
             .help("make it shorter than `duration`"));
     }
-    match spec.job.iter().find(|(_, job)| job.start >= duration.value) {
+    match spec.job.iter().find(|(_, job)| job.start >= duration.value && spec.horizon.is_none()) {
         Some((name, job)) => Err(job
             .origin
             .error(format!("job `{name}` starts after the run has ended"))
@@ -156,19 +169,46 @@ impl Scenario {
         self.spec.horizon.as_deref().copied().or(recurs.then_some(USUAL_HORIZON))
     }
 
+    /// The stretch of time that its figures describe.
+    pub fn span(&self) -> Span {
+        let warms_up = |job: &Job| {
+            job.warms_up(|| {
+                self.placement("", job).map_or((Vec::new(), 1), |it| (self.tiers(job, &it), it.nodes() as u32))
+            })
+        };
+        match self.horizon() {
+            Some(horizon) => Span::Horizon(horizon),
+            // Only a timeline can let a part of a transfer stand for all of it.
+            None if self.shortening.transfers || self.spec.job.values().any(warms_up) => Span::AllWork,
+            None => Span::Run,
+        }
+    }
+
+    /// The scenario that it is a sample of, or else itself.
+    pub fn whole(&self) -> &Self {
+        self.sample_of.as_ref().map_or(self, |(whole, _)| whole)
+    }
+
+    /// Its share of that.
+    pub fn share(&self) -> f64 {
+        self.sample_of.as_ref().map_or(1.0, |(_, share)| *share)
+    }
+
     /// What a job's generator needs to know.
     pub fn run_info(&self, job: &Job, placement: &Placement, path: Path) -> RunInfo<'_> {
         let (library, path) =
             (job.library_name().map(|name| &self.libraries[name.as_str()]), job.pinned_path().unwrap_or(path));
-        let objects = placement.storage.is_some_and(Storage::holds_objects);
+        let objects = placement.nearest().is_some_and(Storage::holds_objects);
         RunInfo {
             files: &*self.files,
             gpus: placement.gpus.len() as u32,
             whole_gpus: placement.whole_gpus,
-            shortens: self.shortens,
-            recurs: self.horizon().is_some(),
+            shortens: self.shortening.transfers,
+            shortens_samples: self.shortening.samples,
+            has_horizon: self.horizon().is_some(),
+            is_exact: self.spec.method == Method::Exact && self.span() != Span::Run,
             library,
-            tiers: self.tiers(placement),
+            tiers: self.tiers(job, placement),
             nodes: placement.nodes() as u32,
             tflops: self.topology.machine(placement.gpus[0].0).gpu(placement.gpus[0].1).tflops,
             path: library.map_or(path, |library| library.path_for(path, objects)),
@@ -177,31 +217,20 @@ impl Scenario {
     }
 
     /// The same work on a sample of the hardware. Files still lie on as many servers, which the sample's stand for in turn.
-    pub fn sampled(&self, samples: &[GroupSample]) -> Result<Self> {
+    pub fn sampled(&self, samples: &[GroupSample], share: f64) -> Result<Self> {
         let (topology, mut storages) = (self.topology.sampled(samples)?, (*self.storages).clone());
         for host in storages.values_mut().flat_map(|storage| &mut storage.remote).flat_map(|it| &mut it.servers) {
             host.index %= samples[host.group as usize].count;
         }
         for storage in storages.values_mut() {
             let group = storage.remote.as_ref().map_or(0, |remote| remote.servers[0].group as usize);
-            let share = f64::from(samples[group].count) * samples[group].capacity
+            let kept = f64::from(samples[group].count) * samples[group].capacity
                 / f64::from(self.topology.groups[group].count);
-            storage.spec.opens = storage.spec.opens.map(|rate| PerSecond(rate.0 * share));
+            storage.spec.opens = storage.spec.opens.map(|rate| PerSecond(rate.0 * kept));
         }
-        let changes = changes(&self.spec.event, &topology)?;
-        Ok(Self { topology: Arc::new(topology), storages: Arc::new(storages), changes, ..self.clone() })
-    }
-
-    /// The jobs that have started by `time`, and the events that then hold, all from the start.
-    pub fn as_at(&self, time: Time) -> Result<Self> {
-        let mut spec = self.spec.clone();
-        let has_started = |name: &str| self.spec.job[name].start <= time;
-        spec.job.retain(|name, job| {
-            has_started(name) && job.checkpoint().and_then(|it| it.stalls.as_ref()).is_none_or(|it| has_started(it))
-        });
-        spec.job.values_mut().for_each(|job| job.spec.start = Time::ZERO);
-        spec.event = holding_at(&self.spec.event, time);
-        Ok(Self { changes: changes(&spec.event, &self.topology)?, spec, ..self.clone() })
+        let faults = faults(&self.spec.event, &topology)?;
+        let sample_of = Some((Arc::new(self.clone()), share));
+        Ok(Self { topology: Arc::new(topology), storages: Arc::new(storages), faults, sample_of, ..self.clone() })
     }
 
     /// The usable capacity of a storage, after its protection.

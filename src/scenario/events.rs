@@ -1,4 +1,6 @@
-//! Turns `[event.NAME]` tables into changes to links.
+//! Turns `[event.NAME]` tables into faults of links.
+
+use std::ops::Range;
 
 use super::spec::{Condition, EventSpec};
 use crate::engine::LinkId;
@@ -12,38 +14,39 @@ const MIN_FACTOR: f64 = 1e-4;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
     Fail,
-    Recover,
     /// Multiplies the links' bandwidth.
     Scale(f64),
 }
 
+/// What one event does to one of the devices that it names.
 #[derive(Clone, Debug)]
-pub struct Change {
-    pub at: Time,
+pub struct Fault {
+    pub event: String,
+    pub during: Range<Time>,
     pub links: Vec<LinkId>,
     pub effect: Effect,
+    /// The number of the first fault that does the same, at whatever time.
+    pub first_alike: usize,
 }
 
-/// The start and the end of every event, in order of time.
-pub fn changes(events: &Named<EventSpec>, topology: &Topology) -> Result<Vec<Change>> {
-    let mut changes = Vec::new();
+pub fn faults(events: &Named<EventSpec>, topology: &Topology) -> Result<Vec<Fault>> {
+    let mut faults: Vec<Fault> = Vec::new();
     for (name, event) in events {
         check(name, event)?;
-        let factor = event.factor.as_ref().map_or(0.5, |factor| factor.value);
         for device in &event.device {
             let links = links_of(device, topology, event.condition())?;
-            let (start, end) = match event.condition() {
-                Condition::Failed => (Effect::Fail, Effect::Recover),
-                Condition::Slow => (Effect::Scale(factor), Effect::Scale(1.0 / factor)),
+            let effect = match event.condition() {
+                Condition::Failed => Effect::Fail,
+                Condition::Slow => Effect::Scale(event.factor.as_ref().map_or(0.5, |factor| factor.value)),
                 Condition::Up => continue,
             };
-            let until = end_of(event, device, events);
-            changes.push(Change { at: event.at, links: links.clone(), effect: start });
-            changes.extend(until.map(|at| Change { at, links, effect: end }));
+            let first_alike =
+                faults.iter().position(|it| it.effect == effect && it.links == links).unwrap_or(faults.len());
+            let during = event.at..end_of(event, device, events).unwrap_or(Time::NEVER);
+            faults.push(Fault { event: name.clone(), during, links, effect, first_alike });
         }
     }
-    changes.sort_by_key(|change| change.at);
-    Ok(changes)
+    Ok(faults)
 }
 
 /// When an event ends for one of its devices: at its `until`, or at the next event that brings the device up.
@@ -52,17 +55,6 @@ fn end_of(event: &EventSpec, device: &str, events: &Named<EventSpec>) -> Option<
         later.condition() == Condition::Up && later.at >= event.at && later.device.iter().any(|it| it.value == device)
     };
     events.values().filter(ends_it).map(|later| later.at).chain(event.until.as_deref().copied()).min()
-}
-
-/// The events that hold at `time`, as if they held from the start and for ever.
-pub fn holding_at(events: &Named<EventSpec>, time: Time) -> Named<EventSpec> {
-    let held = |(name, event): (&String, &EventSpec)| {
-        let mut device = event.device.clone();
-        device.retain(|device| end_of(event, device, events).is_none_or(|end| end > time));
-        (event.at <= time && event.condition() != Condition::Up && !device.is_empty())
-            .then(|| (name.clone(), EventSpec { at: Time::ZERO, until: None, device, ..event.clone() }))
-    };
-    events.iter().filter_map(held).collect()
 }
 
 fn check(name: &str, event: &EventSpec) -> Result<()> {

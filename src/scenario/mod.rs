@@ -14,8 +14,8 @@ pub mod spec;
 mod tiers;
 
 pub use case::{NAMED, fold_case, fold_key};
-pub use check::{Scenario, USUAL_HORIZON};
+pub use check::{Scenario, Shortening};
 pub use document::{Document, built_in, built_in_names};
-pub use events::{Change, Effect};
+pub use events::{Effect, Fault};
 pub use parameters::{Given, Owner, Parameter};
 pub use placement::Placement;

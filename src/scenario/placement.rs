@@ -9,14 +9,17 @@ pub struct Placement<'s> {
     pub gpus: Vec<(Host, DeviceId)>,
     /// How many real GPUs those stand for.
     pub whole_gpus: u32,
-    /// A job has either storage or peers.
-    pub storage: Option<&'s Storage>,
-    /// That storage, and the tiers behind it.
+    /// Its storage, and the tiers behind it. A job has either those or peers.
     pub chain: Vec<&'s Storage>,
     pub peers: Peers,
 }
 
 impl<'s> Placement<'s> {
+    /// The storage that the application talks to. Others behind it may serve most of its bytes.
+    pub fn nearest(&self) -> Option<&'s Storage> {
+        self.chain.first().copied()
+    }
+
     /// How many real nodes it runs on.
     pub fn nodes(&self) -> usize {
         self.gpus.chunk_by(|a, b| a.0 == b.0).count() * self.whole_gpus as usize / self.gpus.len()
@@ -55,7 +58,7 @@ impl<'s> Placement<'s> {
         };
         let whole_gpus = gpus.iter().map(stands_for).sum::<f64>().round() as u32;
         let chain = storage.map(|first| super::tiers::chain(first, storages)).transpose()?.unwrap_or_default();
-        Ok(Self { chain, whole_gpus, peers: peers(topology, job, &gpus)?, gpus, storage })
+        Ok(Self { chain, whole_gpus, peers: peers(topology, job, &gpus)?, gpus })
     }
 }
 

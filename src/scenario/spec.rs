@@ -16,8 +16,10 @@ words! {
         /// A large run may simulate a few nodes of each group, and a part of a long transfer.
         #[default]
         Auto = "auto",
-        /// Every node and every I/O of each distinct phase.
+        /// Every node and every I/O of each distinct state.
         Full = "full",
+        /// Every node and every I/O of the whole horizon.
+        Exact = "exact",
     }
 }
 
@@ -28,7 +30,7 @@ settings! {
         format: u32 = "1";
         /// One line about the scenario.
         description: Option<String>;
-        /// The simulated time. Unset, a run ends when its jobs do, or once its throughput is known to 1%.
+        /// The simulated time; with a `horizon`, that of each steady state. Unset, a run ends when its jobs do, or once its throughput is known to 1%.
         duration: Option<Located<Time>>;
         /// The time at the start that rates leave out. Unset: a tenth of the run, or none if a job ends by itself.
         warm_up: Option<Located<Time>>;

@@ -1,10 +1,12 @@
 //! The chain of storages behind each job, and whether the jobs' data fits them.
 
+use std::collections::{HashMap, HashSet};
+
 use super::check::Scenario;
 use super::placement::Placement;
 use crate::input::{Named, Result, suggest};
 use crate::path::{Storage, Tier};
-use crate::topology::Topology;
+use crate::topology::{Host, Topology};
 use crate::units::{Bytes, significant};
 use crate::workload::{Job, Workload};
 
@@ -57,22 +59,54 @@ pub fn check_room(topology: &Topology, placement: &Placement) -> Result<()> {
     Ok(())
 }
 
+/// An even share of a `room`, with all that the `others` leave of theirs because they want less.
+fn fair_share(mut room: Bytes, mut others: Vec<Bytes>) -> Bytes {
+    others.sort_unstable();
+    for (served, wanted) in others.iter().enumerate() {
+        room = room - (*wanted).min(Bytes(room.0 / (others.len() - served + 1) as u64));
+    }
+    room
+}
+
 impl Scenario {
-    /// A job's tiers. The jobs that use a cache share it evenly.
-    pub fn tiers(&self, placement: &Placement) -> Vec<Tier> {
+    /// The room that a job gets of a cache, on the node where that is least.
+    fn room_for(&self, job: &Job, placement: &Placement, storage: &Storage) -> Bytes {
+        let room = storage.room(&self.topology, placement.gpus[0].0);
+        let reaches = |other: &Job| {
+            let first = other.storage.as_ref().and_then(|name| self.storages.get(name.as_str()));
+            first.is_none_or(|first| {
+                chain(first, &self.storages).is_ok_and(|it| it.iter().any(|it| it.name == storage.name))
+            })
+        };
+        let others = self.spec.job.values().filter(|other| !std::ptr::eq(*other, job) && reaches(other));
+        let others = others.filter_map(|other| Some((other.footprint(), self.placement("", other).ok()?)));
+        // What each of the others could keep there, by the node that it is on. A shared cache is one for all.
+        let mut wants: HashMap<Option<Host>, Vec<Bytes>> = HashMap::new();
+        let places = |placement: &Placement| -> HashSet<Option<Host>> {
+            placement.gpus.iter().map(|(host, _)| storage.remote.is_none().then_some(*host)).collect()
+        };
+        for (footprint, other) in others.filter(|(_, other)| !other.chain.is_empty()) {
+            places(&other)
+                .into_iter()
+                .for_each(|place| wants.entry(place).or_default().push(footprint.unwrap_or(room)));
+        }
+        if wants.is_empty() {
+            return room;
+        }
+        let own = places(placement).into_iter().filter_map(|place| wants.remove(&place));
+        own.map(|others| fair_share(room, others)).min().unwrap_or(room)
+    }
+
+    /// A job's tiers, each with the job's share of its room.
+    pub fn tiers(&self, job: &Job, placement: &Placement) -> Vec<Tier> {
         let tier = |storage: &&Storage| {
             let is_cache = storage.spec.backed_by.is_some() || storage.spec.capacity.is_some();
-            let uses = |job: &&Job| {
-                let first = job.storage.as_ref().and_then(|name| self.storages.get(name.as_str()));
-                let reaches = first.is_some_and(|first| {
-                    chain(first, &self.storages).is_ok_and(|it| it.iter().any(|it| it.name == storage.name))
-                });
-                is_cache && reaches && job.checkpoint().is_none()
-            };
-            let users = self.spec.job.values().filter(uses).count().max(1) as u64;
             Tier {
                 name: storage.name.clone(),
-                room: Bytes(storage.room(&self.topology, placement.gpus[0].0).0 / users),
+                room: match is_cache {
+                    true => self.room_for(job, placement, storage),
+                    false => storage.room(&self.topology, placement.gpus[0].0),
+                },
                 is_shared: storage.remote.is_some(),
                 outlasts_a_node: storage.outlasts_a_node(&self.topology),
                 eviction: storage.spec.eviction,

@@ -9,7 +9,7 @@ use crate::topology::Table;
 fn parameters_used(model: &Model, run: &Run) -> Vec<Parameter> {
     let groups = &model.scenario.topology.groups;
     let carried = |device: &str| run.resources.iter().any(|resource| resource.device == device);
-    let remotes = || model.jobs.iter().filter_map(|job| job.placement.storage?.remote.as_ref());
+    let remotes = || model.jobs.iter().flat_map(|job| &job.placement.chain).filter_map(|it| it.remote.as_ref());
     let is_used = |owner: &Owner| match owner {
         Owner::Hardware(Table::Devices(group, kind, name)) => {
             let (group, devices) = (&groups[*group], &groups[*group].machine.devices);

@@ -16,8 +16,7 @@ pub struct Breakdown {
     /// I/Os to pass over before the next sample.
     skip: u32,
     samples: u32,
-    /// Weighted microseconds of service and of queueing, in order of first appearance. `None` is time before the issue.
-    stages: Vec<(Option<StageKind>, f64, f64)>,
+    pub times: StageTimes,
     pub timeline: Vec<(u32, SampledIo)>,
 }
 
@@ -35,13 +34,14 @@ impl Breakdown {
         stride
     }
 
+    /// Begins a new sample.
+    pub fn take_times(&mut self) -> StageTimes {
+        (self.skip, self.samples) = (0, 0);
+        std::mem::take(&mut self.times)
+    }
+
     fn add(&mut self, kind: Option<StageKind>, service: Time, queueing: Time, weight: f64) {
-        let place = self.stages.iter().position(|(known, ..)| *known == kind).unwrap_or_else(|| {
-            self.stages.push((kind, 0.0, 0.0));
-            self.stages.len() - 1
-        });
-        self.stages[place].1 += service.as_micros() * weight;
-        self.stages[place].2 += queueing.as_micros() * weight;
+        self.times.add_stage(kind, service.as_micros() * weight, queueing.as_micros() * weight);
     }
 
     pub fn record(&mut self, io: &InFlightIo, spans: &[Span], now: Time, keep: bool) {
@@ -65,13 +65,31 @@ impl Breakdown {
             self.timeline.push((io.request.gpu, sampled));
         }
     }
+}
+
+/// Weighted microseconds of service and of queueing, in order of first appearance. `None` is time before the issue.
+#[derive(Clone, Default)]
+pub struct StageTimes(Vec<(Option<StageKind>, f64, f64)>);
+
+impl StageTimes {
+    fn add_stage(&mut self, kind: Option<StageKind>, service: f64, queueing: f64) {
+        match self.0.iter_mut().find(|(known, ..)| *known == kind) {
+            Some(sums) => (sums.1, sums.2) = (sums.1 + service, sums.2 + queueing),
+            None => self.0.push((kind, service, queueing)),
+        }
+    }
+
+    pub fn add(&mut self, other: &Self, weight: f64) {
+        other.0.iter().for_each(|&(kind, service, queueing)| self.add_stage(kind, service * weight, queueing * weight));
+    }
 
     /// The sample's shares of the latency, applied to the mean of all I/Os.
     pub fn of_mean(&self, mean_us: f64) -> Vec<StageTime> {
-        let total: f64 = self.stages.iter().map(|(_, service, queueing)| service + queueing).sum();
-        let stages = self.stages.iter().filter(|(_, service, queueing)| service + queueing > 0.0);
+        let total: f64 = self.0.iter().map(|(_, service, queueing)| service + queueing).sum();
+        let stages = self.0.iter().filter(|(_, service, queueing)| service + queueing > 0.0);
         let stage = |&(kind, service, queueing): &(Option<StageKind>, f64, f64)| StageTime {
             stage: kind.map_or("waiting to start", StageKind::word).to_owned(),
+            kind,
             service_us: service / total * mean_us,
             queueing_us: queueing / total * mean_us,
         };

@@ -1,38 +1,62 @@
-//! What a job's bytes ask of each family of like resources, from a sample of the routes that it really took.
+//! The one table of demand: what each job's bytes ask of each family of like resources. Bounds, the check for overload
+//! and the length of a run all read it.
 
 use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxBuildHasher;
 
-use crate::engine::{Route, Step};
-use crate::topology::Inventory;
+use super::usage::{SATURATED, Usage};
+use crate::engine::{self, Resources, Route, Step};
+use crate::topology::{Inventory, ResourceKind};
 use crate::units::Bytes;
 
 /// After this many samples the sampling thins out to about half.
 const SAMPLES_PER_STRIDE: u32 = 32;
+/// What the I/Os that straddle a window's edges can account for, on a resource that is not full.
+const EDGES: f64 = 1.02;
 
 /// The like resources of a run, such as all the drives of one table on all the nodes of a group.
 pub struct Families {
-    /// By class.
-    pub of_class: Vec<u32>,
+    of_class: Vec<u32>,
     /// By pool, and by link.
     of_resource: [Vec<u32>; 2],
-    pub count: usize,
+    /// By family: its kind, and what all its members can do in a second.
+    pub all: Vec<(ResourceKind, f64)>,
 }
+
+type ByFamily<T> = IndexMap<u32, T, FxBuildHasher>;
 
 impl Families {
     pub fn new(inventory: &Inventory) -> Self {
-        let mut known = IndexSet::new();
+        let (mut known, mut all) = (IndexSet::with_hasher(FxBuildHasher), Vec::new());
         let sizes = [inventory.resources.pools.len(), inventory.resources.links.len()];
         let (mut of_resource, mut of_class) = (sizes.map(|size| vec![0; size]), Vec::new());
         for class in &inventory.classes {
-            let family = known.insert_full((&class.owner, &class.family, class.kind)).0 as u32;
-            class.ids().for_each(|id| of_resource[usize::from(class.is_link)][id as usize] = family);
-            of_class.push(family);
+            let (family, is_new) = known.insert_full((&class.owner, &class.family, class.kind));
+            all.extend(is_new.then_some((class.kind, 0.0)));
+            all[family].1 += class.ids().map(|id| inventory.capacity(class.is_link, id)).sum::<f64>();
+            class.ids().for_each(|id| of_resource[usize::from(class.is_link)][id as usize] = family as u32);
+            of_class.push(family as u32);
         }
-        Self { of_class, of_resource, count: known.len() }
+        Self { of_class, of_resource, all }
+    }
+
+    /// The mean work of typical routes, each with its weight, where nothing has to queue.
+    pub fn unloaded_work<'r>(&self, resources: &Resources, routes: impl Iterator<Item = (&'r Route, f64)>) -> Row {
+        let mut work = ByFamily::default();
+        for (route, weight) in routes {
+            engine::demands(resources, route, |demand| {
+                let (family, amount) = match demand {
+                    engine::Demand::Link(link, bytes) => (self.of_resource[1][link.0 as usize], bytes),
+                    engine::Demand::Pool(pool, seconds) => (self.of_resource[0][pool.0 as usize], seconds),
+                };
+                *work.entry(family).or_insert(0.0) += weight * amount;
+            });
+        }
+        work.into_iter().map(|(family, work)| (family as usize, work)).collect()
     }
 
     /// Adds the work of a route that no queue can change: a link's bytes, and fixed turns at a pool in seconds.
-    fn add_work(&self, route: &Route, work: &mut IndexMap<u32, f64, rustc_hash::FxBuildHasher>) {
+    fn add_work(&self, route: &Route, work: &mut ByFamily<f64>) {
         for stage in &route.stages {
             match stage.step {
                 Step::Use { pool, time, spread: 0.0 } => {
@@ -65,6 +89,7 @@ struct Sums {
     ios: u32,
 }
 
+/// What one flow asks for, from a sample of the routes that it really took.
 #[derive(Default)]
 pub struct Demand {
     skip: u32,
@@ -72,7 +97,7 @@ pub struct Demand {
     bytes: f64,
     byte_squares: f64,
     /// By family: what the application waits for, and that with what goes on behind its back.
-    sums: [IndexMap<u32, Sums, rustc_hash::FxBuildHasher>; 2],
+    sums: [ByFamily<Sums>; 2],
 }
 
 impl Demand {
@@ -119,5 +144,79 @@ impl Demand {
     pub fn always(&self) -> impl Iterator<Item = (usize, f64)> {
         let in_all = self.sums[0].iter().filter(|(_, sums)| sums.ios == self.samples);
         in_all.map(|(&family, sums)| (family as usize, sums.least))
+    }
+}
+
+/// Families, each with the work that one byte or one request asks of it: a link's bytes, or a pool's token-seconds.
+pub type Row = Vec<(usize, f64)>;
+
+/// A row for each flow: a job's reads, or its writes.
+pub struct Table(pub Vec<Row>);
+
+impl Table {
+    pub fn of(demands: &[&Demand], row: impl Fn(&Demand) -> Row) -> Self {
+        Self(demands.iter().map(|demand| row(demand)).collect())
+    }
+
+    /// For each flow: how many times `limit` all flows' `amounts` ask of the worst family that it uses.
+    pub fn loads(&self, amounts: &[f64], limit: impl Fn(usize) -> f64) -> Vec<f64> {
+        let mut asked = rustc_hash::FxHashMap::<usize, f64>::default();
+        for (row, amount) in self.0.iter().zip(amounts) {
+            row.iter().for_each(|&(family, work)| *asked.entry(family).or_default() += work * amount);
+        }
+        let load = |&(family, work): &(usize, f64)| {
+            (work > 0.0 && limit(family) > 0.0).then(|| asked[&family] / limit(family))
+        };
+        self.0.iter().map(|row| row.iter().filter_map(load).fold(0.0, f64::max)).collect()
+    }
+}
+
+/// One family's work in a stretch of time.
+#[derive(Clone, Copy, Default)]
+struct Supply {
+    served: f64,
+    /// The utilisation of its busiest member.
+    peak: f64,
+    /// What those of its members that were used can do in a second.
+    per_second: f64,
+}
+
+/// By family.
+pub struct Supplies(Vec<Supply>);
+
+impl Supplies {
+    pub fn of(families: &Families, usage: &Usage) -> Self {
+        let mut supplies = vec![Supply::default(); families.all.len()];
+        for (class, &family) in usage.inventory.classes.iter().zip(&families.of_class) {
+            let supply = &mut supplies[family as usize];
+            supply.served += usage.load(class) * usage.seconds;
+            for (id, share) in class.ids().map(|id| (id, usage.utilisation(class.is_link, id))).filter(|it| it.1 > 0.0)
+            {
+                supply.peak = supply.peak.max(share);
+                supply.per_second += usage.inventory.capacity(class.is_link, id);
+            }
+        }
+        Self(supplies)
+    }
+
+    pub fn per_second(&self, family: usize) -> f64 {
+        self.0[family].per_second
+    }
+
+    /// For each flow: how many times what its resources served it has `booked`, or 1 if that is no more.
+    pub fn overbooked(&self, demands: &[&Demand], booked: &[f64]) -> Vec<f64> {
+        // A sampled mean can be wrong, so it is trusted only where the resource is a limit anyway.
+        let is_full = |&(family, _): &(usize, f64)| self.0[family].peak >= SATURATED;
+        let table = Table::of(demands, |demand| {
+            demand.mean_at_least(false).filter(is_full).chain(demand.always().filter(|it| !is_full(it))).collect()
+        });
+        let served = |family: usize| self.0[family].served * EDGES.min(1.0 / self.0[family].peak);
+        table.loads(booked, served).into_iter().map(|excess| excess.max(1.0)).collect()
+    }
+
+    /// For each flow: how many times what its resources can do the `offered` rates ask for.
+    pub fn asked_of(&self, demands: &[&Demand], offered: &[f64]) -> Vec<f64> {
+        Table::of(demands, |demand| demand.mean_at_least(true).collect())
+            .loads(offered, |family| self.per_second(family))
     }
 }

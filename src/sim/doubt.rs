@@ -83,9 +83,9 @@ impl Part {
         })
     }
 
-    pub fn of_stage(stage: &str, on_appliance: bool) -> Self {
+    pub fn of_stage(stage: Option<StageKind>, on_appliance: bool) -> Self {
         use StageKind as Stage;
-        match Stage::WORDS.iter().find(|(word, _)| *word == stage).map(|(_, stage)| *stage) {
+        match stage {
             Some(Stage::NicDma | Stage::Server) if on_appliance => Self::Quote,
             Some(Stage::NicDma | Stage::HostCopy | Stage::PeerCopy) => Self::Links,
             Some(Stage::DriveDma) => Self::Drives,

@@ -1,16 +1,13 @@
 //! Throughput in closed form, from the same routes that a simulation runs.
 
-use std::collections::BTreeMap;
-
-use rustc_hash::FxHashMap;
-
+use super::demand::Table;
 use super::model::{Model, placements};
 use super::reduction::sample_of;
-use crate::engine::{self, ClassEstimate, CustomerClass, Demand, Resources, Route};
+use crate::engine::{self, ClassEstimate, CustomerClass, Resources, Route};
 use crate::input::Result;
 use crate::path::{Api, Path, StageKind};
 use crate::scenario::Scenario;
-use crate::topology::{Inventory, ResourceKind};
+use crate::topology::ResourceKind;
 use crate::units::{Rate, Time};
 use crate::workload::Pacing;
 
@@ -68,7 +65,7 @@ pub fn estimate_by_bounds(scenario: &Scenario, path: Path) -> Result<Vec<JobEsti
         let samples = model.spread_sample(index, SAMPLED, SAMPLED)?;
         let (bound, job) = (model.bound(index, &samples), &model.jobs[index]);
         let blend: f64 = bound.parts.iter().map(|rate| rate.powi(-SHARPNESS)).sum();
-        let scale = f64::from(job.placement.whole_gpus) / job.placement.gpus.len() as f64;
+        let scale = job.scale();
         let per_second = blend.powf(-1.0 / f64::from(SHARPNESS)) * scale;
         Ok(JobEstimate {
             per_second,
@@ -145,7 +142,7 @@ impl Model<'_> {
         /// Where nodes are alike, and the units of the storage too, so few GPUs and routes give the mean route.
         const FEW: usize = 8;
         let (job, topology) = (&self.jobs[index], &self.scenario.topology);
-        let storage = job.placement.storage;
+        let storage = job.placement.nearest();
         // A few routes cannot show how often a cache is hit.
         if job.spec.cache_hit.0 > 0.0 || storage.is_some_and(|storage| storage.spec.server_cache_hit.0 > 0.0) {
             return Ok(Limits { all: Rate::UNLIMITED, quoted: Rate::UNLIMITED });
@@ -159,7 +156,7 @@ impl Model<'_> {
         let (gpus, routes) = if are_nodes_alike && is_one_appliance { (FEW, FEW) } else { (MOST_GPUS, MOST_ROUTES) };
         let samples = self.spread_sample(index, gpus, routes)?;
         let (bound, job) = (self.bound(index, &samples), &self.jobs[index]);
-        let scale = f64::from(job.placement.whole_gpus) / job.placement.gpus.len() as f64;
+        let scale = job.scale();
         let rate = |per_second: f64| Rate(per_second * scale * job.profile.typical.size.as_f64());
         // The page cache works beside the application, so a request's time bounds nothing.
         let is_buffered = job.path.method().api == Api::Buffered;
@@ -179,49 +176,26 @@ impl Model<'_> {
 
     /// Bottleneck analysis over families of like resources, which are taken to share their work evenly.
     pub(super) fn bound(&self, job: usize, samples: &[Vec<Route>]) -> Bound {
-        let inventory = &self.router.inventory;
-        let (mut demands, mut unloaded, mut stages) = (FxHashMap::default(), 0.0, 0.0);
-        for routes in samples {
-            let weight = 1.0 / (samples.len() * routes.len()) as f64;
-            for route in routes {
-                stages += weight * route.stages.len() as f64;
-                unloaded += weight * engine::unloaded_latency(&inventory.resources, route).as_secs();
-                engine::demands(&inventory.resources, route, |demand| {
-                    let (resource, amount) = match demand {
-                        Demand::Link(link, bytes) => ((true, link.0), bytes),
-                        Demand::Pool(pool, seconds) => ((false, pool.0), seconds),
-                    };
-                    *demands.entry(resource).or_insert(0.0) += weight * amount;
-                });
-            }
-        }
-        let job = &self.jobs[job];
+        let resources = &self.router.inventory.resources;
+        let weighted = || {
+            samples
+                .iter()
+                .flat_map(|routes| routes.iter().map(|route| (route, 1.0 / (samples.len() * routes.len()) as f64)))
+        };
+        let stages = weighted().map(|(route, weight)| weight * route.stages.len() as f64).sum();
+        let unloaded: f64 =
+            weighted().map(|(it, weight)| weight * engine::unloaded_latency(resources, it).as_secs()).sum();
+        let (job, table) = (&self.jobs[job], Table(vec![self.families.unloaded_work(resources, weighted())]));
         let in_flight = job.placement.gpus.len() as f64 * f64::from(job.profile.in_flight.max(1));
-        let families = family_bounds(inventory, &demands);
         let least = |wanted: fn(ResourceKind) -> bool| {
-            families.iter().filter(|(kind, _)| wanted(*kind)).map(|(_, rate)| *rate).fold(f64::INFINITY, f64::min)
+            let capacity =
+                |family: usize| Some(self.families.all[family]).filter(|it| wanted(it.0)).map_or(0.0, |it| it.1);
+            1.0 / table.loads(&[1.0], capacity)[0]
         };
         let parts = [least(|_| true), in_flight / unloaded.max(1e-12)];
         let (per_second, quoted) = (parts[0].min(parts[1]), least(|kind| kind == ResourceKind::Bandwidth));
         Bound { per_second, quoted, parts, stages, cycle: Time::from_secs(in_flight / per_second) }
     }
-}
-
-/// The requests a second that each family allows.
-fn family_bounds(inventory: &Inventory, demands: &FxHashMap<(bool, u32), f64>) -> Vec<(ResourceKind, f64)> {
-    let family = |index: usize| {
-        let class = &inventory.classes[index];
-        (&class.owner, &class.family, class.kind)
-    };
-    let mut families = BTreeMap::new();
-    for (&(is_link, id), demand) in demands {
-        *families.entry(family(inventory.class_of(is_link, id))).or_insert(0.0) += demand;
-    }
-    let capacity = |wanted| -> f64 {
-        let classes = inventory.classes.iter().enumerate().filter(|(index, _)| family(*index) == wanted);
-        classes.map(|(_, class)| class.ids().map(|id| inventory.capacity(class.is_link, id)).sum::<f64>()).sum()
-    };
-    families.into_iter().map(|(key, demand)| (key.2, capacity(key) / demand)).collect()
 }
 
 #[cfg(test)]
@@ -241,7 +215,7 @@ mod tests {
                 let changes = |group: &crate::topology::Group| {
                     group.machine.drives.iter().any(|&id| group.machine.drive(id).sustained_write.is_some())
                 };
-                let is_steady = scenario.changes.is_empty() && !scenario.topology.groups.iter().any(changes);
+                let is_steady = scenario.faults.is_empty() && !scenario.topology.groups.iter().any(changes);
                 let is_small = scenario.topology.hosts().count() < 32;
                 for &path in scenario.spec.paths.iter().filter(|_| is_plain && is_small && is_steady) {
                     let simulated =

@@ -1,5 +1,7 @@
 //! A job's latencies, in consecutive batches so that every figure has an interval.
 
+use std::collections::BTreeMap;
+
 use hdrhistogram::Histogram;
 
 use super::results::{Intervals, Latency};
@@ -97,13 +99,30 @@ impl Latencies {
         Latency { mean: of.mean(), p50: at(0.5), p90: at(0.9), p99: at(0.99), p999: at(0.999), max: most.as_micros() }
     }
 
-    /// The figures of its reads and of its writes, where it has any.
-    pub fn by_op(&self) -> [Option<Latency>; 2] {
+    /// By `Op`.
+    fn of_ops(&self) -> [Batch; 2] {
         let mut reads = self.all();
         reads.counts -= &self.writes.counts;
         reads.total_us -= self.writes.total_us;
-        [(&reads, Op::Read), (&self.writes, Op::Write)]
-            .map(|(of, op)| (!of.counts.is_empty()).then(|| self.figures(of, self.longest[op as usize])))
+        [reads, self.writes.clone()]
+    }
+
+    /// The figures of its reads and of its writes, where it has any.
+    pub fn by_op(&self) -> [Option<Latency>; 2] {
+        let batches = self.of_ops();
+        [0, 1].map(|op| (!batches[op].counts.is_empty()).then(|| self.figures(&batches[op], self.longest[op])))
+    }
+
+    /// By `Op`.
+    pub fn distributions(&self) -> [Distribution; 2] {
+        let batches = self.of_ops();
+        [0, 1].map(|op| {
+            let Batch { counts, total_us } = &batches[op];
+            let buckets = counts.iter_recorded();
+            let buckets =
+                buckets.map(|it| (counts.median_equivalent(it.value_iterated_to()), it.count_at_value() as f64));
+            Distribution { buckets: buckets.collect(), total_us: *total_us, longest: self.longest[op] }
+        })
     }
 
     /// The figures, the intervals of latency, and the distribution.
@@ -130,5 +149,44 @@ impl Latencies {
             ..Intervals::default()
         };
         (latency, intervals, QUANTILES.iter().map(|&share| (share, at(share))).collect())
+    }
+}
+
+/// Latencies that can be weighed against each other.
+#[derive(Clone, Default)]
+pub struct Distribution {
+    /// The I/Os at each number of nanoseconds.
+    buckets: BTreeMap<u64, f64>,
+    total_us: f64,
+    longest: Time,
+}
+
+impl Distribution {
+    pub fn add(&mut self, other: &Self, weight: f64) {
+        other.buckets.iter().for_each(|(&nanos, ios)| *self.buckets.entry(nanos).or_default() += ios * weight);
+        (self.total_us, self.longest) = (self.total_us + other.total_us * weight, self.longest.max(other.longest));
+    }
+
+    fn ios(&self) -> f64 {
+        self.buckets.values().sum()
+    }
+
+    fn at(&self, share: f64) -> f64 {
+        let (wanted, mut ios) = (self.ios() * share, 0.0);
+        let reached = self.buckets.iter().find(|(_, count)| {
+            ios += **count;
+            ios >= wanted
+        });
+        reached.map_or(f64::INFINITY, |(&nanos, _)| nanos as f64 / 1e3).min(self.longest.as_micros())
+    }
+
+    pub fn figures(&self) -> Option<Latency> {
+        let [p50, p90, p99, p999] = [0.5, 0.9, 0.99, 0.999].map(|share| self.at(share));
+        let (ios, max) = (self.ios(), self.longest.as_micros());
+        (ios > 0.0).then(|| Latency { mean: self.total_us / ios, p50, p90, p99, p999, max })
+    }
+
+    pub fn quantiles(&self) -> Vec<(f64, f64)> {
+        QUANTILES.iter().filter(|_| !self.buckets.is_empty()).map(|&share| (share, self.at(share))).collect()
     }
 }

@@ -1,15 +1,19 @@
 //! A scenario made ready for one path: a generator for each job, and the router of their I/Os.
 
+use super::demand::Families;
+use super::results::JobResult;
 use crate::engine::Route;
 use crate::input::{Fraction, Result};
 use crate::path::spec::LibrarySpec;
-use crate::path::{Api, FileUse, IoEngine, IoProfile, Path, Request, Residence, Router, Storage, Tier, TierProfile};
+use crate::path::{Api, IoEngine, IoProfile, Path, Request, Residence, Router, Storage, Tier, TierProfile};
 use crate::scenario::{Placement, Scenario};
 use crate::topology::Topology;
 use crate::units::{Bytes, Op, Rate, Time};
-use crate::workload::ai::spec::Sharing;
+use crate::workload::calendar::Calendar;
+use crate::workload::course::Course;
+use crate::workload::outcome::Outcome;
 use crate::workload::spec::Pattern;
-use crate::workload::{self, Generator, LoadProfile, Workload};
+use crate::workload::{self, Generator, LoadProfile};
 
 pub struct Job<'s> {
     pub name: &'s str,
@@ -21,6 +25,7 @@ pub struct Job<'s> {
     pub library: Option<&'s LibrarySpec>,
     pub placement: &'s Placement<'s>,
     pub profile: LoadProfile,
+    pub course: Course,
     pub generator: Box<dyn Generator>,
 }
 
@@ -28,6 +33,7 @@ pub struct Model<'s> {
     pub scenario: &'s Scenario,
     pub jobs: Vec<Job<'s>>,
     pub router: Router<'s>,
+    pub families: Families,
     pub seed: u64,
 }
 
@@ -42,8 +48,10 @@ impl<'s> Model<'s> {
         let job = |((name, spec), placement): ((&'s String, &'s workload::Job), &'s Placement)| {
             let run = scenario.run_info(spec, placement, path);
             let (path, generator) = (run.path, workload::generator(spec, &run)?);
+            let course = generator.course();
             Ok(Job {
-                shares: spec.workload.tier_shares(&run),
+                shares: course.passes().first().map(|pass| pass.shares.clone()).or(spec.workload.tier_shares(&run)),
+                course,
                 tiers: run.tiers,
                 library: run.library,
                 name,
@@ -57,10 +65,24 @@ impl<'s> Model<'s> {
         let jobs: Vec<_> = scenario.spec.job.iter().zip(placements).map(job).collect::<Result<_>>()?;
         let router = Router::new(
             &scenario.topology,
-            jobs.iter().map(|job| job.tier_profile(&scenario.topology)).collect(),
+            jobs.iter().map(|job| job.tier_profile(&scenario.topology, scenario.share())).collect(),
             seed,
         )?;
-        Ok(Self { scenario, jobs, router, seed })
+        Ok(Self { families: Families::new(&router.inventory), scenario, jobs, router, seed })
+    }
+
+    /// A calendar at the start of the run.
+    pub fn calendar(&self) -> Calendar {
+        let (scenario, faults) = (self.scenario, &self.scenario.faults);
+        let numbered = faults.iter().map(|fault| (fault.during.clone(), fault.first_alike));
+        let courses = self.jobs.iter().map(|job| job.course.clone());
+        Calendar::new(&scenario.spec.job, courses.collect(), numbered.collect(), scenario.span())
+    }
+
+    /// Adds to the jobs' own figures those that follow from the calendar.
+    pub fn conclude(&self, calendar: &Calendar, outcomes: &mut [Outcome]) {
+        let outlasts = self.jobs.iter().map(|job| job.tiers.iter().any(|tier| tier.outlasts_a_node));
+        calendar.conclude(&self.scenario.spec.job, outcomes, &outlasts.collect::<Vec<_>>());
     }
 
     /// Typical routes of one GPU of a job, at most `most` for each direction that it uses.
@@ -84,13 +106,35 @@ impl<'s> Job<'s> {
         self.placement.gpus.len() as f64 / self.profile.period.as_secs()
     }
 
-    /// Whether it keeps up its load until the run ends.
-    pub fn goes_on(&self) -> bool {
-        match &self.spec.workload {
-            Workload::Training(_) => true,
-            Workload::KvCache(cache) => cache.goes_on(),
-            _ => self.profile.endless,
+    /// How many real GPUs each simulated one stands for.
+    pub fn scale(&self) -> f64 {
+        f64::from(self.placement.whole_gpus) / self.placement.gpus.len() as f64
+    }
+
+    /// If it trains: what its simulated GPUs consume while they compute.
+    pub fn consumption(&self) -> Option<Rate> {
+        let each = self.profile.most_per_second * self.profile.typical.size.as_f64();
+        self.spec.trains().then(|| Rate(each * self.placement.gpus.len() as f64))
+    }
+
+    /// Its `rates`, at the pace at which it consumes so many GiB/s.
+    pub fn at_consumption(&self, gib_s: f64, rates: JobResult) -> JobResult {
+        let factor = gib_s / rates.gib_s / self.profile.payload_share;
+        JobResult { gib_s, ..rates.at_pace(factor) }
+    }
+
+    /// Whether it trains until the scenario's `duration`, so that it is not cut short by that.
+    pub fn fills_duration(&self) -> bool {
+        matches!(&self.course, Course::Training(epochs) if epochs.fills_duration)
+    }
+
+    /// Unless the workload knows them itself, its hit ratios are those of the bytes that it read from each tier.
+    pub fn with_hit_ratios(&self, mut outcome: Outcome, tier_bytes: &[f64]) -> Outcome {
+        let read: f64 = tier_bytes.iter().sum();
+        if self.tiers.len() > 1 && outcome.tiers.is_empty() && read > 0.0 {
+            outcome.set_hit_ratios(&self.tiers, tier_bytes.iter().map(|bytes| bytes / read));
         }
+        outcome
     }
 
     /// How many files its GPUs hold open together.
@@ -102,7 +146,7 @@ impl<'s> Job<'s> {
     /// of its nodes, since they drain as they fill.
     pub fn write_behind(&self, topology: &Topology) -> f64 {
         let is_buffered = self.path.method().api == Api::Buffered && !self.spec.fsync;
-        let has_drives = self.placement.storage.is_some_and(|storage| !storage.in_own_memory());
+        let has_drives = self.placement.nearest().is_some_and(|storage| !storage.in_own_memory());
         if !(is_buffered
             && has_drives
             && self.profile.endless
@@ -115,15 +159,8 @@ impl<'s> Job<'s> {
         nodes.map(|gpus| 2.0 * topology.machine(gpus[0].0).software.dirty_limit.as_f64()).sum()
     }
 
-    /// How many GPUs of a node read the same bytes, which the page cache then fetches once.
-    fn sharers(&self) -> u32 {
-        let on_node = self.placement.gpus.iter().take_while(|gpu| gpu.0 == self.placement.gpus[0].0).count() as u32;
-        match &self.spec.workload {
-            Workload::ModelLoad(model) if model.copies == Sharing::Broadcast => 1,
-            Workload::ModelLoad(_) if self.library.is_some_and(|library| library.reads_whole) => on_node,
-            Workload::ModelLoad(model) => (on_node / *model.span).max(1),
-            _ => 1,
-        }
+    fn gpus_on_a_node(&self) -> u32 {
+        self.placement.gpus.iter().take_while(|gpu| gpu.0 == self.placement.gpus[0].0).count() as u32
     }
 
     /// Checking a buffer after a read, and filling it before a write: with kernels on a GPU, and else on a core.
@@ -137,7 +174,8 @@ impl<'s> Job<'s> {
         }
     }
 
-    fn tier_profile(&self, topology: &Topology) -> TierProfile<'s> {
+    /// The nodes that are simulated have this `share` of what is shared.
+    fn tier_profile(&self, topology: &Topology, share: f64) -> TierProfile<'s> {
         /// A writer that never ends shows its lasting rate once so many writes of each thread wait to drain.
         const UNDRAINED: u32 = 4;
         const MOST_UNDRAINED: f64 = 1e5;
@@ -149,16 +187,24 @@ impl<'s> Job<'s> {
             let staged = if path.method().staging == Path::Host.method().staging { Path::Host } else { Path::Bounce };
             IoProfile {
                 storage: Some(*storage),
+                unit_cache_hit: self.unit_cache_hit(storage, topology),
                 method: if is_direct { staged } else { path }.method(),
                 ..plain.clone()
             }
         };
         let chain = &self.placement.chain;
         let drain = |storage| IoProfile { library: None, handling: [None; 2], reads: true, ..at(storage, Path::Host) };
-        let per_gpu = self.tiers.first().map_or(0.0, |tier| tier.room.as_f64()) / self.placement.gpus.len() as f64;
-        let fitting = if self.goes_on() { 0.0 } else { (per_gpu / plain.typical.size.as_f64()).min(MOST_UNDRAINED) };
+        let own_room = |tier: &Tier| Tier {
+            room: if tier.is_shared { Bytes((tier.room.as_f64() * share) as u64) } else { tier.room },
+            ..tier.clone()
+        };
+        let tiers: Vec<Tier> = self.tiers.iter().map(own_room).collect();
+        let sharing =
+            |tier: &Tier| if tier.is_shared { self.placement.gpus.len() as u32 } else { self.gpus_on_a_node() };
+        let per_gpu = tiers.first().map_or(0.0, |tier| tier.room.as_f64() / f64::from(sharing(tier)));
+        let fitting = if self.course.is_steady() { 0.0 } else { per_gpu / plain.typical.size.as_f64() };
         TierProfile {
-            tiers: self.tiers.clone(),
+            tiers,
             residence: self.shares.clone().map_or(Residence::Tracked, Residence::Shares),
             own: if chain.is_empty() {
                 vec![plain.clone()]
@@ -166,21 +212,25 @@ impl<'s> Job<'s> {
                 chain.iter().map(|storage| at(storage, self.path)).collect()
             },
             drains: chain.iter().filter(|_| chain.len() > 1).map(drain).collect(),
-            undrained: (UNDRAINED * plain.in_flight).max(fitting as u32),
+            undrained: (UNDRAINED * plain.in_flight).max(fitting.min(MOST_UNDRAINED) as u32),
         }
+    }
+
+    fn unit_cache_hit(&self, storage: &Storage, topology: &Topology) -> f64 {
+        self.spec.workload.cache_hits(storage.cache(topology), self.placement.whole_gpus, self.profile.threads)
     }
 
     fn profile(&self, topology: &Topology) -> IoProfile<'s> {
         let (spec, in_flight) = (self.spec, self.profile.in_flight.max(1));
         let threads = self.profile.threads;
-        let cache = self.placement.storage.map_or(Bytes::ZERO, |storage| storage.cache(topology));
+        let storage = self.placement.nearest();
         IoProfile {
             name: self.name,
             origin: &spec.origin,
             method: self.path.method(),
             library: self.library,
             gpus: &self.placement.gpus,
-            storage: self.placement.storage,
+            storage,
             peers: &self.placement.peers,
             peer_memory: spec.peer_memory,
             sends: spec.synthetic().is_some_and(|load| *load.op == Pattern::Send),
@@ -189,7 +239,7 @@ impl<'s> Job<'s> {
             numa: spec.numa.as_ref(),
             engine: spec.engine,
             polls: (self.path.method().api == Api::Direct || spec.engine == IoEngine::Spdk)
-                && self.placement.storage.is_some()
+                && storage.is_some()
                 && spec.polling.unwrap_or(
                     spec.engine == IoEngine::Spdk || topology.machine(self.placement.gpus[0].0).software.polling,
                 ),
@@ -198,17 +248,16 @@ impl<'s> Job<'s> {
             buffer_size: spec.buffer_size.unwrap_or_default(),
             buffer_offset: spec.buffer_offset,
             peer_access: spec.peer_access,
-            cache_hit: Fraction(1.0 - (1.0 - spec.cache_hit.0) / f64::from(self.sharers())),
-            unit_cache_hit: spec.workload.cache_hits(cache, self.placement.whole_gpus, threads),
+            cache_hit: Fraction(
+                1.0 - (1.0 - spec.cache_hit.0) / f64::from(spec.sharers(self.gpus_on_a_node(), self.library)),
+            ),
+            unit_cache_hit: storage.map_or(0.0, |storage| self.unit_cache_hit(storage, topology)),
             handling: if spec.verify { self.verification(topology).map(Some) } else { [None; 2] },
             threads,
             in_flight,
             steady_threads: self.profile.is_closed_loop(),
-            file_use: match spec.workload {
-                Workload::KvCache(_) => FileUse::Whole,
-                Workload::Replay(_) => FileUse::Blocks,
-                _ => FileUse::Streamed,
-            },
+            file_use: spec.file_use(),
+            syncs_files: spec.checkpoint().is_some(),
             files: self.files(),
             typical: self.profile.typical,
             reads: self.profile.reads() > 0.0,

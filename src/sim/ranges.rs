@@ -5,17 +5,19 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::doubt::{DRAWS, Doubt, Drawn, Part, nine_in_ten};
-use super::recorder::Flow;
+use super::measured::Measured;
+use super::model::Model;
 use super::results::{JobResult, Run};
-use super::runner::{Runner, RunningJob};
 use super::trust;
-use super::usage::Usage;
+use super::usage::{SATURATED, Usage};
 use crate::path::spec::Purpose;
 use crate::scenario::Scenario;
-use crate::workload::{Job, Workload};
+use crate::workload::Job;
 
 /// The share of a run's bytes under which a job is not starved by the others.
 const MINOR: f64 = 0.01;
+/// What the model lacks is drawn apart for each route: this many draws further on, which shares no factor with `DRAWS`.
+const DRAWS_BETWEEN_ROUTES: usize = 37;
 
 type OfJob = fn(&JobResult) -> Option<f64>;
 type Moved = fn(f64, &Drawn, &JobResult) -> f64;
@@ -141,54 +143,48 @@ fn basis(doubt: &Doubt, spec: &Job, job: &JobResult) -> String {
     format!("{what}; calibrate with {command}")
 }
 
-impl Runner<'_, '_> {
-    pub(super) fn doubt(&self, index: usize, result: &JobResult, usage: &Usage) -> Option<Doubt> {
-        let (job, active, topology) = (&self.model.jobs[index], &self.jobs[index], &self.model.scenario.topology);
-        if result.ios == 0 || result.failed > 0 {
-            return None;
-        }
-        let is_appliance =
-            |name: &str| topology.groups.iter().any(|group| group.name == name && group.appliance.is_some());
-        let (scale, is_random) =
-            (trust::range_scale(self.model.scenario, job, result), !job.profile.typical.sequential);
-        let mut doubt = Doubt { scale, is_random, ..Doubt::default() };
-        for class in &usage.inventory.classes {
-            let Some(part) = Part::of_resource(class.kind, is_appliance(&class.owner)) else { continue };
-            let used = class.ids().filter(|&id| active.has_used(class.is_link, id));
-            let busiest = used.map(|id| usage.utilisation(class.is_link, id)).fold(0.0, f64::max);
-            doubt.loads[part as usize] = doubt.loads[part as usize].max(busiest.min(1.0));
-        }
-        let remotes = job.placement.chain.iter().filter_map(|storage| storage.remote.as_ref());
-        let quotes: Vec<_> =
-            remotes.filter_map(|remote| topology.group(remote.servers[0]).appliance.as_ref()).collect();
-        let on_appliance = !quotes.is_empty();
-        let service: f64 = result.breakdown.iter().map(|stage| stage.service_us).sum();
-        for stage in result.breakdown.iter().filter(|_| service > 0.0) {
-            doubt.shares[Part::of_stage(&stage.stage, on_appliance) as usize] += stage.service_us / service;
-        }
-        let is_paced =
-            job.profile.offered.is_some() || matches!(job.spec.workload, Workload::KvCache(_) | Workload::Replay(_));
-        doubt.appetite = match active.outcome.gpu_utilisation {
-            Some(share) => Some(1.0 / share.max(1e-6)),
-            None => is_paced.then_some(1.0),
-        };
-        doubt.has_step_costs = active.outcome.gpu_utilisation.is_some() && job.spec.library_name().is_some();
-        let moved = |job: &RunningJob| job.recorder.flows.iter().map(Flow::measured_bytes).sum::<f64>();
-        doubt.is_minor = moved(active) < MINOR * self.jobs.iter().map(moved).sum::<f64>();
-        let in_flight = f64::from(job.placement.whole_gpus) * f64::from(job.profile.in_flight.max(1));
-        doubt.queueing = 1.0 - service / result.latency_us.mean.max(service).max(f64::MIN_POSITIVE);
-        doubt.room = (!is_paced && result.iops > 0.0)
-            .then(|| (in_flight / (result.iops * result.latency_us.mean / 1e6)).max(1.0));
-        let is_saturated = doubt.loads.iter().any(|load| *load >= super::SATURATED);
-        doubt.threads = match doubt.appetite.is_some() {
-            true => (result.iops * service / 1e6 / in_flight).min(1.0),
-            // With nothing saturated, its requests' time is what limits it, wherever they wait.
-            false if is_saturated => 1.0 - doubt.queueing,
-            false => 1.0,
-        };
-        // Runs on the same quote share its draws.
-        let quote = quotes.first().map_or(0, |quote| FxBuildHasher.hash_one(quote.read.to_string()) % DRAWS as u64);
-        doubt.own_draws = [result.main_route().map_or(0, |route| route as usize * 37), quote as usize];
-        Some(doubt)
+pub fn doubt(model: &Model, measured: &Measured, index: usize, usage: &Usage) -> Option<Doubt> {
+    let (job, active, topology) = (&model.jobs[index], &measured.jobs[index], &model.scenario.topology);
+    let result = &active.figures;
+    if result.ios == 0 || result.failed > 0 {
+        return None;
     }
+    let is_appliance = |name: &str| topology.groups.iter().any(|group| group.name == name && group.appliance.is_some());
+    let (scale, is_random) = (trust::range_scale(model.scenario, job, result), !job.profile.typical.sequential);
+    let mut doubt = Doubt { scale, is_random, ..Doubt::default() };
+    for class in &usage.inventory.classes {
+        let Some(part) = Part::of_resource(class.kind, is_appliance(&class.owner)) else { continue };
+        let used = class.ids().filter(|&id| active.touched.has(class.is_link, id));
+        let busiest = used.map(|id| usage.utilisation(class.is_link, id)).fold(0.0, f64::max);
+        doubt.loads[part as usize] = doubt.loads[part as usize].max(busiest.min(1.0));
+    }
+    let remotes = job.placement.chain.iter().filter_map(|storage| storage.remote.as_ref());
+    let quotes: Vec<_> = remotes.filter_map(|remote| topology.group(remote.servers[0]).appliance.as_ref()).collect();
+    let on_appliance = !quotes.is_empty();
+    let service: f64 = result.breakdown.iter().map(|stage| stage.service_us).sum();
+    for stage in result.breakdown.iter().filter(|_| service > 0.0) {
+        doubt.shares[Part::of_stage(stage.kind, on_appliance) as usize] += stage.service_us / service;
+    }
+    let is_paced = job.spec.has_arrivals() || job.spec.replays();
+    doubt.appetite = match result.outcome.gpu_utilisation {
+        Some(share) => Some(1.0 / share.max(1e-6)),
+        None => is_paced.then_some(1.0),
+    };
+    doubt.has_step_costs = result.outcome.gpu_utilisation.is_some() && job.spec.library_name().is_some();
+    doubt.is_minor = active.moved < MINOR * measured.jobs.iter().map(|job| job.moved).sum::<f64>();
+    let in_flight = f64::from(job.placement.whole_gpus) * f64::from(job.profile.in_flight.max(1));
+    doubt.queueing = 1.0 - service / result.latency_us.mean.max(service).max(f64::MIN_POSITIVE);
+    doubt.room =
+        (!is_paced && result.iops > 0.0).then(|| (in_flight / (result.iops * result.latency_us.mean / 1e6)).max(1.0));
+    let is_saturated = doubt.loads.iter().any(|load| *load >= SATURATED);
+    doubt.threads = match doubt.appetite.is_some() {
+        true => (result.iops * service / 1e6 / in_flight).min(1.0),
+        // With nothing saturated, its requests' time is what limits it, wherever they wait.
+        false if is_saturated => 1.0 - doubt.queueing,
+        false => 1.0,
+    };
+    // Runs on the same quote share its draws.
+    let quote = quotes.first().map_or(0, |quote| FxBuildHasher.hash_one(quote.read.to_string()) % DRAWS as u64);
+    doubt.own_draws = [result.main_route().map_or(0, |route| route as usize * DRAWS_BETWEEN_ROUTES), quote as usize];
+    Some(doubt)
 }

@@ -1,10 +1,10 @@
-//! Counts one job's I/Os, and spreads their bytes over the time that they took.
+//! Times one job's I/Os, and spreads their bytes over the time that they took.
 
 use super::demand::Demand;
 use super::latency::Latencies;
-use super::results::{self, JobResult};
+use super::results::JobResult;
 use super::statistics::interval;
-use crate::path::{Detour, Request, RouteKind, Routed};
+use crate::path::{Request, Routed};
 use crate::units::{Op, Rate, Time};
 
 /// The batches that the measured window is cut into for the intervals of its rates.
@@ -89,20 +89,13 @@ impl Flow {
 }
 
 pub struct Recorder {
-    /// By `Op`.
-    ios: [u64; 2],
-    bytes: [u64; 2],
-    detours: [[u64; Detour::WORDS.len()]; 2],
-    routes: [u64; RouteKind::WORDS.len()],
     /// The bytes read from each tier, in the window.
     pub tier_bytes: [f64; 8],
-    pub failed: u64,
-    pub retried: u64,
     /// By `Op`.
     pub flows: [Flow; 2],
     /// Bytes that cores copied in the window.
     pub copied: f64,
-    latencies: Latencies,
+    pub latencies: Latencies,
     pub last_end: Time,
     /// The most that its resources could carry for it.
     pub ceiling: Rate,
@@ -110,7 +103,7 @@ pub struct Recorder {
 
 /// The share of `start..end` that lies in `from..to`.
 #[inline]
-fn overlap(start: Time, end: Time, from: Time, to: Time) -> f64 {
+pub fn overlap(start: Time, end: Time, from: Time, to: Time) -> f64 {
     if start >= from && end <= to {
         1.0
     } else {
@@ -121,13 +114,7 @@ fn overlap(start: Time, end: Time, from: Time, to: Time) -> f64 {
 impl Recorder {
     pub fn new() -> Self {
         Self {
-            ios: [0; 2],
-            bytes: [0; 2],
-            detours: [[0; Detour::WORDS.len()]; 2],
-            routes: [0; RouteKind::WORDS.len()],
             tier_bytes: [0.0; 8],
-            failed: 0,
-            retried: 0,
             flows: Default::default(),
             copied: 0.0,
             latencies: Latencies::new(),
@@ -137,7 +124,7 @@ impl Recorder {
     }
 
     /// An I/O that straddles an edge counts by the share of its time inside.
-    pub fn record(&mut self, io: &InFlightIo, now: Time, window: &Window) {
+    pub fn spread(&mut self, io: &InFlightIo, now: Time, window: &Window) {
         let work = Work { bytes: io.request.size.as_f64(), ios: if io.partial { 0.0 } else { 1.0 } };
         let inside = overlap(io.started, now, window.from, window.to);
         let flow = &mut self.flows[io.request.op as usize];
@@ -154,22 +141,15 @@ impl Recorder {
             let from = Time(step * window.step.0);
             flow.steps[step as usize].add(work, overlap(io.started, now, from, from + window.step));
         }
-        let (op, in_run) = (io.request.op as usize, now <= window.to);
+    }
+
+    #[inline]
+    pub fn time(&mut self, io: &InFlightIo, now: Time, window: &Window) {
+        let in_run = now <= window.to;
         if !io.partial && now >= window.from && (in_run || self.latencies.is_empty()) {
             self.latencies.record(io.request.op, now - io.arrived);
         }
-        if !in_run {
-            return;
-        }
-        self.last_end = now;
-        self.bytes[op] = self.bytes[op].saturating_add(io.request.size.0);
-        if !io.partial {
-            self.ios[op] += 1;
-            self.routes[io.routed.kind as usize] += 1;
-            if let Some(detour) = io.routed.detour {
-                self.detours[op][detour as usize] += 1;
-            }
-        }
+        self.last_end = if in_run { now } else { self.last_end };
     }
 
     /// The steps of the time series have doubled in length.
@@ -179,12 +159,8 @@ impl Recorder {
         }
     }
 
-    pub fn took(&self, route: RouteKind) -> bool {
-        self.routes[route as usize] > 0
-    }
-
-    /// The job's figures, with rates over `active`: the part of the window in which it ran.
-    pub fn summary(&self, window: &Window, active: std::ops::Range<Time>) -> JobResult {
+    /// The job's `counts` with its latencies, and with rates over `active`: the part of the window in which it ran.
+    pub fn summary(&self, window: &Window, active: std::ops::Range<Time>, counts: JobResult) -> JobResult {
         let seconds = (active.end - active.start).as_secs().max(1e-12);
         let measured = Work::sum(self.flows.iter().map(|flow| flow.measured));
         let (gib_s, iops) = (Rate(measured.bytes / seconds).gib_s(), measured.ios / seconds);
@@ -207,42 +183,18 @@ impl Recorder {
             intervals.iops = within(iops, batch_rates(|work| work.ios));
         }
         let [read_latency_us, write_latency_us] = self.latencies.by_op();
-        let routes = RouteKind::WORDS.iter().zip(self.routes).filter(|(_, ios)| *ios > 0);
         JobResult {
-            ios: self.ios[0] + self.ios[1],
-            reads: self.ios[Op::Read as usize],
-            writes: self.ios[Op::Write as usize],
-            read_bytes: self.bytes[Op::Read as usize],
-            write_bytes: self.bytes[Op::Write as usize],
-            failed: self.failed,
-            retried: self.retried,
             gib_s,
             iops,
             latency_us,
             read_latency_us,
             write_latency_us,
             intervals,
-            routes: routes.map(|(&(_, route), ios)| (route, ios)).collect(),
-            detours: self.detours(),
             latency_quantiles,
             gib_s_over_time: (0..window.to.0 / window.step.0)
                 .map(|step| Rate(work_in(step).bytes / window.step.as_secs()).gib_s())
                 .collect(),
-            ..JobResult::default()
+            ..counts
         }
-    }
-
-    fn detours(&self) -> Vec<results::Detour> {
-        let of_op = |op: Op| {
-            let counted = Detour::WORDS.iter().zip(self.detours[op as usize]).filter(|(_, ios)| *ios > 0);
-            counted.map(move |(&(reason, cause), ios)| results::Detour {
-                cause: Some(cause),
-                reason: reason.to_owned(),
-                op: op.word().to_owned(),
-                ios,
-                share: ios as f64 / self.ios[op as usize] as f64,
-            })
-        };
-        [Op::Read, Op::Write].into_iter().flat_map(of_op).collect()
     }
 }

@@ -40,6 +40,8 @@ words! {
         Full = "full",
         /// A few nodes stood for many, or a part of a transfer for all of it. A note says which.
         Reduced = "reduced",
+        /// Every I/O of the whole horizon was simulated.
+        Exact = "exact",
     }
 }
 
@@ -72,6 +74,8 @@ results! {
         #[serde(skip_serializing_if = "Option::is_none")]
         pub horizon_s: Option<f64>,
         pub jobs: IndexMap<String, JobResult>,
+        /// The distinct states that its figures add up, in the order in which they first occur.
+        pub segments: Vec<Segment>,
         pub bottleneck: Bottleneck,
         /// Traffic in and out of host memory, over the nodes that have GPUs.
         pub host_memory_gib_s: f64,
@@ -98,12 +102,34 @@ results! {
         pub trust: Trust,
         /// The values behind this run that the scenario did not give.
         pub assumptions: Vec<Assumption>,
-        /// The stages of all its routes, which is what it cost to simulate. It is not saved.
- #[serde(skip)]
- pub stages: u64,
- /// A sample of I/Os, stage by stage. It is not saved with the results.
+        /// The stages of all its routes, which is what it cost to simulate, and those that an exact run would take.
+        /// Like the next two, they are not saved.
+        #[serde(skip)]
+        pub stages: u64,
+        #[serde(skip)]
+        pub literal_stages: f64,
+        /// The utilisation of each link between a leaf and the spine, with the number of its fabric.
+        #[serde(skip)]
+        pub trunk_loads: Vec<(usize, f64)>,
+        /// A sample of I/Os, stage by stage.
         #[serde(skip)]
         pub timeline: Vec<SampledIo>,
+    }
+
+    /// One state of the timeline: which jobs are active, what each is doing, and which faults hold.
+    pub struct Segment {
+        pub name: String,
+        /// Its total over the horizon.
+        pub seconds: f64,
+        /// The jobs that are active in it.
+        pub jobs: IndexMap<String, SegmentJob>,
+        /// Its share of each step.
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pub over_time: Vec<f64>,
+    }
+
+    pub struct SegmentJob {
+        pub gib_s: f64,
     }
 
     pub struct JobResult {
@@ -198,11 +224,13 @@ results! {
     /// The busiest resource.
     pub struct Bottleneck {
         pub resource: String,
-        /// Its kind, and its device as `ResourceUse` names it. They are not saved.
+        /// Its kind, its device as `ResourceUse` names it, and the group that has that. They are not saved.
         #[serde(skip)]
         pub kind: Option<ResourceKind>,
         #[serde(skip)]
         pub device: String,
+        #[serde(skip)]
+        pub owner: String,
         pub utilisation: f64,
         /// The resource in words, such as "the drive ssd0".
         pub description: String,
@@ -240,6 +268,9 @@ results! {
     /// The time of a mean I/O in one kind of stage.
     pub struct StageTime {
         pub stage: String,
+        /// The same as a value, unless it is the time before the issue. It is not saved.
+        #[serde(skip)]
+        pub kind: Option<path::StageKind>,
         pub service_us: f64,
         pub queueing_us: f64,
     }
@@ -294,6 +325,24 @@ impl JobResult {
     pub fn latency_by_op(&self) -> Vec<(Op, &Latency)> {
         let both = self.read_latency_us.as_ref().zip(self.write_latency_us.as_ref());
         both.into_iter().flat_map(|(reads, writes)| [(Op::Read, reads), (Op::Write, writes)]).collect()
+    }
+
+    pub fn took(&self, route: RouteKind) -> bool {
+        self.routes.contains_key(&route)
+    }
+
+    /// The same with its rates and their intervals multiplied.
+    pub(super) fn scaled(mut self, factor: f64) -> Self {
+        let ends = [&mut self.intervals.gib_s, &mut self.intervals.iops].into_iter().flatten();
+        let rates = [&mut self.gib_s, &mut self.iops].into_iter().chain(ends.flat_map(|(low, high)| [low, high]));
+        rates.for_each(|rate| *rate *= factor);
+        self
+    }
+
+    /// The same with rates that describe another time than the batches behind their intervals.
+    pub(super) fn at_pace(mut self, factor: f64) -> Self {
+        (self.intervals.gib_s, self.intervals.iops) = (None, None);
+        self.scaled(factor)
     }
 
     /// The route that most of its I/Os took.

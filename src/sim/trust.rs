@@ -6,7 +6,7 @@ use super::model::Model;
 use super::results::{JobResult, Run, Trust};
 use crate::input::{FromItem, Item, Source};
 use crate::path::spec::Purpose;
-use crate::path::{Path, RouteKind};
+use crate::path::{Path, RouteKind, Storage};
 use crate::scenario::{Placement, Scenario};
 use crate::workload::Job;
 
@@ -24,7 +24,29 @@ pub fn kind_of(scenario: &Scenario, name: &str, job: &JobResult) -> String {
     placement.map(|placement| kind(&scenario.spec.job[name], &placement, job)).unwrap_or_default()
 }
 
+/// The tiers that matter to a job, the one that serves most first. Every write passes through them all.
+fn serving<'s>(placement: &Placement<'s>, job: &JobResult) -> Vec<&'s Storage> {
+    /// A tier that serves less of the reads than this does not decide the result.
+    const LEAST_SHARE: f64 = 0.01;
+    let share = |storage: &Storage| job.outcome.tiers.get(&storage.name).map_or(1.0, |tier| tier.hit_ratio);
+    let mut tiers: Vec<_> = placement.chain.iter().rev().copied().collect();
+    tiers.retain(|storage| job.writes > job.reads || share(storage) >= LEAST_SHARE);
+    tiers.sort_by(|a, b| share(b).total_cmp(&share(a)));
+    tiers
+}
+
+/// The kind of the tier that serves most.
 fn kind(spec: &Job, placement: &Placement, job: &JobResult) -> String {
+    kinds(spec, placement, job).swap_remove(0)
+}
+
+fn kinds(spec: &Job, placement: &Placement, job: &JobResult) -> Vec<String> {
+    let tiers = serving(placement, job);
+    let storages = if tiers.is_empty() { vec![placement.nearest()] } else { tiers.into_iter().map(Some).collect() };
+    storages.into_iter().map(|storage| kind_on(storage, spec, placement, job)).collect()
+}
+
+fn kind_on(storage: Option<&Storage>, spec: &Job, placement: &Placement, job: &JobResult) -> String {
     // With a library, the software decides more than the route does.
     if let Some(purpose) = spec.workload.purpose().filter(|_| spec.library_name().is_some()) {
         return format!("{} with a library", purpose.word().replace('_', " "));
@@ -32,7 +54,7 @@ fn kind(spec: &Job, placement: &Placement, job: &JobResult) -> String {
     let lacks_rdma = job.detours.iter().any(|detour| detour.cause == Some(crate::path::Detour::NoRdma));
     let tcp = job.path == Path::Tcp.word() || lacks_rdma;
     let route = job.main_route().map_or("", RouteKind::word);
-    let Some(storage) = placement.storage else {
+    let Some(storage) = storage else {
         let within = placement.peers.first().is_some_and(|peer| peer.0 == placement.gpus[0].0);
         let medium = if job.main_route() == Some(RouteKind::Nvlink) && !within {
             "copies between nodes"
@@ -136,10 +158,12 @@ pub fn of(model: &Model, run: &Run) -> Trust {
         // A calibration made without nvidia-fs knows nothing of the routes that need it.
         let needs_driver =
             matches!(result.main_route(), Some(RouteKind::Direct | RouteKind::GpuBounce | RouteKind::GpuStaged));
-        let kind = kind(job.spec, job.placement, result);
-        match Finding::of(&kind, calibration.is_some() && !(fell_back && needs_driver)).filter(|_| !run.hypothetical) {
-            Some(finding) => findings.push(finding),
-            None => drop(uncovered.insert(kind)),
+        let is_calibrated = calibration.is_some() && !(fell_back && needs_driver);
+        for kind in kinds(job.spec, job.placement, result) {
+            match Finding::of(&kind, is_calibrated).filter(|_| !run.hypothetical) {
+                Some(finding) => findings.push(finding),
+                None => drop(uncovered.insert(kind)),
+            }
         }
     }
     let state = match (calibration, own("median_error")) {
@@ -163,7 +187,9 @@ pub fn of(model: &Model, run: &Run) -> Trust {
     let shows_tail = model.jobs.iter().any(|job| job.spec.workload.purpose().is_none_or(|it| it == Purpose::KvCache));
     let beyond = [
         (shows_tail && (worst.is_none() || findings.iter().any(|finding| finding.tail.is_none())), TAIL_LATENCY),
-        (!model.scenario.changes.is_empty(), "device faults"),
+        (!model.scenario.faults.is_empty(), "device faults"),
+        (model.jobs.iter().any(|job| job.tiers.len() > 1), "tiers"),
+        (run.jobs.values().any(|job| job.outcome.goodput.is_some()), "goodput"),
     ];
     let beyond = beyond.into_iter().filter(|(applies, _)| *applies).map(|(_, what)| what.to_owned());
     Trust {

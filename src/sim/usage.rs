@@ -1,9 +1,8 @@
 //! How busy every link and pool was, and which of them was the limit.
 
-use super::recorder::Window;
 use super::results::{Bottleneck, ResourceUse};
-use crate::engine::{Engine, LinkId, PoolId};
-use crate::topology::{Inventory, ResourceGroup, ResourceKind};
+use crate::engine::{Engine, LinkId, PoolId, Resources, Route, Step};
+use crate::topology::{Fabric, Inventory, ResourceGroup, ResourceKind};
 use crate::units::Rate;
 
 /// A resource at least this busy counts as a limit.
@@ -15,31 +14,80 @@ const SERIES_MEMBERS: u32 = 16;
 /// The resources that keep their time series.
 const SERIES_KEPT: usize = 6;
 
-/// The running totals of every resource at one moment.
-#[derive(Default)]
+/// What background work has used, which is not I/O's doing: on the nodes without GPUs, and on those with.
+#[derive(Clone, Copy, Default)]
+pub struct OtherWork {
+    pub core_seconds: [f64; 2],
+    pub bytes: [f64; 2],
+}
+
+/// Whether a job has used each pool, and each link. One that keeps no track counts as having used all.
+#[derive(Clone, Default)]
+pub struct Touched([Vec<bool>; 2]);
+
+impl Touched {
+    pub fn none_of(resources: &Resources) -> Self {
+        Self([vec![false; resources.pools.len()], vec![false; resources.links.len()]])
+    }
+
+    pub fn has(&self, is_link: bool, id: u32) -> bool {
+        self.0[usize::from(is_link)].get(id as usize).is_none_or(|&used| used)
+    }
+
+    #[inline]
+    pub fn add(&mut self, routes: [&Route; 2]) {
+        let [pools, links] = &mut self.0;
+        for route in routes.into_iter().take(if links.is_empty() { 0 } else { 2 }) {
+            route.hops.iter().for_each(|hop| links[hop.link.0 as usize] = true);
+            for stage in &route.stages {
+                if let Step::Use { pool, .. } | Step::Take { pool, .. } | Step::Spread { pool, .. } = stage.step {
+                    pools[pool.0 as usize] = true;
+                }
+            }
+        }
+    }
+}
+
+/// The running totals of every resource at one moment, or their growth over some time.
+#[derive(Clone, Default)]
 pub struct Snapshot {
     /// Seconds busy, and bytes served.
     links: Vec<(f64, f64)>,
     /// Token-seconds.
     pools: Vec<f64>,
+    pub others: OtherWork,
 }
 
 impl Snapshot {
-    pub fn take(engine: &mut Engine, inventory: &Inventory) -> Self {
+    pub fn take(engine: &mut Engine, inventory: &Inventory, others: OtherWork) -> Self {
         let links = (0..inventory.resources.links.len() as u32)
             .map(LinkId)
             .map(|link| (engine.link_busy(link), engine.link_work(link)))
             .collect();
         Self {
             links,
+            others,
             pools: (0..inventory.resources.pools.len() as u32).map(|pool| engine.pool_busy(PoolId(pool))).collect(),
         }
     }
 
+    pub fn zero(inventory: &Inventory) -> Self {
+        let Resources { links, pools } = &inventory.resources;
+        Self { links: vec![(0.0, 0.0); links.len()], pools: vec![0.0; pools.len()], others: OtherWork::default() }
+    }
+
+    pub fn add(&mut self, other: &Self, weight: f64) {
+        for (sum, (busy, work)) in self.links.iter_mut().zip(&other.links) {
+            *sum = (sum.0 + busy * weight, sum.1 + work * weight);
+        }
+        let sums = self.others.core_seconds.iter_mut().chain(&mut self.others.bytes).chain(&mut self.pools);
+        let terms = other.others.core_seconds.iter().chain(&other.others.bytes).chain(&other.pools);
+        sums.zip(terms).for_each(|(sum, term)| *sum += term * weight);
+    }
+
     /// The totals since `earlier`, which is empty for the start of the run.
     pub fn since(mut self, earlier: &Self) -> Self {
-        self.links.iter_mut().zip(&earlier.links).for_each(|(now, then)| *now = (now.0 - then.0, now.1 - then.1));
-        self.pools.iter_mut().zip(&earlier.pools).for_each(|(now, then)| *now -= then);
+        self.add(earlier, -1.0);
         self
     }
 }
@@ -89,16 +137,40 @@ impl Usage<'_> {
         class.ids().map(total).sum::<f64>() / self.seconds
     }
 
-    /// The mean utilisation of the busiest class of pools.
-    pub fn busiest_pool(&self) -> f64 {
-        let mean = |class: &ResourceGroup| {
-            class.ids().map(|id| self.utilisation(false, id)).sum::<f64>() / f64::from(class.count)
-        };
-        self.inventory.classes.iter().filter(|class| !class.is_link).map(mean).fold(0.0, f64::max)
+    pub fn mean_utilisation(&self, class: &ResourceGroup) -> f64 {
+        class.ids().map(|id| self.utilisation(class.is_link, id)).sum::<f64>() / f64::from(class.count)
     }
 
-    /// Every class that was used, busiest first. `series` holds [`busy_by_class`] at the end of each step.
-    pub fn resources(&self, series: &[Vec<f64>], window: &Window) -> Vec<ResourceUse> {
+    /// The mean utilisation of the busiest of the `wanted` classes.
+    pub fn busiest_class(&self, wanted: impl Fn(&ResourceGroup) -> bool) -> f64 {
+        let classes = self.inventory.classes.iter().filter(|class| wanted(class));
+        classes.map(|class| self.mean_utilisation(class)).fold(0.0, f64::max)
+    }
+
+    pub fn busiest_pool(&self) -> f64 {
+        self.busiest_class(|class| !class.is_link)
+    }
+
+    pub fn busiest_link(&self, among: &Touched) -> f64 {
+        let links = (0..self.totals.links.len() as u32).filter(|&id| among.has(true, id));
+        links.map(|id| self.utilisation(true, id)).fold(0.0, f64::max)
+    }
+
+    /// The rate at which traffic that `moved` so many bytes would have filled the busiest of some links.
+    pub fn most_bytes_a_second(&self, moved: f64, among: &Touched) -> f64 {
+        let busiest = self.busiest_link(among);
+        if busiest > 0.0 { moved / self.seconds / busiest } else { f64::INFINITY }
+    }
+
+    /// The utilisation of each uplink and downlink of the leaves, with the number of its fabric among `fabrics`.
+    pub fn trunk_loads(&self, fabrics: &[Fabric]) -> Vec<(usize, f64)> {
+        let trunks = self.inventory.classes.iter().filter_map(|class| Some((class.trunk_of(fabrics)?, class)));
+        trunks.flat_map(|(fabric, class)| class.ids().map(move |id| (fabric, self.utilisation(true, id)))).collect()
+    }
+
+    /// Every class that was used, busiest first and with its number. `series` holds [`busy_by_class`] at the end of
+    /// each step.
+    pub fn resources(&self, series: &[Vec<f64>], step_s: f64) -> Vec<(usize, ResourceUse)> {
         let of_class = |(index, class): (usize, &ResourceGroup)| {
             let (sum, peak) = class
                 .ids()
@@ -125,16 +197,16 @@ impl Usage<'_> {
                 families.push((&class.owner, &class.family, class.kind));
                 let busy = std::iter::once(0.0).chain(series.iter().map(|step| step[*index])).collect::<Vec<_>>();
                 resource.over_time =
-                    busy.windows(2).map(|pair| ((pair[1] - pair[0]) / window.step.as_secs()).clamp(0.0, 1.0)).collect();
+                    busy.windows(2).map(|pair| ((pair[1] - pair[0]) / step_s).clamp(0.0, 1.0)).collect();
             }
         }
-        used.into_iter().map(|(_, resource)| resource).collect()
+        used
     }
 
-    /// The limit among the resources that `counts` accepts.
-    pub fn bottleneck(&self, counts: impl Fn(bool, u32) -> bool) -> Bottleneck {
+    /// The limit among the resources that a job has touched.
+    pub fn bottleneck(&self, among: &Touched) -> Bottleneck {
         let busiest_of = |class: &'_ ResourceGroup| {
-            let members = class.ids().zip(0..).filter(|&(id, _)| counts(class.is_link, id));
+            let members = class.ids().zip(0..).filter(|&(id, _)| among.has(class.is_link, id));
             members
                 .map(|(id, member)| (self.utilisation(class.is_link, id), member))
                 .reduce(|best, next| if next.0 > best.0 + 1e-9 { next } else { best })
@@ -158,6 +230,7 @@ impl Usage<'_> {
             resource: class.name(Some(member)),
             kind: Some(class.kind),
             device: class.device_name(None),
+            owner: class.owner.clone(),
             utilisation,
             description: class.describe(Some(member)),
             saturated: utilisation >= SATURATED,

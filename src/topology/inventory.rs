@@ -151,6 +151,11 @@ impl ResourceGroup {
         (0..self.count).map(move |member| first + member * stride)
     }
 
+    /// Whether it is the same resource of another number of nodes.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.kind, &self.owner, &self.device) == (other.kind, &other.owner, &other.device)
+    }
+
     pub fn has(&self, id: u32) -> bool {
         id == self.first
             || (self.count > 1

@@ -1,8 +1,9 @@
 //! A few members of each group, with their share of what the whole group shares.
 
 use super::cluster::Topology;
+use super::fabric::Fabric;
 use super::group::Group;
-use super::inventory::ResourceKind;
+use super::inventory::{ResourceGroup, ResourceKind};
 use super::spec::{FabricLayout, FabricRouting};
 use crate::input::Result;
 use crate::units::PerSecond;
@@ -15,6 +16,14 @@ pub struct GroupSample {
     pub count: u32,
     /// Each has this share of a real member's capacity. Only an appliance can have less than all.
     pub capacity: f64,
+}
+
+impl ResourceGroup {
+    /// If these are the uplinks or the downlinks of leaves: the number of their fabric.
+    pub fn trunk_of(&self, fabrics: &[Fabric]) -> Option<usize> {
+        let is_trunk = matches!(self.kind, ResourceKind::Uplink | ResourceKind::Downlink);
+        fabrics.iter().position(|fabric| is_trunk && self.passes.contains(&fabric.name))
+    }
 }
 
 impl Topology {
@@ -48,7 +57,7 @@ impl Topology {
                 continue;
             };
             let mut share = sample.capacity;
-            if let Some(fabric) = self.fabrics.iter().position(|it| is_trunk && class.passes.contains(&it.name)) {
+            if let Some(fabric) = class.trunk_of(&self.fabrics) {
                 let fullest = self.members_per_leaf(group, fabric).unwrap_or(1.0).min(group.count.into());
                 let ports = self.fabrics[fabric].spec.leaf_ports.as_deref().copied().unwrap_or(ONE_LEAF);
                 share *= f64::from(sample.count) / fullest * f64::from(ports) / f64::from(ONE_LEAF);

@@ -32,6 +32,10 @@ impl Backlog {
         self.unfinished -= 1;
     }
 
+    pub fn arrived_and_unfinished(&self) -> (u64, u64) {
+        (self.arrived, self.unfinished + self.turned_away)
+    }
+
     /// Even at exactly full load, a queue is a random walk that stays within a few times the square root of its
     /// arrivals. One that grows by more is overloaded. The start is left out, since an empty system must fill.
     fn is_growing(&self) -> bool {

@@ -7,6 +7,7 @@ use super::limits::check_in_flight;
 use super::outcome::Outcome;
 use super::requests::Requests;
 use super::spec::{JobSpec, SyntheticSpec};
+use super::work::Work;
 use crate::input::Result;
 use crate::path::Request;
 use crate::units::Time;
@@ -88,6 +89,14 @@ impl Generator for Batches {
     fn timer(&mut self, context: &mut Context, tag: u32) -> Result<()> {
         self.submit(context, tag);
         Ok(())
+    }
+
+    fn computed_s(&self, now: Time) -> f64 {
+        self.compute.as_ref().map_or(0.0, |compute| compute.computed_s(now))
+    }
+
+    fn figures(&self, _work: &mut Work, free_s: f64, computed_s: f64) -> Outcome {
+        self.compute.as_ref().map(|_| Compute::figures(free_s, computed_s)).unwrap_or_default()
     }
 
     fn outcome(&mut self, context: &Context) -> Outcome {

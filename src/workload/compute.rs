@@ -39,6 +39,16 @@ impl Compute {
         self.queued_s - self.free_at.iter().map(|&free_at| (free_at - now).as_secs()).sum::<f64>()
     }
 
+    /// The time for which one GPU has computed so far.
+    pub fn computed_s(&self, now: Time) -> f64 {
+        self.done_s(now) / self.free_at.len() as f64
+    }
+
+    pub fn figures(window_s: f64, busy_s: f64) -> Outcome {
+        let busy_s = busy_s.clamp(0.0, window_s);
+        Outcome { gpu_utilisation: Some(busy_s / window_s), stall_s: Some(window_s - busy_s), ..Outcome::default() }
+    }
+
     /// `ended` says that the job has no work left, so that the time since is no stall.
     pub fn outcome(&self, now: Time, ended: bool) -> Outcome {
         let last = self.free_at.iter().copied().max().filter(|_| ended).unwrap_or(now);
@@ -46,7 +56,6 @@ impl Compute {
         if window_s == 0.0 {
             return Outcome::default();
         }
-        let busy_s = ((self.done_s(now) - self.mark.1) / self.free_at.len() as f64).clamp(0.0, window_s);
-        Outcome { gpu_utilisation: Some(busy_s / window_s), stall_s: Some(window_s - busy_s), ..Outcome::default() }
+        Self::figures(window_s, (self.done_s(now) - self.mark.1) / self.free_at.len() as f64)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::ai::{Checkpoint, KvCache, ModelLoad, Training};
+use super::ai::{KvCache, Staged, Training};
 use super::batch::Batches;
 use super::closed::ClosedLoop;
 use super::generator::{Generator, RunInfo};
@@ -16,8 +16,8 @@ use crate::path::Path;
 pub fn generator(job: &Job, run: &RunInfo) -> Result<Box<dyn Generator>> {
     Ok(match &job.workload {
         Workload::Training(spec) => Box::new(Training::new(job, spec, run)?),
-        Workload::Checkpoint(spec) => Box::new(Checkpoint::new(job, spec, run)?),
-        Workload::ModelLoad(spec) => Box::new(ModelLoad::new(job, spec, run)?),
+        Workload::Checkpoint(spec) => Box::new(Staged::checkpoint(job, spec, run)?),
+        Workload::ModelLoad(spec) => Box::new(Staged::model_load(job, spec, run)?),
         Workload::KvCache(spec) => Box::new(KvCache::new(job, spec, run)?),
         Workload::Replay(spec) => Box::new(TraceReplay::new(job, spec, run)?),
         Workload::Synthetic(load) => match load.rate {

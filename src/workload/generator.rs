@@ -2,8 +2,9 @@
 
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::cycle::{Cue, Phase, Report};
+use super::course::Course;
 use super::outcome::Outcome;
+use super::work::Work;
 use crate::input::{Files, Result};
 use crate::path::spec::LibrarySpec;
 use crate::path::{Path, Request, Tier};
@@ -24,8 +25,44 @@ pub enum Action {
         at: Time,
         tag: u32,
     },
-    /// Tells the run's `Cycle` how far the job has come.
     Report(Report),
+}
+
+/// What the calendar wants of a job.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cue {
+    /// Training reads as in this pass.
+    Pass(usize),
+    /// Training begins no further step.
+    Pause,
+    Resume,
+    /// This part of each shard is moved, as in one of the job's stages.
+    Move {
+        stage: usize,
+        part: f64,
+    },
+    /// No further I/O is issued.
+    Stop,
+}
+
+/// What a job tells the calendar.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Report {
+    /// Training is between two steps.
+    Stepped,
+    /// A job that goes on has run for long enough to show its pace.
+    Measured,
+    /// A transfer is whole.
+    Moved,
+    /// A job that ends by itself has done so.
+    Ended,
+}
+
+/// How many of a steady job's steps or arrivals it takes to settle after a change, and then to show its pace.
+#[derive(Clone, Copy, Debug)]
+pub struct Beats {
+    pub settling: u64,
+    pub measuring: u64,
 }
 
 /// A generator's view of the simulation.
@@ -33,7 +70,6 @@ pub struct Context {
     pub now: Time,
     /// When the warm-up ends.
     pub measured_from: Time,
-    pub phase: Phase,
     pub rng: Xoshiro256PlusPlus,
     pub actions: Vec<Action>,
 }
@@ -69,10 +105,13 @@ pub struct RunInfo<'a> {
     pub tflops: f64,
     /// Its storage, and those behind it.
     pub tiers: Vec<Tier>,
-    /// A part of each shard may stand for all of it.
+    /// A part of each shard may stand for all of it; and a part of each large sample, with that part of its step.
     pub shortens: bool,
-    /// The run describes a horizon, over which checkpoints recur.
-    pub recurs: bool,
+    pub shortens_samples: bool,
+    /// The run describes a horizon of a given length.
+    pub has_horizon: bool,
+    /// It simulates all of a horizon or of all epochs, so that no epoch stands for another.
+    pub is_exact: bool,
     pub path: Path,
     pub library: Option<&'a LibrarySpec>,
     /// The scenario's `duration`.
@@ -110,6 +149,12 @@ pub struct LoadProfile {
     pub period: Time,
     /// The bytes that arrive each second on all GPUs, where the clock sets the pace.
     pub offered: Option<Rate>,
+    /// Where it counts steps or arrivals of its own, and not I/Os.
+    pub beats: Option<Beats>,
+    /// Its steps are simulated in this part of their real time.
+    pub time_part: f64,
+    /// The share of the bytes that it reads which it wants. The rest fills up the last block.
+    pub payload_share: f64,
 }
 
 /// What makes a workload issue its next request.
@@ -142,6 +187,9 @@ impl LoadProfile {
             largest,
             period,
             offered: None,
+            beats: None,
+            time_part: 1.0,
+            payload_share: 1.0,
         }
     }
 
@@ -164,6 +212,10 @@ impl LoadProfile {
 pub trait Generator {
     fn profile(&self) -> LoadProfile;
 
+    fn course(&self) -> Course {
+        if self.profile().endless { Course::Endless } else { Course::Once }
+    }
+
     /// Called once, at the job's start. `cycle` estimates one I/O's latency under load, to stagger workers over.
     fn start(&mut self, context: &mut Context, cycle: Time) -> Result<()>;
 
@@ -172,13 +224,34 @@ pub trait Generator {
 
     fn timer(&mut self, context: &mut Context, tag: u32) -> Result<()>;
 
-    /// The run's `Cycle` wants something of the job.
     fn cue(&mut self, _context: &mut Context, _cue: Cue) {}
 
-    /// How much an event of each `Phase` counts over the horizon. It comes before `outcome`.
-    fn weigh(&mut self, _weights: &[f64]) {}
+    /// Its steps or arrivals so far, if its profile has `beats`.
+    fn beats(&self) -> Option<u64> {
+        None
+    }
 
-    /// The share of its work that is done, for a job whose number of I/Os is not known beforehand.
+    /// The requests that have arrived so far, and those of them that have not ended.
+    fn arrivals_and_backlog(&self) -> (u64, u64) {
+        (0, 0)
+    }
+
+    /// The time for which one of its GPUs has computed so far.
+    fn computed_s(&self, _now: Time) -> f64 {
+        0.0
+    }
+
+    /// What it has done since this was last called.
+    fn take_work(&mut self) -> Work {
+        Work::default()
+    }
+
+    /// The figures of a steady job that was free to work for `free_s`, and whose GPUs computed for `computed_s`.
+    fn figures(&self, _work: &mut Work, _free_s: f64, _computed_s: f64) -> Outcome {
+        Outcome::default()
+    }
+
+    /// The share of its trace, or of its latest transfer, that is done.
     fn progress(&self) -> f64 {
         0.0
     }

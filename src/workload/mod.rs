@@ -1,16 +1,19 @@
-//! What is asked for and when: generators, trace replay and compute.
+//! What is asked for and when: generators, trace replay, compute, and the calendar of a run.
 
 pub mod ai;
 mod backlog;
 mod batch;
+pub mod calendar;
 mod check;
 mod closed;
 mod compute;
-mod cycle;
+mod conclusion;
+pub mod course;
 mod draw;
 mod factory;
 mod generator;
 mod goodput;
+mod hits;
 mod job;
 mod lanes;
 mod limits;
@@ -20,13 +23,18 @@ mod replay;
 mod requests;
 mod reuse;
 pub mod spec;
+mod traits;
+mod work;
 
 pub use check::{check, check_together};
-pub use cycle::{Cue, Cycle, Phase, Report};
+pub use conclusion::USUAL_HORIZON;
 pub use factory::{generator, input_files};
-pub use generator::{Action, Context, Generator, LoadProfile, Pacing, RunInfo};
-pub use goodput::Placed;
+pub use generator::{Action, Context, Cue, Generator, LoadProfile, Pacing, Report, RunInfo};
 pub use job::{Job, Workload};
+pub use traits::Parallelism;
+#[cfg(test)]
+pub use traits::Sampled;
+pub use work::Work;
 
 #[cfg(test)]
 mod tests;

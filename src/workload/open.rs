@@ -11,6 +11,7 @@ use super::limits::check_in_flight;
 use super::outcome::Outcome;
 use super::requests::Requests;
 use super::spec::{JobSpec, SyntheticSpec};
+use super::work::Work;
 use crate::input::Result;
 use crate::units::{PerSecond, Rate, Time};
 
@@ -98,6 +99,14 @@ impl Generator for OpenLoop {
         let gap = Time::from_secs(self.gaps.sample(&mut context.rng));
         context.wake_at(context.now + gap, tag);
         Ok(())
+    }
+
+    fn arrivals_and_backlog(&self) -> (u64, u64) {
+        self.backlog.arrived_and_unfinished()
+    }
+
+    fn figures(&self, _work: &mut Work, _free_s: f64, _computed_s: f64) -> Outcome {
+        Outcome { backlog_growing: Some(false), ..Outcome::default() }
     }
 
     fn at_best(&self, limit: Rate) -> Outcome {

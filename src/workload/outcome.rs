@@ -32,6 +32,9 @@ macro_rules! figures {
             /// Too little was measured for the figures to prove anything.
             #[serde(skip)]
             pub too_short: bool,
+            /// The share of its time that training waited for ranks which were not simulated.
+            #[serde(skip)]
+            pub straggling: f64,
             /// Things that the user must know, such as skipped trace lines or a growing backlog.
             #[serde(skip_serializing_if = "Vec::is_empty")]
             pub warnings: Vec<String>,
@@ -82,7 +85,7 @@ figures! {
     step_s: "Step time", seconds;
     /// What training would read if its GPUs never waited.
     demand_gib_s: "Demand", gib_s;
-    /// What training reads while it is steady. The job's own throughput also counts the filling of its prefetch queue.
+    /// What training consumes at that step time.
     steady_gib_s: "Steady throughput", gib_s;
     /// All epochs of the data set at that step time, without checkpoints.
     training_s: "All epochs", seconds;
@@ -144,11 +147,13 @@ impl Outcome {
             tiers.iter().zip(ratios).map(|(tier, hit_ratio)| (tier.name.clone(), TierUse { hit_ratio })).collect();
     }
 
-    /// Training goes at `factor` times the pace that these figures show.
-    pub fn slow_down(&mut self, factor: f64) {
-        let rates = [&mut self.gpu_utilisation, &mut self.steady_gib_s];
-        rates.into_iter().flatten().for_each(|rate| *rate *= factor);
+    /// The same, with training at `factor` times the pace.
+    pub fn slowed(mut self, factor: f64) -> Self {
+        let stall = self.stall_s.zip(self.gpu_utilisation).filter(|(_, share)| *share < 1.0);
+        self.stall_s = stall.map(|(stall_s, share)| stall_s / (1.0 - share) * (1.0 / factor - share)).or(self.stall_s);
+        [&mut self.gpu_utilisation, &mut self.steady_gib_s].into_iter().flatten().for_each(|rate| *rate *= factor);
         [&mut self.step_s, &mut self.training_s].into_iter().flatten().for_each(|time| *time /= factor);
+        self
     }
 
     /// Says that the job asks for `load` times what can be served, unless its queue has shown that already.
@@ -164,7 +169,11 @@ impl Outcome {
 
     /// No figures, because the run ended before `what` did.
     pub(super) fn cut_short(what: &str) -> Self {
-        Self::warning(format!("the run ended before {what}; remove `duration`, or make it longer"))
+        Self::warning(Self::cut_short_by("duration", what))
+    }
+
+    pub(super) fn cut_short_by(setting: &str, what: &str) -> String {
+        format!("the run ended before {what}; remove `{setting}`, or make it longer")
     }
 
     pub(super) fn warning(text: impl Into<String>) -> Self {

@@ -159,6 +159,9 @@ impl Requests {
             largest: if self.sizes.is_fixed() { size } else { (size * TAIL).min(Request::MAX_SIZE) },
             period,
             offered: None,
+            beats: None,
+            time_part: 1.0,
+            payload_share: 1.0,
         }
     }
 }

@@ -1,77 +1,40 @@
 //! How a job's reading spreads over its files, and so how much of it a cache in its storage can answer.
 
-use std::ops::Range;
-
-use super::ai::spec::{KvCacheSpec, TrainingSpec};
+use super::ai::spec::KvCacheSpec;
 use super::generator::RunInfo;
 use super::job::Workload;
 use crate::path::Tier;
-use crate::path::spec::{Eviction, Purpose};
+use crate::path::spec::Eviction;
 use crate::units::Bytes;
 
-impl TrainingSpec {
-    /// Counted from 0. Tiers have long been full by the last of these.
-    fn later_epochs(&self) -> Range<u32> {
-        1..(*self.epochs).clamp(2, 1000)
-    }
-
-    /// In each epoch after the first, the share of its reads that go to the last of several tiers.
-    pub(super) fn misses_by_epoch(&self, run: &RunInfo) -> Vec<f64> {
-        let workload = Workload::Training(self.clone());
-        let misses = |epoch: u32| workload.tier_shares_in(run, epoch..epoch + 1)?.pop();
-        self.later_epochs().filter(|_| run.tiers.len() > 1).filter_map(misses).collect()
-    }
+/// Each tier's share of the reads, from the share that each cache before the last tier would hit if it were alone. What
+/// a nearer cache holds is taken to be in the further ones too.
+pub(super) fn shares_of(caches: impl Iterator<Item = f64>) -> Vec<f64> {
+    let mut nearer = 0.0_f64;
+    let share = |hits: f64| {
+        let within = hits.max(nearer);
+        within - std::mem::replace(&mut nearer, within)
+    };
+    caches.chain([1.0]).map(share).collect()
 }
 
 impl Workload {
-    /// What its library would be for. Plain threads and traces are their own software.
-    pub fn purpose(&self) -> Option<Purpose> {
-        match self {
-            Self::Training(_) => Some(Purpose::Training),
-            Self::Checkpoint(_) => Some(Purpose::Checkpoint),
-            Self::ModelLoad(_) => Some(Purpose::ModelLoad),
-            Self::KvCache(_) => Some(Purpose::KvCache),
-            Self::Synthetic(_) | Self::Replay(_) => None,
-        }
-    }
-
-    /// Each tier's share of its reads once the tiers are full, for a job that goes through more data than a run can.
+    /// Each tier's share of the reads of endless threads, which go through more data than a run can.
     pub fn tier_shares(&self, run: &RunInfo) -> Option<Vec<f64>> {
-        self.tier_shares_in(run, if let Self::Training(training) = self { training.later_epochs() } else { 1..2 })
-    }
-
-    fn tier_shares_in(&self, run: &RunInfo, epochs: Range<u32>) -> Option<Vec<f64>> {
-        let nodes = f64::from(run.nodes);
-        let holds = |tier: &Tier| match self {
-            _ if !tier.read_through => Some(0.0),
-            Self::Training(training) => {
-                let fits = training.dataset.as_ref().map_or(0.0, |all| (tier.room.as_f64() / all.as_f64()).min(1.0));
-                // Every epoch deals the samples anew, so a node has seen only some of those that it is given.
-                let epochs = epochs.clone().map(|epoch| fits.min(1.0 - (1.0 - 1.0 / nodes).powi(epoch as i32)));
-                Some(match tier.eviction {
-                    _ if !tier.is_shared && nodes > 1.0 => epochs.clone().sum::<f64>() / epochs.count() as f64,
-                    _ if fits == 1.0 => 1.0,
-                    Eviction::None => fits,
-                    // A sample is used once in each epoch, and must last from its place in one to that in the next.
-                    _ => fits + (1.0 - fits) * (1.0 - fits).ln(),
-                })
-            }
-            Self::Synthetic(load) if load.total.is_none() => {
-                let files = f64::from(run.whole_gpus) * f64::from(load.thread_count())
-                    / if tier.is_shared { 1.0 } else { nodes };
-                let fits = (tier.room.as_f64() / (files * load.file_size.as_f64())).min(1.0);
+        let Self::Synthetic(load) = self else { return None };
+        let hits = |tier: &Tier| {
+            let nodes = if tier.is_shared { 1.0 } else { f64::from(run.nodes) };
+            let files = f64::from(run.whole_gpus) * f64::from(load.thread_count()) / nodes;
+            let fits = (tier.room.as_f64() / (files * load.file_size.as_f64())).min(1.0);
+            match tier.eviction {
+                _ if !tier.read_through => 0.0,
                 // A scan that does not fit has pushed out each block before it comes round again.
-                Some(if load.is_random() || tier.eviction == Eviction::None { fits } else { fits.floor() })
+                Eviction::Lru | Eviction::Fifo if !load.is_random() => fits.floor(),
+                _ => fits,
             }
-            _ => None,
         };
-        let (mut shares, mut nearer) = (Vec::new(), 0.0_f64);
-        for (level, tier) in run.tiers.iter().enumerate() {
-            let within =
-                if level + 1 == run.tiers.len() { holds(tier).map(|_| 1.0)? } else { holds(tier)?.max(nearer) };
-            shares.push(within - std::mem::replace(&mut nearer, within));
-        }
-        Some(shares)
+        let caches = run.tiers.iter().take(run.tiers.len().saturating_sub(1));
+        load.total.is_none().then(|| shares_of(caches.map(hits)))
     }
 
     /// The files that a job of so many `gpus` works on from start to end, and whether they are as many for each GPU.

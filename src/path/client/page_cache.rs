@@ -5,6 +5,7 @@ use rand::RngExt;
 use super::posix::TWO_BUFFERS;
 use crate::engine::{PoolId, Route};
 use crate::path::builder::RouteBuilder;
+use crate::path::job::WRITE_BACKS;
 use crate::path::library::Access;
 use crate::path::method::Staging;
 use crate::path::request::{Extent, PAGE};
@@ -145,10 +146,21 @@ impl RouteBuilder<'_, '_> {
             builder.storage_io(Op::Write, written, socket);
             builder.route.give(dirty, pages);
         };
+        let unsynced = self.job.unsynced.filter(|_| !is_sampled).map(|first| PoolId(first.0 + self.request.gpu));
         match (self.request.durable, is_sampled) {
-            (true, _) => write_back(self),
+            (true, _) => {
+                if let Some(unsynced) = unsynced {
+                    self.route.take(StageKind::PageCache, unsynced, WRITE_BACKS);
+                    self.route.give(unsynced, WRITE_BACKS);
+                }
+                write_back(self);
+            }
             (_, true) => self.shared_work(whole.size.as_f64() / written.size.as_f64(), 0.0, write_back),
-            _ => self.in_background(background, write_back),
+            _ => self.in_background(background, |builder| {
+                unsynced.into_iter().for_each(|pool| builder.route.take(StageKind::PageCache, pool, 1));
+                write_back(builder);
+                unsynced.into_iter().for_each(|pool| builder.route.give(pool, 1));
+            }),
         }
     }
 }

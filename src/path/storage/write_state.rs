@@ -7,6 +7,9 @@ pub struct WriteState {
     /// Bytes in the write buffer at `at`.
     buffered: f64,
     at: Time,
+    /// Time since then that was not simulated.
+    rested: Time,
+    size: f64,
     /// Bytes written since the last garbage collection.
     since_collection: Bytes,
     /// The buffer is filling, and has never been full.
@@ -23,6 +26,8 @@ impl WriteState {
         Self {
             buffered: if is_full { spec.write_buffer.as_f64() } else { 0.0 },
             at: now,
+            rested: Time::ZERO,
+            size: spec.write_buffer.as_f64(),
             since_collection,
             filling: None,
             draining: (Time::ZERO, now),
@@ -33,11 +38,20 @@ impl WriteState {
         self.filling == Some(true)
     }
 
+    pub fn held(&self) -> f64 {
+        self.buffered.min(self.size)
+    }
+
+    pub fn rest(&mut self, time: Time) {
+        self.rested += time;
+    }
+
     /// Takes in a write, and gives the rate that it gets.
     pub fn absorb(&mut self, spec: &NvmeSpec, size: Bytes, now: Time) -> Rate {
         let mut rate = spec.write;
         if let Some(sustained) = spec.sustained_write {
-            let left = (self.buffered - sustained.0 * (now - self.at).as_secs()).max(0.0);
+            let idle = now - self.at + std::mem::take(&mut self.rested);
+            let left = (self.buffered - sustained.0 * idle.as_secs()).max(0.0);
             // What does not fit stays counted, as the backlog that keeps the buffer full.
             (self.buffered, self.at) = (left + size.as_f64(), now);
             if self.buffered > spec.write_buffer.as_f64() {

@@ -6,8 +6,7 @@ use crate::input::Result;
 use crate::path::spec::Layout;
 use crate::scenario::{Placement, Scenario};
 use crate::topology::{Group, GroupSample};
-use crate::workload::ai::spec::Sharing;
-use crate::workload::{Job, Workload};
+use crate::workload::Job;
 
 /// A sample has at least so many GPUs, so that chance evens out among them.
 const FEWEST_GPUS: u32 = 32;
@@ -46,46 +45,39 @@ fn gpus_of(group: &Group) -> u32 {
 }
 
 impl Sample {
-    /// The error says why there is none.
-    pub fn of(scenario: &Scenario) -> Result<Self, &'static str> {
-        const TOO_SMALL: &str = "no smaller cluster has the same proportions";
+    /// With `times` the fewest GPUs. The error says why there is none, unless the cluster is simply small.
+    pub fn of(scenario: &Scenario, times: u32) -> Result<Self, Option<String>> {
+        let fewest = FEWEST_GPUS * times;
         let groups = &scenario.topology.groups;
         let largest = groups.iter().filter(|group| gpus_of(group) > 0).map(|group| group.count).max().unwrap_or(0);
         let gpus: u32 = groups.iter().map(gpus_of).sum();
-        if largest < 2 || gpus < 2 * FEWEST_GPUS {
-            return Err(TOO_SMALL);
+        if largest < 2 || gpus < 2 * fewest {
+            return Err(None);
         }
         let search = Search::new(scenario)?;
         let shares = (1..=largest / 2).map(|count| f64::from(count) / f64::from(largest));
-        let mut shares = shares.filter(|share| share * f64::from(gpus) > f64::from(FEWEST_GPUS) - 0.5);
-        shares.find_map(|share| search.at(share)).ok_or(TOO_SMALL)
+        let mut shares = shares.filter(|share| share * f64::from(gpus) > f64::from(fewest) - 0.5);
+        shares.find_map(|share| search.at(share)).ok_or(Some("no smaller cluster has the same proportions".to_owned()))
     }
 }
 
 /// A smaller scenario that behaves alike if the scenario is large, and else the scenario.
 pub fn sample_of(scenario: &Scenario) -> Result<Cow<'_, Scenario>> {
     let is_large = scenario.topology.groups.iter().map(gpus_of).sum::<u32>() > MOST_ESTIMATED;
-    match is_large.then(|| Sample::of(scenario).ok()).flatten() {
-        Some(sample) => scenario.sampled(&sample.groups).map(Cow::Owned),
+    match is_large.then(|| Sample::of(scenario, 1).ok()).flatten() {
+        Some(sample) => scenario.sampled(&sample.groups, sample.share).map(Cow::Owned),
         None => Ok(Cow::Borrowed(scenario)),
     }
 }
 
 impl<'a> Search<'a> {
-    fn new(scenario: &'a Scenario) -> Result<Self, &'static str> {
+    fn new(scenario: &'a Scenario) -> Result<Self, String> {
         const NAMES_MEMBERS: &str = "a job or a storage names single nodes";
         let topology = &scenario.topology;
         let mut jobs = Vec::new();
         for (name, job) in &scenario.spec.job {
             let placement = scenario.placement(name, job).map_err(|_| NAMES_MEMBERS)?;
-            if placement.storage.is_none() || matches!(job.workload, Workload::Replay(_)) {
-                return Err("a job replays a trace, or sends to other nodes");
-            }
-            let is_tracked = matches!(job.workload, Workload::KvCache(_) | Workload::ModelLoad(_));
-            let has_trace = matches!(&job.workload, Workload::KvCache(cache) if cache.trace.is_some());
-            if has_trace || (is_tracked && scenario.tiers(&placement).iter().any(|tier| tier.is_cache)) {
-                return Err("what its tiers hold depends on every request");
-            }
+            job.sampled_as(&scenario.tiers(job, &placement)).map_err(|reason| format!("job `{name}` {reason}"))?;
             jobs.push((job, placement));
         }
         let member_of = |name: &str| {
@@ -98,7 +90,7 @@ impl<'a> Search<'a> {
         };
         let storages = scenario.spec.storage.values().flat_map(|storage| &storage.servers);
         if jobs.iter().flat_map(|(job, _)| &job.gpus).chain(storages).any(|name| member_of(name).is_some()) {
-            return Err(NAMES_MEMBERS);
+            return Err(NAMES_MEMBERS.to_owned());
         }
         let mut devices = scenario.spec.event.values().flat_map(|event| &event.device);
         let singled_out: Vec<u32> = devices.clone().filter_map(|name| member_of(name)).collect();
@@ -106,12 +98,9 @@ impl<'a> Search<'a> {
             || devices.any(|name| name.contains("leaf"))
             || topology.fabrics.iter().any(|fabric| !fabric.spec.without_rdma.is_empty())
         {
-            return Err("an event or a fabric names a single node or switch");
+            return Err("an event or a fabric names a single node or switch".to_owned());
         }
-        let arrives = |job: &Job| {
-            matches!(job.workload, Workload::KvCache(_)) || job.synthetic().is_some_and(|it| it.rate.is_some())
-        };
-        Ok(Self { scenario, singled_out, has_arrivals: jobs.iter().any(|(job, _)| arrives(job)), jobs })
+        Ok(Self { scenario, singled_out, has_arrivals: jobs.iter().any(|(job, _)| job.has_arrivals()), jobs })
     }
 
     fn at(&self, share: f64) -> Option<Sample> {
@@ -145,8 +134,7 @@ impl<'a> Search<'a> {
                     .workload
                     .fixed_files(placement.whole_gpus)
                     .filter(|_| storage.layout == Layout::Striped && width < targets);
-                let only_reads = matches!(job.workload, Workload::Training(_) | Workload::ModelLoad(_))
-                    && !storage.remote.as_ref().is_some_and(|it| it.protocol.gathers);
+                let only_reads = job.only_reads() && !storage.remote.as_ref().is_some_and(|it| it.protocol.gathers);
                 let copies = if group.appliance.is_some() || only_reads {
                     1.0
                 } else {
@@ -184,14 +172,8 @@ impl<'a> Search<'a> {
         let gpus =
             placement.gpus.iter().filter(|(host, _)| host.index < groups[host.group as usize].count).count() as u32;
         let share = f64::from(gpus) / f64::from(placement.whole_gpus);
-        match &job.workload {
-            Workload::Checkpoint(spec) => spec.shards.as_deref().is_none_or(|&shards| {
-                let kept = f64::from(shards) * share;
-                is_near(kept.round(), kept)
-            }),
-            Workload::ModelLoad(spec) => gpus.is_multiple_of(*spec.span) && spec.copies == Sharing::Read,
-            Workload::KvCache(spec) => gpus.is_multiple_of(*spec.span),
-            _ => true,
-        }
+        let (shards, span) = job.shards_and_span();
+        gpus.is_multiple_of(span)
+            && shards.map(|all| f64::from(all) * share).is_none_or(|kept| is_near(kept.round(), kept))
     }
 }

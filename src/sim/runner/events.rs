@@ -1,23 +1,19 @@
 //! What the runner does at each event: generators issue I/Os, the router routes them, and the engine runs them.
 
-use super::Busy;
+use super::core::Runner;
+use super::job::ActivePeriod;
 use super::tag::Tag;
-use super::{ActivePeriod, Runner, RunningJob};
-use crate::engine::{Event, Route, Step};
+use crate::engine::Event;
 use crate::input::Result;
 use crate::path::Request;
 use crate::sim::recorder::InFlightIo;
-use crate::sim::usage::Snapshot;
 use crate::units::Time;
-use crate::workload::{Action, Context, Cue, Generator, Phase, Report};
-
-/// Progress is told after so many I/Os.
-const PROGRESS_EVERY: u64 = 4096;
+use crate::workload::{Action, Context, Cue, Generator, Report};
 
 impl Runner<'_, '_> {
     /// Past the window, the load goes on so that the last I/Os meet what the others did; but not for ever.
     fn winding_down(&self) -> bool {
-        self.owed.is_some() && self.engine.now() > self.window.to + self.window.to
+        self.is_closed && self.engine.now() > self.window.to + self.window.to
     }
 
     pub(super) fn handle(&mut self, event: Event) -> Result<()> {
@@ -27,23 +23,15 @@ impl Runner<'_, '_> {
             Tag::InFlightIo(slot) => return self.complete(slot as usize),
             Tag::Retry(slot) => return self.submit(self.ios_in_flight[slot as usize], Some(slot)),
             Tag::Start(job) => {
-                let cycle = self.jobs[job as usize].cycle;
-                return self.call(job as usize, |generator, context| generator.start(context, cycle));
+                let (job, cycle) = (job as usize, self.jobs[job as usize].cycle);
+                let cues = self.jobs[job].early_cues.take();
+                cues.into_iter().flatten().try_for_each(|cue| self.cue(job, cue))?;
+                return self.call(job, |generator, context| generator.start(context, cycle));
             }
             Tag::Generator { job, tag } => {
                 return self.call(job as usize, |generator, context| generator.timer(context, tag));
             }
-            Tag::Change(index) => {
-                let change = &self.model.scenario.changes[index as usize];
-                self.faults.get_or_insert_default().apply(change, &mut self.engine, &mut self.model.router);
-            }
-            Tag::Measured => {
-                for job in 0..self.jobs.len() {
-                    if self.model.jobs[job].profile.endless {
-                        self.report(job, Report::Measured)?;
-                    }
-                }
-            }
+            Tag::Behind(job) => self.jobs[job as usize].behind.under_way -= 1,
             Tag::Load(index) if !self.winding_down() || self.loads.holds_token(index) => self.continue_load(index),
             Tag::Load(_) | Tag::Detached => {}
         }
@@ -53,77 +41,54 @@ impl Runner<'_, '_> {
     pub(super) fn continue_load(&mut self, index: u32) {
         let now = self.engine.now();
         let goes_on = !self.winding_down();
-        let is_running = |job: usize| goes_on && self.jobs[job].pending > 0 && now >= self.model.jobs[job].spec.start;
-        let next = self.loads.next(index, &mut self.route, now >= self.window.from && self.owed.is_none(), is_running);
+        let is_running = |job: usize| goes_on && self.jobs[job].pending > 0;
+        let next = self.loads.next(index, &mut self.route, now >= self.window.from && !self.is_closed, is_running);
         self.engine.start(&mut self.route, next.map_or(Tag::Load(index), |_| Tag::Detached).pack(), false);
         if let Some(gap) = next {
             self.engine.set_timer(now + gap, Tag::Load(index).pack());
         }
     }
 
-    /// Something of a job's will come back.
-    pub(super) fn expect(&mut self, job: usize) {
-        self.jobs[job].pending += 1;
-        if let Some(unfinished) = self.unfinished.as_mut().filter(|_| !self.model.jobs[job].profile.endless) {
-            *unfinished += 1;
+    pub fn cue(&mut self, index: usize, cue: Cue) -> Result<()> {
+        let (job, running) = (&mut self.model.jobs[index], &mut self.jobs[index]);
+        if let Some(early) = &mut running.early_cues {
+            early.push(cue);
+            return Ok(());
         }
+        if let Cue::Pass(pass) = cue
+            && let Some(pass) = job.course.passes().get(pass)
+        {
+            self.model.router.set_shares(index, &pass.shares);
+        }
+        running.ends_when_idle |= cue == Cue::Stop && job.course.is_steady();
+        running.context.now = self.engine.now();
+        job.generator.cue(&mut running.context, cue);
+        self.act(index)
     }
 
     /// Hands a job's generator something that has come back, and does what it asks.
+    #[inline]
     fn call(&mut self, job: usize, event: impl FnOnce(&mut dyn Generator, &mut Context) -> Result<()>) -> Result<()> {
         self.jobs[job].pending -= 1;
-        if let Some(unfinished) = self.unfinished.as_mut().filter(|_| !self.model.jobs[job].profile.endless) {
-            *unfinished -= 1;
-        }
         if self.winding_down() {
             return Ok(());
         }
         self.jobs[job].context.now = self.engine.now();
         event(self.model.jobs[job].generator.as_mut(), &mut self.jobs[job].context)?;
         self.act(job)?;
-        if self.jobs[job].pending == 0 && self.cycle.runs_once(job) {
-            self.report(job, Report::Measured)?;
-        }
-        if let (0, ActivePeriod::Since(start, before)) = (self.jobs[job].pending, &self.jobs[job].active_period) {
-            let totals = Snapshot::take(&mut self.engine, &self.model.router.inventory).since(before);
-            self.jobs[job].active_period = ActivePeriod::Lasted(self.engine.now() - *start, totals);
+        if self.jobs[job].pending == 0 {
+            self.fall_idle(job);
         }
         Ok(())
     }
 
-    fn report(&mut self, job: usize, report: Report) -> Result<()> {
-        let cues = self.cycle.hear(self.engine.now(), job, report);
-        self.give(cues)
-    }
-
-    /// Tells every job the cycle's phase, and some of them their cues.
-    pub(super) fn give(&mut self, cues: Vec<(usize, Cue)>) -> Result<()> {
-        let (now, phase) = (self.engine.now(), self.cycle.phase);
-        if self.jobs[0].context.phase != phase {
-            let was_steady = self.jobs[0].context.phase == Phase::Steady;
-            for (job, active) in self.model.jobs.iter().zip(&mut self.jobs) {
-                active.context.phase = phase;
-                if let (true, ActivePeriod::Since(start, before)) = (was_steady && job.goes_on(), &active.active_period)
-                {
-                    let totals = Snapshot::take(&mut self.engine, &self.model.router.inventory).since(before);
-                    active.active_period = ActivePeriod::Lasted(now - *start, totals);
-                }
+    fn fall_idle(&mut self, job: usize) {
+        self.heard.extend(self.jobs[job].ends_when_idle.then_some((job, Report::Ended)));
+        if let ActivePeriod::Since(..) = self.jobs[job].active_period {
+            let totals = self.snapshot();
+            if let ActivePeriod::Since(start, before) = &self.jobs[job].active_period {
+                self.jobs[job].active_period = ActivePeriod::Lasted(self.now() - *start, totals.since(before));
             }
-            if phase == Phase::Steady {
-                self.time_steady_phase();
-            }
-        }
-        for (job, cue) in cues {
-            self.jobs[job].context.now = now;
-            self.model.jobs[job].generator.cue(&mut self.jobs[job].context, cue);
-            self.act(job)?;
-        }
-        Ok(())
-    }
-
-    pub(super) fn time_steady_phase(&mut self) {
-        if self.cycle.has_checkpoints() && self.model.jobs.iter().any(|job| job.profile.endless) {
-            self.engine.set_timer(self.engine.now() + self.forecast.steady_for, Tag::Measured.pack());
         }
     }
 
@@ -133,10 +98,10 @@ impl Runner<'_, '_> {
             match action {
                 Action::Issue { request, arrived, tag, partial } => self.issue(job, request, arrived, tag, partial)?,
                 Action::Timer { at, tag } => {
-                    self.expect(job);
+                    self.jobs[job].pending += 1;
                     self.engine.set_timer(at, Tag::Generator { job: job as u32, tag }.pack());
                 }
-                Action::Report(report) => self.report(job, report)?,
+                Action::Report(report) => self.heard.push((job, report)),
             }
         }
         self.jobs[job].context.actions = actions;
@@ -144,16 +109,15 @@ impl Runner<'_, '_> {
     }
 
     fn issue(&mut self, job: usize, request: Request, arrived: Time, tag: u32, partial: bool) -> Result<()> {
-        self.expect(job);
         let started = self.engine.now();
         if let ActivePeriod::Awaited = self.jobs[job].active_period {
-            self.jobs[job].active_period =
-                ActivePeriod::Since(started, Snapshot::take(&mut self.engine, &self.model.router.inventory));
+            self.jobs[job].active_period = ActivePeriod::Since(started, self.snapshot());
         }
-        let busy = &mut self.jobs[job].busy;
-        *busy = Busy { ios: busy.ios + 1, since: if busy.ios == 0 { started } else { busy.since }, ..*busy };
-        let traced = !partial && started >= self.window.from && self.owed.is_none();
-        let weight = if traced { self.jobs[job].breakdown.next_weight() } else { 0 };
+        let running = &mut self.jobs[job];
+        running.pending += 1;
+        running.busy.begin(started);
+        let traced = !partial && started >= self.window.from && !self.is_closed;
+        let weight = if traced { running.breakdown.next_weight() } else { 0 };
         self.submit(
             InFlightIo { job: job as u32, tag, request, arrived, started, routed: Default::default(), partial, weight },
             None,
@@ -172,72 +136,49 @@ impl Runner<'_, '_> {
         if let Some(faults) = &mut self.faults {
             faults.watch(slot as usize, &self.route, now);
         }
-        if self.owed.is_none() && !io.routed.lost {
-            self.jobs[job].recorder.flows[io.request.op as usize].demand.offer(
-                &self.families,
-                io.request.size,
-                [&self.route, &self.background],
-            );
+        let (running, routes) = (&mut self.jobs[job], [&self.route, &self.background]);
+        running.loses_ios |= io.routed.lost;
+        if !self.is_closed && !io.routed.lost {
+            running.recorder.flows[io.request.op as usize].demand.offer(&self.model.families, io.request.size, routes);
         }
-        if self.jobs.len() > 1 {
-            [&self.route, &self.background].into_iter().for_each(|route| self.jobs[job].touch(route));
-        }
+        running.touched.add(routes);
         self.stages += (self.route.stages.len() + self.background.stages.len()) as u64;
         self.engine.start(&mut self.route, Tag::InFlightIo(slot).pack(), io.weight > 0);
         if !self.background.stages.is_empty() {
-            self.engine.start(&mut self.background, Tag::Detached.pack(), false);
+            (running.behind.begun, running.behind.under_way) = (running.behind.begun + 1, running.behind.under_way + 1);
+            self.engine.start(&mut self.background, Tag::Behind(io.job).pack(), false);
         }
         Ok(())
     }
 
     fn complete(&mut self, slot: usize) -> Result<()> {
         let (io, now) = (self.ios_in_flight[slot], self.engine.now());
-        let (job, in_run) = (&mut self.jobs[io.job as usize], self.owed.is_none());
+        let (job, in_run) = (&mut self.jobs[io.job as usize], !self.is_closed);
         if self.faults.as_ref().is_some_and(|faults| faults.caught(slot)) {
-            job.recorder.retried += u64::from(in_run);
+            job.counts.retried += u64::from(in_run);
             self.engine.set_timer(now + self.model.router.timeout(io.job as usize), Tag::Retry(slot as u32).pack());
             return Ok(());
         }
         if io.routed.lost {
-            job.recorder.failed += u64::from(in_run);
+            job.counts.failed += u64::from(in_run);
         } else if in_run || io.started <= self.window.to {
-            job.recorder.record(&io, now, &self.window);
-            if let Some(phases) = job.phases.as_mut().filter(|_| !io.partial) {
-                phases.record(job.context.phase, &io, now);
+            match &mut self.ledger {
+                Some(ledger) => ledger.record(&io, now),
+                None => job.recorder.spread(&io, now, &self.window),
+            }
+            job.recorder.time(&io, now, &self.window);
+            if now <= self.window.to {
+                job.counts.count(&io.request, &io.routed, io.partial);
             }
             if io.weight > 0 {
-                job.breakdown.record(&io, self.engine.spans(), now, self.options.timeline);
+                job.breakdown.record(&io, self.engine.spans(), now, self.keeps_sampled_ios);
             }
         }
-        if let Some(owed) = self.owed.as_mut().filter(|_| io.started <= self.window.to) {
+        if let Some((_, owed)) = self.owed.as_mut().filter(|(by, _)| io.started <= *by) {
             *owed = owed.saturating_sub(1);
         }
-        job.busy.ios -= 1;
-        if job.busy.ios == 0 {
-            job.busy.total += now - job.busy.since;
-        }
-        self.ended += 1;
-        if let Some(progress) = self.options.progress.filter(|_| self.ended.is_multiple_of(PROGRESS_EVERY)) {
-            let of_ios = if self.forecast.ios > 0.0 { self.ended as f64 / self.forecast.ios } else { 0.0 };
-            let of_time = now.as_secs() / self.window.to.as_secs();
-            progress(of_ios.max(of_time).max(self.model.jobs[io.job as usize].generator.progress()).min(0.99));
-        }
+        job.busy.end(now);
         self.free_slots.push(slot as u32);
         self.call(io.job as usize, |generator, context| generator.finished(context, io.tag))
-    }
-}
-
-impl RunningJob {
-    pub fn has_used(&self, is_link: bool, id: u32) -> bool {
-        self.touched[usize::from(is_link)].get(id as usize).is_none_or(|&used| used)
-    }
-
-    fn touch(&mut self, route: &Route) {
-        route.hops.iter().for_each(|hop| self.touched[1][hop.link.0 as usize] = true);
-        for stage in &route.stages {
-            if let Step::Use { pool, .. } | Step::Take { pool, .. } | Step::Spread { pool, .. } = stage.step {
-                self.touched[0][pool.0 as usize] = true;
-            }
-        }
     }
 }

@@ -10,10 +10,9 @@ pub enum Tag {
         job: u32,
         tag: u32,
     },
-    Change(u32),
+    /// It goes on behind this job's back.
+    Behind(u32),
     Load(u32),
-    /// The endless jobs have run long enough in the steady phase.
-    Measured,
     /// Nobody waits for it.
     Detached,
 }
@@ -26,10 +25,9 @@ impl Tag {
             Self::Retry(slot) => (1, 0, slot),
             Self::Start(job) => (2, job, 0),
             Self::Generator { job, tag } => (3, job, tag),
-            Self::Change(index) => (4, 0, index),
+            Self::Behind(job) => (4, job, 0),
             Self::Load(index) => (5, 0, index),
-            Self::Measured => (6, 0, 0),
-            Self::Detached => (7, 0, 0),
+            Self::Detached => (6, 0, 0),
         };
         kind << 56 | u64::from(high) << 32 | u64::from(low)
     }
@@ -42,9 +40,8 @@ impl Tag {
             1 => Self::Retry(low),
             2 => Self::Start(high),
             3 => Self::Generator { job: high, tag: low },
-            4 => Self::Change(low),
+            4 => Self::Behind(high),
             5 => Self::Load(low),
-            6 => Self::Measured,
             _ => Self::Detached,
         }
     }

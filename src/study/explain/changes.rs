@@ -10,7 +10,7 @@ use crate::scenario::Placement;
 use crate::topology::spec::{FabricRouting, Iommu};
 use crate::topology::{DeviceId, Distance, Group, Kind, ResourceKind, catalogue};
 use crate::units::{Bytes, Pcie};
-use crate::workload::{Job, Workload};
+use crate::workload::{Job, Parallelism};
 
 pub struct Change {
     pub title: String,
@@ -98,7 +98,7 @@ impl Proposals<'_> {
     fn mend_detours(&mut self) {
         let detours = &self.subject.result().detours;
         let taken: IndexSet<_> = detours.iter().filter_map(|detour| detour.cause).collect();
-        let storage = self.placement.storage.map_or("", |storage| &storage.name);
+        let storage = self.placement.nearest().map_or("", |storage| &storage.name);
         let cufile = |key: &str, value: serde_json::Value| assign(&["cufile", key], value);
         for detour in taken {
             let (title, assignments) = match detour {
@@ -158,7 +158,7 @@ impl Proposals<'_> {
     /// Moves the NICs or drives that the job uses beside its GPUs, if some GPU has none there.
     fn mend_placement(&mut self) {
         let machine = &self.group.machine;
-        let is_local = self.placement.storage.is_some_and(|storage| storage.remote.is_none());
+        let is_local = !self.placement.chain.is_empty() && self.placement.chain.iter().all(|it| it.remote.is_none());
         let (noun, devices) =
             if is_local { ("drive", self.used(&machine.drives)) } else { ("NIC", self.used(&machine.nics)) };
         let attainable = |gpu: DeviceId| if machine.root_port(gpu) == gpu { Distance::Node } else { Distance::Pxb };
@@ -191,7 +191,7 @@ impl Proposals<'_> {
         if !self.job.nic.is_empty() && machine.nics.len() > devices.len() {
             self.add("let each GPU use its nearest NIC", self.on_job("nic", Vec::<String>::new()));
         }
-        if self.subject.result().routes.contains_key(&RouteKind::Direct) && self.placement.storage.is_some() {
+        if self.subject.result().routes.contains_key(&RouteKind::Direct) && !self.placement.chain.is_empty() {
             self.add("turn dynamic routing on", vec![assign(&["cufile", "rdma_dynamic_routing"], true)]);
         }
     }
@@ -232,12 +232,7 @@ impl Proposals<'_> {
                 self.add(format!("use the library {name}"), self.on_job("library", name.as_str()));
             }
         }
-        let (table, key, count) = match &self.job.workload {
-            Workload::Training(it) => ("training", "workers", *it.workers),
-            Workload::ModelLoad(it) => ("model_load", "readers", *it.readers),
-            Workload::KvCache(it) => ("kv_cache", "readers", *it.readers),
-            _ => return,
-        };
+        let Some(Parallelism { table, key, count }) = self.job.parallelism() else { return };
         if count > 1 {
             self.add(
                 format!("use {} {key}", 2 * count),
@@ -276,17 +271,31 @@ impl Proposals<'_> {
         let (topology, group) = (&self.subject.scenario.topology, self.group);
         self.double(group, &self.used(&group.machine.drives), "drive");
         self.double(group, &self.used(&group.machine.nics), "NIC");
-        if let Some(remote) = self.placement.storage.and_then(|storage| storage.remote.as_ref()) {
+        let remotes: Vec<_> = self.placement.chain.iter().filter_map(|storage| storage.remote.as_ref()).collect();
+        for remote in &remotes {
             let servers = topology.group(remote.servers[0]);
+            // More of the job's own nodes would be another job.
+            if servers.name == group.name {
+                continue;
+            }
+            let which = if remotes.len() > 1 { format!(" {}", servers.name) } else { String::new() };
             let table = if servers.appliance.is_some() { "appliance" } else { "nodes" };
             self.add(
-                format!("double the servers, to {}", 2 * servers.count),
+                format!("double the servers{which}, to {}", 2 * servers.count),
                 vec![assign(&["topology", table, &servers.name, "count"], 2 * servers.count)],
             );
-            self.double(servers, &servers.machine.nics, "server NIC");
-            self.double(servers, &servers.machine.drives, "server drive");
+            self.double(servers, &servers.machine.nics, &format!("server{which} NIC"));
+            self.double(servers, &servers.machine.drives, &format!("server{which} drive"));
             if !remote.protocol.multipath {
                 self.add("mount with multipath", vec![assign(&["protocol", &remote.protocol_name, "multipath"], true)]);
+            }
+        }
+        for storage in self.placement.chain.clone().into_iter().filter(|storage| storage.spec.backed_by.is_some()) {
+            let holds = storage.devices_hold(topology, self.placement.gpus[0].0);
+            if let Some(capacity) = storage.spec.capacity.as_deref().filter(|capacity| **capacity < holds) {
+                let larger = (*capacity * 2).min(holds);
+                let assignment = assign(&["storage", &storage.name, "capacity"], larger.exact());
+                self.add(format!("let the tier {} hold {larger}", storage.name), vec![assignment]);
             }
         }
         for fabric in &topology.fabrics {

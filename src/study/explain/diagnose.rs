@@ -258,7 +258,7 @@ fn faults_of(document: &Document, points: &[&Point]) -> Result<Vec<Fault>> {
     let scenario = &Testbed::new(document)?.trial(point, &Conventions::default())?.document.check()?;
     let (name, job) = scenario.spec.job.last().expect("a trial has a job");
     let placement = scenario.placement(name, job)?;
-    let ((host, gpu), storage) = (placement.gpus[0], placement.storage.filter(|_| !point.is_host_copy()));
+    let ((host, gpu), storage) = (placement.gpus[0], placement.nearest().filter(|_| !point.is_host_copy()));
     let client = scenario.topology.group(host);
     let devices = match storage {
         _ if point.is_host_copy() => Vec::new(),

@@ -11,7 +11,6 @@ use crate::scenario::Scenario;
 use crate::sim;
 use crate::sim::results::Run;
 use crate::topology::Topology;
-use crate::workload::Workload;
 
 const HOURS_A_YEAR: f64 = 8766.0;
 
@@ -28,7 +27,7 @@ impl PlanSpec {
 
 /// Each training job's GPUs, and the share of their time that it keeps. One whose I/Os fail keeps nothing.
 fn trainings<'a>(scenario: &'a Scenario, run: &'a Run) -> impl Iterator<Item = (f64, f64)> {
-    let jobs = scenario.spec.job.iter().filter(|(_, job)| matches!(job.workload, Workload::Training(_)));
+    let jobs = scenario.spec.job.iter().filter(|(_, job)| job.trains());
     jobs.filter_map(|(name, _)| run.jobs.get(name))
         .map(|job| (job.gpus as f64, job.outcome.goodput.or(job.outcome.gpu_utilisation).unwrap_or(0.0)))
 }

@@ -31,9 +31,10 @@ const LEAST_REQUESTS: u64 = 32;
 /// A tag counts the threads of all shards.
 pub struct Bulk {
     template: Request,
-    /// What is moved of each shard, and how many times as much the shard holds.
+    /// The size of each shard, and how much of that the latest transfer moves.
+    whole: Bytes,
     shard_size: Bytes,
-    stretch: f64,
+    moved: Bytes,
     run_gpus: u32,
     scale: f64,
     threads: u32,
@@ -44,45 +45,59 @@ pub struct Bulk {
 impl Bulk {
     /// Requests are like `template`, and at most its size.
     pub fn new(template: Request, shards: Vec<Shard>, whole: Bytes, threads: u32, run: &RunInfo) -> Self {
-        let round = template.size * u64::from(threads);
-        let part = Bytes((round * LEAST_REQUESTS).max(LEAST_PART).0.next_multiple_of(round.0));
-        let shard_size = if run.shortens { whole.min(part) } else { whole };
-        let (stretch, run_gpus, scale) = (whole.as_f64() / shard_size.as_f64(), run.gpus, run.scale());
-        Self { template, shard_size, stretch, run_gpus, scale, threads, shards, unfinished: 0 }
+        let (run_gpus, scale) = (run.gpus, run.scale());
+        Self { template, whole, shard_size: whole, moved: Bytes::ZERO, run_gpus, scale, threads, shards, unfinished: 0 }
     }
 
-    /// What the whole shards would take, where their parts `took` so long.
-    pub fn whole_time(&self, took: Time) -> Time {
-        took * self.stretch
+    /// The least part of a shard that may stand for all of it.
+    pub fn least_part(&self) -> f64 {
+        let round = self.template.size * u64::from(self.threads);
+        let part = Bytes((round * LEAST_REQUESTS).max(LEAST_PART).0.next_multiple_of(round.0));
+        (part.as_f64() / self.whole.as_f64()).min(1.0)
     }
 
     /// Of the real job.
     pub fn bytes(&self) -> Bytes {
-        Bytes((self.shard_size.as_f64() * self.stretch * self.shards.len() as f64 * self.scale) as u64)
+        Bytes((self.whole.as_f64() * self.shards.len() as f64 * self.scale) as u64)
+    }
+
+    pub fn ios_per_gpu(&self, shortens: bool) -> f64 {
+        let each = self.whole.as_f64() * if shortens { self.least_part() } else { 1.0 };
+        (each / self.template.size.as_f64()).ceil() * self.shards.len() as f64 / f64::from(self.run_gpus)
     }
 
     pub fn profile(&self, op: Op, level: Level) -> LoadProfile {
-        let size = self.template.size.min(self.shard_size);
-        let ios = self.shard_size.0.div_ceil(size.0) as f64 * self.shards.len() as f64;
-        LoadProfile {
-            ios: Some(ios / f64::from(self.run_gpus)),
-            ..LoadProfile::finite(Request { op, level, size, ..self.template }, self.threads, Time::ZERO)
-        }
+        let size = self.template.size.min(self.whole);
+        LoadProfile::finite(Request { op, level, size, ..self.template }, self.threads, Time::ZERO)
     }
 
-    pub fn start(&mut self, context: &mut Context, op: Op, level: Level) {
+    /// Moves this `part` of each shard.
+    pub fn start(&mut self, context: &mut Context, op: Op, level: Level, part: f64) {
         (self.template.op, self.template.level) = (op, level);
-        self.unfinished = self.shards.len();
+        self.shard_size = BLOCK * (self.whole.as_f64() * part / BLOCK.as_f64()).round().max(1.0) as u64;
+        (self.unfinished, self.moved) = (self.shards.len(), Bytes::ZERO);
         self.shards.iter_mut().for_each(|shard| shard.issued = Bytes::ZERO);
         for thread in 0..self.threads {
             (0..self.shards.len() as u32).for_each(|shard| self.issue(context, shard * self.threads + thread));
         }
     }
 
+    /// Issues no further request.
+    pub fn abandon(&mut self) {
+        self.shards.iter_mut().for_each(|shard| shard.issued = self.shard_size);
+    }
+
+    /// The share of the whole shards that the latest transfer has moved. It is short of all until that has ended.
+    pub fn progress(&self) -> f64 {
+        let all = self.whole.as_f64() * self.shards.len() as f64;
+        self.moved.as_f64().min(self.shard_size.as_f64() * self.shards.len() as f64 * 0.999) / all.max(1.0)
+    }
+
     /// Whether that was the last I/O of all.
     pub fn finished(&mut self, context: &mut Context, tag: u32) -> bool {
         let index = (tag / self.threads) as usize;
         self.shards[index].in_flight -= 1;
+        self.moved += self.template.size;
         self.issue(context, tag);
         self.unfinished -= usize::from(self.shards[index].in_flight == 0);
         self.unfinished == 0

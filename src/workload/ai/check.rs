@@ -38,10 +38,10 @@ pub fn check_training(spec: &TrainingSpec) -> Result<()> {
     check_spread(spec.sample_distribution, spec.sample_spread.as_f64() / spec.sample.as_f64(), &spec.origin)?;
     check_request(&spec.request, spec.sample * u64::from(*spec.batch), &spec.origin)?;
     check_count("workers", &spec.workers, MAX_IN_FLIGHT_PER_GPU)?;
-    for (key, count) in [("samples_per_file", &spec.samples_per_file), ("batch", &spec.batch), ("epochs", &spec.epochs)]
-    {
+    for (key, count) in [("samples_per_file", &spec.samples_per_file), ("batch", &spec.batch)] {
         check_count(key, count, MAX_COUNT)?;
     }
+    spec.epochs.iter().try_for_each(|epochs| check_count("epochs", epochs, MAX_COUNT))?;
     spec.steps.iter().try_for_each(|steps| check_count("steps", steps, MAX_COUNT))?;
     spec.dataset.iter().try_for_each(|dataset| check_some_bytes("dataset", dataset))?;
     if spec.prefetch > MAX_PREFETCH {
@@ -55,8 +55,8 @@ pub fn check_training(spec: &TrainingSpec) -> Result<()> {
 
 pub fn check_checkpoint(job: &JobSpec, spec: &CheckpointSpec) -> Result<()> {
     if let Some(stalls) = spec.stalls.as_ref().filter(|_| job.start > Time::ZERO) {
-        let help = "remove `start`, or set the training job's `steps`";
-        return Err(stalls.origin.error("this checkpoint starts when training's steady window ends").help(help));
+        let help = "remove `start`, or give it to the training job";
+        return Err(stalls.origin.error("this checkpoint follows the training job that it stalls").help(help));
     }
     require(spec.size > Bytes::ZERO, "size", "900 GiB", &spec.origin)?;
     require(*spec.every > Time::ZERO, "every", "30 min", &spec.every.origin)?;

@@ -9,17 +9,20 @@ use crate::input::Result;
 use crate::path::{Level, Request, Tier};
 use crate::units::{Bytes, Op, Rate, Time};
 use crate::workload::backlog::Backlog;
-use crate::workload::cycle::{Cue, Phase, Report};
-use crate::workload::generator::{Context, Generator, LoadProfile, RunInfo};
+use crate::workload::course::Course;
+use crate::workload::generator::{Beats, Context, Cue, Generator, LoadProfile, Report, RunInfo};
 use crate::workload::limits::{check_in_flight, check_span};
-use crate::workload::outcome::{Outcome, Percentiles, percent};
+use crate::workload::outcome::{Outcome, percent};
 use crate::workload::requests::template;
 use crate::workload::spec::JobSpec;
+use crate::workload::work::Work;
 
 /// Each request's times are kept, in 48 bytes.
 pub const MAX_REQUESTS: u32 = 1 << 24;
 const DEFAULT_REQUESTS: u32 = 2000;
 const DEFAULT_REQUESTS_PER_COPY: u32 = 100;
+/// After a change, its queues settle within this share of the requests that are measured.
+const SETTLING: u32 = 20;
 
 /// One GPU's share of one chunk.
 pub fn io_size(spec: &KvCacheSpec) -> Bytes {
@@ -29,7 +32,6 @@ pub fn io_size(spec: &KvCacheSpec) -> Bytes {
 /// The reads of a request, or its writes.
 struct Transfer {
     arrived: Time,
-    phase: Phase,
     op: Op,
     blocks: Vec<Block>,
     unfinished: u64,
@@ -55,35 +57,6 @@ struct Next {
     chunk: u32,
 }
 
-/// Times, each with the phase that its request arrived in.
-#[derive(Default)]
-struct Times(Vec<(Time, u32)>);
-
-impl Times {
-    /// The mean, and the time within which each of `shares` lies, in microseconds.
-    fn figures<const N: usize>(&mut self, weights: &[f64], shares: [f64; N]) -> Option<(f64, [f64; N])> {
-        self.0.sort_unstable();
-        let weight = |phase: u32| weights.get(phase as usize).copied().unwrap_or(1.0);
-        let all = self.0.iter().map(|(_, phase)| weight(*phase)).reduce(|a, b| a + b).filter(|all| *all > 0.0)?;
-        let quantile = |share: f64| {
-            let mut sum = 0.0;
-            let reached = self.0.iter().find(|(_, phase)| {
-                sum += weight(*phase);
-                sum >= share * all
-            });
-            reached.map_or(0.0, |(time, _)| time.as_micros())
-        };
-        Some((
-            self.0.iter().map(|(time, phase)| time.as_micros() * weight(*phase)).sum::<f64>() / all,
-            shares.map(quantile),
-        ))
-    }
-
-    fn percentiles(&mut self, weights: &[f64]) -> Option<Percentiles> {
-        self.figures(weights, [0.5, 0.99]).map(|(mean, [p50, p99])| Percentiles { mean, p50, p99 })
-    }
-}
-
 /// A tag counts the readers of all GPUs.
 pub struct KvCache {
     spec: KvCacheSpec,
@@ -97,18 +70,12 @@ pub struct KvCache {
     /// The number of the transfer that each reader is working for.
     readers: Vec<Option<u32>>,
     backlog: Backlog,
-    /// The requests of the steady phase so far, and how many are to be measured.
-    arrived: u32,
+    /// The requests so far, and how many are to be measured.
+    arrived: u64,
     count: u32,
+    beats: Beats,
     is_stopped: bool,
-    reloads: Times,
-    first_tokens: Times,
-    recomputes: Times,
-    /// How much each phase counts.
-    weights: Vec<f64>,
-    /// The chunks that each tier served, and all that were asked for.
-    served: (Vec<f64>, f64),
-    prefill_s: f64,
+    work: Work,
     /// The job's start, and its latest arrival or reload.
     active: (Time, Time),
 }
@@ -118,16 +85,15 @@ impl KvCache {
         check_span(&spec.span, run.gpus)?;
         check_in_flight(&job.origin, run, *spec.readers)?;
         let (copies, requests) = (run.gpus / *spec.span, KvRequests::new(job, spec, run)?);
-        let default_count = match run.duration {
-            Some(_) => MAX_REQUESTS,
-            None if run.scale() > 1.0 => DEFAULT_REQUESTS,
-            None => DEFAULT_REQUESTS.max(DEFAULT_REQUESTS_PER_COPY * copies),
-        };
+        let usual =
+            if run.scale() > 1.0 { DEFAULT_REQUESTS } else { DEFAULT_REQUESTS.max(DEFAULT_REQUESTS_PER_COPY * copies) };
+        let default_count = if run.duration.is_some() { MAX_REQUESTS } else { usual };
         let stated = spec.count.as_ref().map(|count| (f64::from(count.value) / run.scale()).ceil() as u32);
         Ok(Self {
             spec: spec.clone(),
             template: template(job, run, io_size(spec)),
             count: stated.into_iter().chain(requests.count()).min().unwrap_or(default_count),
+            beats: Beats { settling: (usual / SETTLING).into(), measuring: usual.into() },
             requests,
             tiers: run.tiers.clone(),
             tflops: run.tflops * *job.speed,
@@ -138,12 +104,7 @@ impl KvCache {
             backlog: Backlog::default(),
             arrived: 0,
             is_stopped: false,
-            reloads: Times::default(),
-            first_tokens: Times::default(),
-            recomputes: Times::default(),
-            weights: Vec::new(),
-            served: (vec![0.0; run.tiers.len().max(1)], 0.0),
-            prefill_s: 0.0,
+            work: Work::default(),
             active: (Time::ZERO, Time::ZERO),
         })
     }
@@ -156,8 +117,8 @@ impl KvCache {
         }
         let (blocks, missed): (Vec<Block>, Vec<Block>) = request.blocks.iter().partition(|block| block.level.is_some());
         for block in &request.blocks {
-            self.served.1 += f64::from(block.chunks);
-            block.level.into_iter().for_each(|level| self.served.0[usize::from(level)] += f64::from(block.chunks));
+            self.work.asked += f64::from(block.chunks);
+            block.level.into_iter().for_each(|level| self.work.serve(level.into(), block.chunks.into()));
         }
         let chunks: f64 = blocks.iter().map(|block| f64::from(block.chunks)).sum();
         let cached = (chunks * f64::from(self.spec.chunk_tokens())).min(request.tokens - 1.0);
@@ -165,17 +126,9 @@ impl KvCache {
             [cached, 0.0].map(|cached| self.spec.prefill(cached, request.tokens - cached, self.tflops));
         let free_at = &mut self.copies[request.copy as usize].free_at[1];
         *free_at = context.now.max(*free_at) + from_nothing;
-        self.recomputes.0.push((*free_at - context.now, context.phase.index() as u32));
+        self.work.recomputes.push(*free_at - context.now);
         self.active.1 = context.now;
-        let reads = Transfer {
-            arrived: context.now,
-            phase: context.phase,
-            op: Op::Read,
-            blocks,
-            unfinished: 0,
-            prefill,
-            missed,
-        };
+        let reads = Transfer { arrived: context.now, op: Op::Read, blocks, unfinished: 0, prefill, missed };
         self.begin(context, request.copy, reads);
         Ok(gap)
     }
@@ -200,12 +153,12 @@ impl KvCache {
         if transfer.op == Op::Write {
             return self.backlog.finish();
         }
-        let (phase, free_at) = (transfer.phase.index() as u32, &mut self.copies[copy as usize].free_at[0]);
+        let free_at = &mut self.copies[copy as usize].free_at[0];
         *free_at = context.now.max(*free_at) + transfer.prefill;
-        self.prefill_s += transfer.prefill.as_secs();
-        self.first_tokens.0.push((*free_at - transfer.arrived, phase));
+        self.work.prefill_s += transfer.prefill.as_secs();
+        self.work.first_tokens.push(*free_at - transfer.arrived);
         if !transfer.blocks.is_empty() {
-            self.reloads.0.push((context.now - transfer.arrived, phase));
+            self.work.reloads.push(context.now - transfer.arrived);
             self.active.1 = context.now;
         }
         self.begin(context, copy, Transfer { op: Op::Write, blocks: transfer.missed, missed: Vec::new(), ..transfer });
@@ -252,9 +205,14 @@ impl Generator for KvCache {
             offered: Some(Rate(each / gap)).filter(|_| !self.requests.tracks_contents()),
             most_per_second: ios / f64::from(self.count) / gap,
             ios: Some(ios),
+            beats: Some(self.beats),
             read_share: Some(1.0 - self.spec.offload.0).filter(|share| share.fract() > 0.0),
             ..profile
         }
+    }
+
+    fn course(&self) -> Course {
+        if self.spec.goes_on() { Course::Serving } else { Course::Once }
     }
 
     fn start(&mut self, context: &mut Context, _cycle: Time) -> Result<()> {
@@ -287,8 +245,8 @@ impl Generator for KvCache {
             return Ok(());
         }
         let gap = self.arrive(context)?;
-        self.arrived += u32::from(!self.spec.goes_on() || context.phase == Phase::Steady);
-        if self.arrived == self.count {
+        self.arrived += 1;
+        if self.arrived == u64::from(self.count) {
             if !self.spec.goes_on() {
                 return Ok(());
             }
@@ -302,8 +260,16 @@ impl Generator for KvCache {
         self.is_stopped |= cue == Cue::Stop;
     }
 
-    fn weigh(&mut self, weights: &[f64]) {
-        self.weights = weights.iter().copied().filter(|_| self.spec.goes_on()).collect();
+    fn beats(&self) -> Option<u64> {
+        Some(self.arrived)
+    }
+
+    fn arrivals_and_backlog(&self) -> (u64, u64) {
+        self.backlog.arrived_and_unfinished()
+    }
+
+    fn take_work(&mut self) -> Work {
+        std::mem::take(&mut self.work)
     }
 
     fn at_best(&self, limit: Rate) -> Outcome {
@@ -314,14 +280,21 @@ impl Generator for KvCache {
     }
 
     fn outcome(&mut self, _context: &Context) -> Outcome {
-        let (mut outcome, active_s) = (self.backlog.outcome(), (self.active.1 - self.active.0).max(Time(1)).as_secs());
-        if self.requests.tracks_contents() {
-            outcome.set_hit_ratios(&self.tiers, self.served.0.iter().map(|chunks| chunks / self.served.1));
+        let (mut work, backlog) = (self.take_work(), self.backlog.outcome());
+        let figures = self.figures(&mut work, (self.active.1 - self.active.0).max(Time(1)).as_secs(), 0.0);
+        let warnings = [backlog.warnings, figures.warnings.clone()].concat();
+        Outcome { backlog_growing: backlog.backlog_growing, warnings, ..figures }
+    }
+
+    fn figures(&self, work: &mut Work, active_s: f64, _computed_s: f64) -> Outcome {
+        let mut outcome = Outcome { backlog_growing: Some(false), ..Outcome::default() };
+        if self.requests.tracks_contents() && work.asked > 0.0 {
+            outcome.set_hit_ratios(&self.tiers, work.hit_ratios());
         }
-        if self.spec.has_shape() && !self.first_tokens.0.is_empty() {
-            outcome.ttft_us = self.first_tokens.percentiles(&self.weights);
-            outcome.recompute_us = self.recomputes.percentiles(&self.weights);
-            let busy = self.prefill_s / active_s / self.copies.len() as f64;
+        if self.spec.has_shape() && work.first_tokens.simulated() > 0 {
+            outcome.ttft_us = work.first_tokens.percentiles();
+            outcome.recompute_us = work.recomputes.percentiles();
+            let busy = work.prefill_s / active_s / self.copies.len() as f64;
             outcome.warnings.extend((busy > 1.0).then(|| {
                 format!(
                     "prefills need {} of the GPUs' time, so the time to the first token grows with the run",
@@ -329,8 +302,8 @@ impl Generator for KvCache {
                 )
             }));
         }
-        let reloads = self.reloads.0.len();
-        let Some((mean, [p50, p99, p999])) = self.reloads.figures(&self.weights, [0.5, 0.99, 0.999]) else {
+        let reloads = work.reloads.simulated();
+        let Some((mean, [p50, p99, p999])) = work.reloads.figures([0.5, 0.99, 0.999]) else {
             outcome.warnings.push("no reload ended, so there is no reload latency".to_owned());
             return outcome;
         };
@@ -338,7 +311,7 @@ impl Generator for KvCache {
             (reloads < 1000).then(|| format!("p99.9 needs 1000 reloads, and is only the slowest of {reloads}")),
         );
         Outcome {
-            reloads_per_s: Some(reloads as f64 * self.scale / active_s),
+            reloads_per_s: Some(work.reloads.count() * self.scale / active_s),
             reload_mean_us: Some(mean),
             reload_p50_us: Some(p50),
             reload_p99_us: Some(p99),

@@ -3,8 +3,8 @@
 use rand::RngExt;
 
 use super::spec::TrainingSpec;
-use super::unsimulated::Unsimulated;
-use crate::path::{Level, Request};
+use super::stragglers::Stragglers;
+use crate::path::Request;
 use crate::units::{Bytes, Time};
 use crate::workload::draw::Draw;
 use crate::workload::generator::{Context, LoadProfile, RunInfo};
@@ -20,8 +20,6 @@ struct Worker {
     file: u32,
     offset: Bytes,
     samples_left_in_file: u32,
-    since: Time,
-    row: (u32, Time),
     /// The samples of its batch that it has yet to start on.
     samples_ahead: u32,
     file_size: Bytes,
@@ -51,11 +49,9 @@ pub struct Loader {
     files: u32,
     /// The share of the samples that is cached.
     pub cached: f64,
-    /// The tier that they are read from.
-    pub level: Level,
-    /// When there was first room for each batch of the ring.
-    opened: Vec<Time>,
-    unsimulated: Unsimulated,
+    /// When each GPU had each batch of the ring.
+    ready: Vec<Time>,
+    stragglers: Option<Stragglers>,
     whole_gpus: u32,
     whole_batches: bool,
     stopped: bool,
@@ -83,14 +79,9 @@ impl Loader {
             current: 0,
             files: 0,
             cached: 0.0,
-            level: Level::Any,
-            opened: vec![Time::ZERO; window],
+            ready: vec![Time::ZERO; window * gpus as usize],
             whole_batches,
-            unsimulated: Unsimulated::new(
-                run.whole_gpus - gpus,
-                *spec.workers,
-                if whole_batches { 1 } else { spec.batch.div_ceil(samples_per_read) },
-            ),
+            stragglers: Stragglers::new(run),
             whole_gpus: run.whole_gpus,
             stopped: false,
         }
@@ -102,6 +93,7 @@ impl Loader {
         let each = self.sizes.mean() * f64::from(self.batch) / typical.size.as_f64();
         LoadProfile {
             largest: self.template.size,
+            payload_share: self.sizes.mean() * f64::from(self.samples_per_read) / read.as_f64(),
             ios: Some(each * steps as f64),
             most_per_second: each / step.as_secs(),
             ..LoadProfile::finite(typical, self.workers_per_gpu, step)
@@ -124,25 +116,16 @@ impl Loader {
     }
 
     /// When the ranks that are not simulated have it too. Ask once for each batch.
-    pub fn all_ready_at(&mut self, context: &mut Context) -> Time {
-        self.unsimulated.ready_at(self.opened[self.slot(self.current)], &mut context.rng).max(context.now)
+    pub fn all_ready_at(&mut self) -> Time {
+        let (first, gpus) = (self.slot(self.current) * self.next.len(), self.next.len());
+        self.stragglers.as_mut().map_or(Time::ZERO, |stragglers| stragglers.last_ready(&self.ready[first..][..gpus]))
     }
 
     /// Frees the current batch's buffers for a later one.
-    pub fn advance(&mut self, now: Time) {
+    pub fn advance(&mut self) {
         let slot = self.slot(self.current);
-        self.opened[slot] = now;
         self.lacking[slot] = self.next.len() as u64 * u64::from(self.batch);
         self.current += 1;
-    }
-
-    pub fn start(&mut self, context: &mut Context) {
-        self.opened.fill(context.now);
-        self.wake_idle_workers(context);
-    }
-
-    pub fn is_idle(&self) -> bool {
-        self.workers.iter().all(|worker| worker.samples == 0)
     }
 
     pub fn stop(&mut self) {
@@ -158,7 +141,7 @@ impl Loader {
     }
 
     pub fn finished(&mut self, context: &mut Context, tag: u32) {
-        let Worker { batch, samples, left, since, samples_ahead, .. } = self.workers[tag as usize];
+        let Worker { batch, samples, left, samples_ahead, .. } = self.workers[tag as usize];
         if left > Bytes::ZERO {
             return self.read(context, tag);
         }
@@ -168,7 +151,7 @@ impl Loader {
         if samples_ahead > 0 {
             return self.start_samples(context, tag);
         }
-        self.unsimulated.observe(&mut self.workers[tag as usize].row, context.now - since);
+        self.ready[slot * self.next.len() + (tag / self.workers_per_gpu) as usize] = context.now;
         self.workers[tag as usize].samples = 0;
         self.take_samples(context, tag);
     }
@@ -187,7 +170,7 @@ impl Loader {
             if worker.samples_left_in_file == 0 { self.samples_per_file } else { worker.samples_left_in_file };
         let taken = if self.whole_batches { self.batch } else { self.samples_per_read.min(in_file) }
             .min(self.batch - next.sample);
-        (worker.batch, worker.since, worker.samples_ahead) = (next.batch, context.now, taken);
+        (worker.batch, worker.samples_ahead) = (next.batch, taken);
         next.sample += taken;
         if next.sample == self.batch {
             *next = Next { batch: next.batch + 1, sample: 0 };
@@ -228,7 +211,6 @@ impl Loader {
             sequential: worker.offset > Bytes::ZERO,
             opens: worker.offset == Bytes::ZERO && !worker.cached,
             cached: worker.cached,
-            level: self.level,
             ..self.template
         };
         worker.offset += size;

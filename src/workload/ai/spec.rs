@@ -32,9 +32,9 @@ settings! {
         dataset: Option<Located<Bytes>>;
         /// Host memory that caches the data set, over all nodes. It fills during the first epoch.
         cache: Bytes;
-        /// Passes over the data set.
-        epochs: Located<u32> = "1";
-        /// The steps that are measured. Unset: until the scenario's `duration`; else 24, or half a second of short ones.
+        /// Passes over the `dataset`, after which the job ends. Unset: one, or as many as the `horizon` has time for.
+        epochs: Option<Located<u32>>;
+        /// The steps that are measured, in each steady state. Unset: until the scenario's `duration`; else 24, or half a second of short ones.
         steps: Option<Located<u32>>;
     }
 }
@@ -59,7 +59,7 @@ words! {
 }
 
 settings! {
-    /// One checkpoint, saved and then restored.
+    /// A checkpoint, which is saved again and again over the horizon.
     pub struct CheckpointSpec {
         /// A built-in checkpoint to start from, such as `llama3-70b`.
         preset: Option<String>;
@@ -182,5 +182,9 @@ impl KvCacheSpec {
     /// Whether its requests go on until the run ends.
     pub fn goes_on(&self) -> bool {
         self.count.is_none() && self.trace.is_none()
+    }
+
+    pub fn routes_by_prefix(&self) -> bool {
+        self.routing == Routing::Prefix
     }
 }

@@ -9,7 +9,7 @@ use crate::sim::doubt::Doubt;
 use crate::sim::results::JobResult;
 use crate::sim::{self, JobEstimate};
 use crate::units::{Bytes, Op, Rate, Time};
-use crate::workload::{Job, Workload};
+use crate::workload::Job;
 
 /// A prediction's window holds at least this many of the slowest job's requests, end to end.
 const CYCLES: f64 = 12.0;
@@ -222,12 +222,7 @@ impl BenchmarkRun {
         });
         let (outcome, job) = (&jobs[0].outcome, &scenario.spec.job[&self.measured[0]]);
         let seconds = outcome.checkpoint_s.or(outcome.restore_s).or(outcome.load_s);
-        let size = match &job.workload {
-            Workload::Checkpoint(checkpoint) => Some(checkpoint.size),
-            Workload::ModelLoad(model) => Some(model.size),
-            _ => None,
-        };
-        let in_all = size.zip(seconds).map(|(size, seconds)| Rate(size.as_f64() / seconds).gib_s());
+        let in_all = job.whole_size().zip(seconds).map(|(size, seconds)| Rate(size.as_f64() / seconds).gib_s());
         Ok(Prediction {
             gib_s: in_all.or(outcome.steady_gib_s).unwrap_or(total.gib_s),
             utilisation: outcome.gpu_utilisation,
@@ -277,7 +272,7 @@ fn simple_limit(scenario: &Scenario, job: &Job, writes: bool) -> Option<Rate> {
         unit.map_or_else(|| drives.map(|it| pick(it.read, it.write)).sum(), |it| pick(it.read, it.write))
     };
     let clients = placement.gpus.chunk_by(|a, b| a.0 == b.0).map(|gpus| gpus[0].0);
-    let limit = match &placement.storage?.remote {
+    let limit = match &placement.chain.last()?.remote {
         Some(remote) => {
             remote.servers.iter().map(|&it| quote(it).min(links(it))).sum::<f64>().min(clients.map(links).sum())
         }

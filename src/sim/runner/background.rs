@@ -7,6 +7,7 @@ use rand_distr::Exp1;
 use crate::engine::{Hop, Label, LinkId, PoolId, Route};
 use crate::input::Result;
 use crate::path::Spinner;
+use crate::sim::usage::OtherWork;
 use crate::topology::{ResourceKind, Topology};
 use crate::units::{Bytes, Rate, Time};
 
@@ -37,9 +38,7 @@ pub struct Background {
     /// Each with whether its node has GPUs.
     loads: Vec<(Load, bool)>,
     rng: Xoshiro256PlusPlus,
-    /// On the nodes without GPUs, and on those with.
-    pub core_seconds: [f64; 2],
-    pub bytes: [f64; 2],
+    pub used: OtherWork,
 }
 
 fn loads(topology: &Topology) -> Result<Vec<(Load, bool)>> {
@@ -85,12 +84,7 @@ fn loads(topology: &Topology) -> Result<Vec<(Load, bool)>> {
 impl Background {
     pub fn new(topology: &Topology, spinners: impl Iterator<Item = Spinner>, rng: Xoshiro256PlusPlus) -> Result<Self> {
         let spinners = spinners.map(|spinner| (Load::Spinner(spinner, false), true));
-        Ok(Self {
-            loads: loads(topology)?.into_iter().chain(spinners).collect(),
-            rng,
-            core_seconds: [0.0; 2],
-            bytes: [0.0; 2],
-        })
+        Ok(Self { loads: loads(topology)?.into_iter().chain(spinners).collect(), rng, used: OtherWork::default() })
     }
 
     pub fn holds_token(&self, index: u32) -> bool {
@@ -116,7 +110,7 @@ impl Background {
             Load::Thread { cores, slice, duty } => {
                 // Slices vary by half either way, so that the threads do not move in step.
                 let time = slice * (0.5 + (-draw).exp());
-                self.core_seconds[usize::from(with_gpus)] += counted * time.as_secs();
+                self.used.core_seconds[usize::from(with_gpus)] += counted * time.as_secs();
                 route.occupy(Label::default(), cores, time);
                 route.wait(Label::default(), time * (1.0 / duty - 1.0), 0.0);
                 None
@@ -141,7 +135,7 @@ impl Background {
                 None
             }
             Load::Memory { link, burst, gap } => {
-                self.bytes[usize::from(with_gpus)] += counted * burst.as_f64();
+                self.used.bytes[usize::from(with_gpus)] += counted * burst.as_f64();
                 route.hops.push(Hop { link, port: 0, weight: 1.0 });
                 route.transfer(Label::default(), burst, Rate::UNLIMITED);
                 Some(gap * draw)

@@ -1,22 +1,25 @@
 //! What a run can be expected to do before it starts, and so how long it must last.
 
 use super::estimate::Bound;
-use super::model::{Job, Model};
+use super::model::{Job, Model, placements};
 use super::recorder::Window;
 use crate::input::Result;
-use crate::path::Api;
 use crate::path::spec::Layout;
+use crate::path::{Api, Path};
 use crate::scenario::Scenario;
 use crate::topology::Topology;
 use crate::topology::spec::FabricRouting;
 use crate::units::Time;
 use crate::workload::Pacing;
+use crate::workload::calendar::Span;
 
 /// The steps of a run's time series.
 const STEPS: u64 = 100;
 /// The first try of a run without a duration lasts this many latencies, and long enough for this many I/Os of each job.
 const FIRST_CYCLES: f64 = 20.0;
 const FIRST_IOS: f64 = 4000.0;
+/// A state of a timeline gets no further try, so it takes this many.
+const STATE_IOS: f64 = 16_000.0;
 /// It also covers this many of its slow cycles, so that each batch of its interval holds one.
 const SLOW_CYCLES: f64 = 12.0;
 /// No first try is made longer than this many I/Os for a rare job's sake, or than the second for slow cycles.
@@ -29,11 +32,11 @@ const MOST_IOS: f64 = 1e11;
 
 /// What a run is expected to take.
 pub struct Forecast {
-    /// By job: a request's latency under load, and the most requests a second.
+    /// By job: a request's latency under load.
     pub cycles: Vec<Time>,
-    pub limits: Vec<f64>,
-    /// How long endless jobs take to show their steady state.
-    pub steady_for: Time,
+    /// How long endless jobs take to settle after a change, and then to show their pace.
+    pub settling: Time,
+    pub measuring: Time,
     /// The I/Os of all jobs, and the stages of their routes.
     pub ios: f64,
     pub stages: f64,
@@ -44,8 +47,8 @@ pub struct RateEstimate {
     bounds: Vec<Bound>,
     /// I/Os a second.
     rates: Vec<f64>,
-    /// The longest latency or period of any job.
-    slowest: Time,
+    /// By job: its latency or its period, whichever is longer.
+    periods: Vec<Time>,
     /// How long buffered writers take to reach the limit of dirty pages.
     filling: Time,
     /// The longest slow cycle of any endless job.
@@ -58,7 +61,7 @@ impl RateEstimate {
         let bound = |job| model.spread_sample(job, 4, 2).map(|samples| model.bound(job, &samples));
         let bounds = jobs.map(bound).collect::<Result<Vec<_>>>()?;
         model.router.restart(model.seed);
-        let (mut rates, mut slowest) = (Vec::new(), Time::nanos(100));
+        let (mut rates, mut periods) = (Vec::new(), Vec::new());
         for (job, bound) in model.jobs.iter().zip(&bounds) {
             let offered = job.offered();
             rates.push(if job.profile.pacing != Pacing::Own {
@@ -66,9 +69,8 @@ impl RateEstimate {
             } else {
                 bound.per_second
             });
-            slowest = slowest
-                .max(if job.profile.is_closed_loop() || offered >= bound.per_second { bound.cycle } else { Time::ZERO })
-                .max(job.profile.period);
+            let queues = job.profile.is_closed_loop() || offered >= bound.per_second;
+            periods.push(job.profile.period.max(if queues { bound.cycle } else { Time::ZERO }));
         }
         let to_fill = |(job, rate): (&Job, &f64)| {
             Time::from_secs(job.write_behind(&model.scenario.topology) / (rate * job.profile.typical.size.as_f64()))
@@ -76,36 +78,57 @@ impl RateEstimate {
         let filling = model.jobs.iter().zip(&rates).map(to_fill).max().unwrap_or_default();
         let endless = model.jobs.iter().zip(&rates).filter(|(job, _)| job.profile.endless);
         let cycles = endless.map(|(job, rate)| Time::from_secs(job.ios_in_slow_cycle(&model.scenario.topology) / rate));
-        Ok(Self { slow_cycle: cycles.max().unwrap_or_default(), bounds, rates, slowest, filling })
+        Ok(Self { slow_cycle: cycles.max().unwrap_or_default(), bounds, rates, periods, filling })
+    }
+
+    fn slowest(&self, wanted: impl Fn(usize) -> bool) -> Time {
+        (0..self.periods.len())
+            .filter(|&job| wanted(job))
+            .map(|job| self.periods[job])
+            .fold(Time::nanos(100), Time::max)
     }
 
     /// How often an endless run of length `to` draws its hashed routes anew.
     pub fn rehash_every(&self, to: Time) -> Time {
-        (self.slowest * FIRST_CYCLES).min(to * (1.0 / SLOW_CYCLES)).max(Time(1))
+        (self.slowest(|_| true) * FIRST_CYCLES).min(to * (1.0 / SLOW_CYCLES)).max(Time(1))
     }
 
-    pub fn first_try(&self, model: &Model) -> Time {
-        let spec = &model.scenario.spec;
+    fn settling(&self, wanted: impl Fn(usize) -> bool) -> Time {
+        (self.slowest(wanted).max(self.slow_cycle) * WARM_CYCLES).max(self.filling * 2.0)
+    }
+
+    /// The seconds in which each of the `wanted` jobs shows its pace, with so many `ios`.
+    fn measuring_s(&self, model: &Model, ios: f64, wanted: impl Fn(usize) -> bool) -> f64 {
+        let rarest =
+            (0..self.rates.len()).filter(|&job| wanted(job)).map(|job| self.rates[job]).fold(f64::INFINITY, f64::min);
         // A rare job beside a busy one must not make the run endless.
-        let for_ios = (FIRST_IOS / self.rates.iter().copied().fold(f64::INFINITY, f64::min))
-            .min(ENOUGH_IOS / self.rates.iter().sum::<f64>());
+        let for_ios = (ios / rarest).min(ENOUGH_IOS / self.rates.iter().sum::<f64>());
         let is_hashed =
             model.scenario.topology.fabrics.iter().any(|it| it.leaves > 1 && it.spec.routing == FabricRouting::Hashed);
         let slow_cycle = self.slow_cycle.max(if is_hashed { self.rehash_every(Time::LIMIT) } else { Time::ZERO });
         let for_cycles = (slow_cycle.as_secs() * SLOW_CYCLES).min(FOR_SLOW_CYCLES / self.rates.iter().sum::<f64>());
-        let settled =
-            for_ios.max(for_cycles).max(self.slowest.as_secs() * FIRST_CYCLES).max(4.0 * self.filling.as_secs());
+        for_ios.max(for_cycles).max(self.slowest(wanted).as_secs() * FIRST_CYCLES).max(4.0 * self.filling.as_secs())
+    }
+
+    fn first_try(&self, model: &Model) -> Time {
+        let (spec, settled) = (&model.scenario.spec, self.measuring_s(model, FIRST_IOS, |_| true));
         let starts = spec.job.values().map(|job| job.start).chain(spec.warm_up.as_ref().map(|warm_up| warm_up.value));
-        let last_start =
-            starts.chain(model.scenario.changes.iter().map(|change| change.at)).max().unwrap_or_default().as_secs();
+        let edges = model.scenario.faults.iter().flat_map(|fault| [fault.during.start, fault.during.end]);
+        let last_start = starts.chain(edges.filter(|&edge| edge < Time::NEVER)).max().unwrap_or_default().as_secs();
         let seconds = (last_start + settled).max(2.0 * last_start);
         let round = 10_f64.powf(seconds.log10().floor());
         Time::from_secs((seconds / round).ceil() * round).clamp(Time::micros(1), Time::LIMIT)
     }
 
+    /// Where a run without a horizon ends: after its `length`, with its jobs, or after a first try.
+    pub fn end(&self, model: &Model, length: Option<Time>) -> Time {
+        let self_ending = model.jobs.iter().any(|job| !job.profile.endless);
+        length.unwrap_or_else(|| if self_ending { Time::NEVER } else { self.first_try(model) })
+    }
+
     pub fn window(&self, scenario: &Scenario, to: Time, self_ending: bool) -> Window {
         let idle = scenario.spec.job.values().map(|job| job.start).min().unwrap_or_default();
-        let settling = (self.slowest.max(self.slow_cycle) * WARM_CYCLES).max(self.filling * 2.0);
+        let settling = self.settling(|_| true);
         let busy = (to - idle).0;
         let usual = idle + if self_ending { Time::ZERO } else { Time(busy / 10).max(settling.min(Time(busy / 2))) };
         let from = scenario.spec.warm_up.as_ref().map_or(usual, |warm_up| warm_up.value);
@@ -122,14 +145,25 @@ impl RateEstimate {
             Some(offered) => offered.0 / job.profile.typical.size.as_f64(),
             None => rate.min(job.profile.most_per_second * job.placement.gpus.len() as f64),
         };
-        let lasts = |(job, rate): (&Job, &f64)| Some((job.goes_on(), in_all(job)? / pace(job, *rate)));
+        let lasts = |(job, rate): (&Job, &f64)| Some((job.course.is_steady(), in_all(job)? / pace(job, *rate)));
         let (steady, transfers): (Vec<_>, Vec<_>) = jobs().filter_map(lasts).partition(|(goes_on, _)| *goes_on);
         let own_end = steady.iter().map(|it| it.1).fold(0.0, f64::max) + transfers.iter().map(|it| it.1).sum::<f64>();
-        let seconds = if to == Time::NEVER { own_end } else { to.as_secs() };
+        let is_endless = |job: usize| model.jobs[job].profile.endless;
+        let measuring = Time::from_secs(self.measuring_s(model, STATE_IOS, is_endless)).min(Time::LIMIT);
+        let seconds = match model.scenario.span() {
+            Span::Run if to == Time::NEVER => own_end,
+            Span::Run => to.as_secs(),
+            _ => {
+                let stated = model.scenario.spec.duration.as_deref().copied();
+                let window =
+                    stated.unwrap_or(if (0..model.jobs.len()).any(is_endless) { measuring } else { Time::ZERO });
+                own_end.max(window.as_secs()) * likely_states(model)
+            }
+        };
         let of_job = |(job, rate): (&Job, &f64)| {
             let in_time = pace(job, *rate) * seconds;
-            let is_alone = model.jobs.len() == 1 && to == Time::NEVER;
-            if job.goes_on() && !is_alone { in_time } else { in_all(job).unwrap_or(0.0).min(in_time) }
+            let is_alone = model.jobs.len() == 1 && to == Time::NEVER && model.scenario.span() == Span::Run;
+            if job.course.is_steady() && !is_alone { in_time } else { in_all(job).unwrap_or(0.0).min(in_time) }
         };
         let each: Vec<f64> = jobs().map(of_job).collect();
         let (ios, spec) = (each.iter().sum::<f64>(), &model.scenario.spec);
@@ -141,19 +175,41 @@ impl RateEstimate {
         }
         Ok(Forecast {
             cycles: self.bounds.iter().map(|bound| bound.cycle.min(Time::LIMIT)).collect(),
-            limits: self.bounds.iter().map(|bound| bound.per_second).collect(),
-            steady_for: self.first_try(model),
+            settling: self.settling(is_endless),
+            measuring,
             stages: each.iter().zip(&self.bounds).map(|(ios, bound)| ios * bound.stages).sum(),
             ios,
         })
     }
 }
 
+/// What the first try of a run, or a timeline, is expected to take.
+pub fn forecast(scenario: &Scenario, path: Path) -> Result<Forecast> {
+    let placements = placements(scenario)?;
+    let mut model = Model::new(scenario, &placements, path, scenario.spec.seed)?;
+    let estimate = RateEstimate::of(&mut model)?;
+    let length = scenario.spec.duration.as_deref().copied();
+    estimate.forecast(&model, if scenario.span() == Span::Run { estimate.end(&model, length) } else { Time::NEVER })
+}
+
+/// About how many quiet states a timeline has.
+fn likely_states(model: &Model) -> f64 {
+    let later_passes = model.jobs.iter().map(|job| job.course.passes().len().saturating_sub(1));
+    let starts = model.jobs.iter().filter(|job| job.spec.start > Time::ZERO);
+    let faults = model
+        .scenario
+        .faults
+        .iter()
+        .enumerate()
+        .filter(|(at, it)| it.first_alike == *at && it.during.start > Time::ZERO);
+    (1 + later_passes.sum::<usize>() + starts.count() + faults.count()) as f64
+}
+
 impl Job<'_> {
     /// The I/Os in which its slowest pattern comes round: each thread's stay on one stripe or in one window of read-ahead, or garbage collection on
     /// each drive.
     pub fn ios_in_slow_cycle(&self, topology: &Topology) -> f64 {
-        let (typical, Some(storage)) = (self.profile.typical, self.placement.storage) else { return 0.0 };
+        let (typical, Some(storage)) = (self.profile.typical, self.placement.nearest()) else { return 0.0 };
         let (size, (host, _)) = (typical.size.as_f64(), self.placement.gpus[0]);
         let drives: Vec<_> = match &storage.remote {
             Some(remote) => {

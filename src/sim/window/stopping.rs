@@ -1,14 +1,15 @@
 //! How long a run lasts: its `duration`, until its jobs end, or until its throughput is known well enough.
 
-use super::Options;
-use super::model::{Model, placements};
-use super::pace::Forecast;
-use super::pace::RateEstimate;
-use super::results::{JobResult, Run, Stop};
-use super::runner::Runner;
+use super::measure::WindowRun;
 use crate::input::Result;
 use crate::path::Path;
 use crate::scenario::{Placement, Scenario};
+use crate::sim::forecast::RateEstimate;
+use crate::sim::gather::gather;
+use crate::sim::model::{Model, placements};
+use crate::sim::options::Options;
+use crate::sim::results::{JobResult, Run, Stop};
+use crate::sim::runner::Runner;
 use crate::units::Time;
 
 /// A run without a duration ends once every job's throughput interval is this share of it, either way.
@@ -32,7 +33,7 @@ pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
     let (attempts, seed) = (Attempts { scenario, placements: placements(scenario)?, path }, scenario.spec.seed);
     let mut run = attempts.run(scenario.spec.duration.as_deref().copied(), seed, options)?;
     // Events make throughput change over the run, so that no length would settle it.
-    if scenario.spec.duration.is_some() || run.stopped == Stop::WorkDone || !scenario.changes.is_empty() {
+    if scenario.spec.duration.is_some() || run.stopped == Stop::WorkDone || !scenario.faults.is_empty() {
         return Ok(run);
     }
     loop {
@@ -59,19 +60,6 @@ fn is_tight(run: &Run) -> bool {
     run.jobs.values().all(|job| job.intervals.gib_s.is_some_and(|interval| is_within(job, interval)))
 }
 
-/// What the first try of [`run`] is expected to take.
-pub fn forecast(scenario: &Scenario, path: Path) -> Result<Forecast> {
-    let placements = placements(scenario)?;
-    let mut model = Model::new(scenario, &placements, path, scenario.spec.seed)?;
-    let estimate = RateEstimate::of(&mut model)?;
-    estimate.forecast(&model, end_of(&model, &estimate, scenario.spec.duration.as_deref().copied()))
-}
-
-fn end_of(model: &Model, estimate: &RateEstimate, length: Option<Time>) -> Time {
-    let self_ending = model.jobs.iter().any(|job| !job.profile.endless);
-    length.unwrap_or_else(|| if self_ending { Time::NEVER } else { estimate.first_try(model) })
-}
-
 impl Attempts<'_> {
     /// With no `length`, it runs until the jobs end, or for as long as a first try should.
     fn run(&self, length: Option<Time>, seed: u64, options: &Options) -> Result<Run> {
@@ -79,14 +67,14 @@ impl Attempts<'_> {
         let self_ending = model.jobs.iter().any(|job| !job.profile.endless);
         model.router.steadiness().drives_start_full = self.scenario.spec.duration.is_none() && !self_ending;
         let estimate = RateEstimate::of(&mut model)?;
-        let to = end_of(&model, &estimate, length);
+        let to = estimate.end(&model, length);
         let forecast = estimate.forecast(&model, to)?;
         if !self_ending {
             model.router.steadiness().rehash_every = estimate.rehash_every(to);
         }
-        let mut runner = Runner::new(&mut model, &forecast, estimate.window(self.scenario, to, self_ending), options)?;
-        runner.run()?;
-        let run = runner.gather(self.path, options)?;
+        let runner = Runner::new(&mut model, &forecast, estimate.window(self.scenario, to, self_ending))?;
+        let measured = WindowRun::new(runner, options)?.measured();
+        let run = gather(&mut model, &measured, self.path, options)?;
         Ok(Run { stopped: if run.simulated_s < to.as_secs() { Stop::WorkDone } else { Stop::Duration }, ..run })
     }
 }

@@ -1,0 +1,130 @@
+//! Chooses how much of a scenario is simulated. The choice rests on the scenario alone, and never on the clock, so the
+//! same input gives the same result on any machine.
+
+use super::forecast::forecast;
+use super::options::Options;
+use super::reduction::{Sample, doubts, may_shorten};
+use super::results::{Run, RunMethod};
+use super::{timeline, window};
+use crate::input::{Error, Result};
+use crate::path::Path;
+use crate::scenario::spec::Method;
+use crate::scenario::{Scenario, Shortening};
+use crate::workload::calendar::Span;
+use crate::workload::outcome::seconds;
+
+/// The sizes of a full run, in stages of routes, above which it is reduced, is not made for the sake of a doubt, is
+/// announced, and is refused.
+pub(super) const WORTH_REDUCING: f64 = 3e6;
+const BEARABLE: f64 = 6e7;
+const WORTH_ANNOUNCING: f64 = 2e8;
+const MOST_STAGES: f64 = 1e12;
+/// Roughly. It serves only to tell the user how long to wait.
+const STAGES_A_SECOND: f64 = 6e6;
+
+/// Simulates one path of a scenario.
+pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
+    let mut run = match scenario.spec.method {
+        Method::Auto => reduced_above(WORTH_REDUCING, scenario, path, options),
+        Method::Full => in_full(scenario, path, options, "`method` is \"full\""),
+        Method::Exact => exact(scenario, path, options),
+    }?;
+    if !options.brief {
+        run.add_ranges(scenario);
+    }
+    Ok(run)
+}
+
+fn simulate(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
+    (if scenario.span() == Span::Run { window::run } else { timeline::run })(scenario, path, options)
+}
+
+/// A quick run says how many I/Os all of the horizon has.
+fn exact(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
+    if let Some(warn) = options.warn {
+        let stages = if scenario.span() == Span::Run {
+            forecast(scenario, path)?.stages
+        } else {
+            let mut quick = scenario.clone();
+            quick.spec.method = Method::Auto;
+            reduced_above(WORTH_REDUCING, &quick, path, &Options { brief: true, ..Options::default() })?.literal_stages
+        };
+        let takes = seconds(stages / STAGES_A_SECOND);
+        if stages > MOST_STAGES {
+            return Err(Error::new(format!("an exact run of this scenario would take about {takes}"))
+                .help("give a shorter `horizon`, or use method = \"full\""));
+        }
+        warn(&format!("this run simulates every I/O from start to end; it will take about {takes}"));
+    }
+    Ok(Run { method: RunMethod::Exact, ..simulate(scenario, path, options)? })
+}
+
+fn in_full(scenario: &Scenario, path: Path, options: &Options, reason: &str) -> Result<Run> {
+    announce(scenario, path, options, reason)?;
+    simulate(scenario, path, options)
+}
+
+fn announce(scenario: &Scenario, path: Path, options: &Options, reason: &str) -> Result<()> {
+    let Some(warn) = options.warn else { return Ok(()) };
+    let stages = forecast(scenario, path)?.stages;
+    if stages > WORTH_ANNOUNCING {
+        let takes = seconds(stages / STAGES_A_SECOND);
+        warn(&format!("this run simulates every node, because {reason}; it will take about {takes}"));
+    }
+    Ok(())
+}
+
+/// Reduces a run of more `stages` than this, as far as the scenario allows.
+pub(super) fn reduced_above(stages: f64, scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
+    let (sample, shortening) = (Sample::of(scenario, 1), may_shorten(scenario));
+    let reason = match sample {
+        Ok(sample) => {
+            let sampled = scenario.sampled(&sample.groups, sample.share)?;
+            let full = forecast(&sampled, path)?.stages / sample.share;
+            if full <= stages {
+                return simulate(scenario, path, options);
+            }
+            let run = shortened_above(stages / 4.0, &sampled, shortening, path, options)?;
+            match doubts(&sampled, &run) {
+                Some(doubt) if doubt.rules_out || full <= BEARABLE => Some(doubt.reason),
+                doubt => return Ok(of_a_sample(run, &sampled, doubt.map(|doubt| doubt.note))),
+            }
+        }
+        Err(reason) => reason,
+    };
+    let why = reason.as_deref().unwrap_or("the cluster is too small for a sample");
+    if shortening == Shortening::default() {
+        announce(scenario, path, options, why)?;
+    }
+    let mut run = shortened_above(stages, scenario, shortening, path, options)?;
+    run.notes.extend((run.method == RunMethod::Reduced).then(|| format!("Reduced: it simulated {SHORTER}. {ALL}")));
+    run.notes.extend(reason.map(|reason| format!("Every node was simulated, because {reason}.")));
+    Ok(run)
+}
+
+const SHORTER: &str = "each shard or sample in fewer requests";
+const ALL: &str = "method = \"full\" simulates all.";
+
+fn shortened_above(stages: f64, scenario: &Scenario, how: Shortening, path: Path, options: &Options) -> Result<Run> {
+    if how != Shortening::default() {
+        let (whole, shortened) = (forecast(scenario, path)?, Scenario { shortening: how, ..scenario.clone() });
+        if whole.stages > stages && forecast(&shortened, path)?.ios < whole.ios {
+            return Ok(Run { method: RunMethod::Reduced, ..simulate(&shortened, path, options)? });
+        }
+    }
+    simulate(scenario, path, options)
+}
+
+fn of_a_sample(mut run: Run, sampled: &Scenario, doubt: Option<String>) -> Run {
+    let nodes = |scenario: &Scenario| {
+        scenario.topology.hosts().filter(|&it| !scenario.topology.machine(it).gpus.is_empty()).count()
+    };
+    let shorter = if run.method == RunMethod::Reduced { format!(", and {SHORTER}") } else { String::new() };
+    run.notes.extend(doubt);
+    run.notes.push(format!(
+        "Reduced: it simulated {} of {} GPU nodes, against their share of the storage and the fabric{shorter}. {ALL}",
+        nodes(sampled),
+        nodes(sampled.whole()),
+    ));
+    Run { method: RunMethod::Reduced, ..run }
+}

@@ -1,0 +1,81 @@
+//! Times what is not on the timeline: a restore, which follows a failure at a random time, and a save that the horizon
+//! is too short to hold.
+
+use indexmap::IndexMap;
+
+use super::bench::{Bench, Clock};
+use crate::input::Result;
+use crate::sim::counts::Counts;
+use crate::sim::forecast::Forecast;
+use crate::sim::model::Model;
+use crate::units::Time;
+use crate::workload::calendar::{Activity, Calendar, State};
+use crate::workload::course::Course;
+
+/// The states in which they are timed cover this share of the time, and are at most so many.
+const COVERED: f64 = 0.95;
+const MOST_STATES: usize = 4;
+
+/// What else goes on while a checkpoint's job is active, each with its share of that time.
+fn surroundings(calendar: &Calendar, job: usize) -> Vec<(State, f64)> {
+    let (training, mut seconds) = (calendar.stalls[job], IndexMap::<State, f64>::new());
+    for (state, spent) in
+        calendar.log.iter().filter(|(it, _)| training.is_none_or(|own| it.jobs[own] != Activity::Idle))
+    {
+        let mut others = state.quiet();
+        for (other, activity) in others.jobs.iter_mut().enumerate() {
+            if Some(other) == training || matches!(calendar.courses[other], Course::Once) {
+                *activity = Activity::Idle;
+            }
+        }
+        *seconds.entry(others).or_default() += spent.seconds;
+    }
+    seconds.sort_by(|_, a, _, b| b.total_cmp(a));
+    let (all, mut covered) = (seconds.values().sum::<f64>(), 0.0);
+    let longest = seconds.into_iter().take(MOST_STATES).take_while(|(_, seconds)| {
+        covered += seconds;
+        covered - seconds < COVERED * all
+    });
+    longest.collect()
+}
+
+/// Adds the times to the calendar, and gives the I/Os that it took, by job.
+pub fn time_saves_and_restores<'s>(
+    calendar: &mut Calendar,
+    forecast: &Forecast,
+    new_model: impl Fn() -> Result<Model<'s>>,
+) -> Result<Vec<Counts>> {
+    let mut counts = vec![Counts::new(); calendar.courses.len()];
+    for job in 0..calendar.courses.len() {
+        let Some(stages) = calendar.courses[job].stages().filter(|_| calendar.every(job).is_some()).cloned() else {
+            continue;
+        };
+        let wanted = if calendar.timings[job].ended == 0 { 0 } else { stages.saving }..stages.all.len();
+        // The sums of each stage's seconds, and the time that they stand for.
+        let (mut sums, mut all) = (vec![0.0; stages.all.len()], 0.0);
+        for (state, weight) in surroundings(calendar, job).into_iter().filter(|_| !wanted.is_empty()) {
+            let mut model = new_model()?;
+            let mut bench = Bench::new(&mut model, forecast)?;
+            bench.runner.enter(&state)?;
+            bench.settle(Clock::Stopped, &[])?;
+            let mut time = |stage: usize| bench.run_stage(&state, job, stage).map(|parts| bench.pace_of(parts).seconds);
+            let seconds: Vec<f64> = wanted.clone().map(&mut time).collect::<Result<_>>()?;
+            if !bench.runner.jobs[job].loses_ios {
+                sums[wanted.clone()].iter_mut().zip(seconds).for_each(|(sum, seconds)| *sum += seconds * weight);
+                all += weight;
+            }
+            counts.iter_mut().zip(&bench.runner.jobs).for_each(|(counts, job)| counts.add(&job.counts));
+        }
+        let mean = |counts: &dyn Fn(usize) -> bool| {
+            Time::from_secs(wanted.clone().filter(|&stage| counts(stage)).map(|stage| sums[stage] / all).sum())
+        };
+        if all > 0.0 && wanted.start == 0 {
+            let held = mean(&|stage| stage < stages.saving && stages.all[stage].holds);
+            calendar.timings[job].add_save(mean(&|stage| stage < stages.saving), held);
+        }
+        if all > 0.0 && stages.saving < stages.all.len() {
+            calendar.timings[job].add_read(mean(&|stage| stage >= stages.saving));
+        }
+    }
+    Ok(counts)
+}

@@ -1,0 +1,177 @@
+//! Jobs that move whole shards in stages: the save and the restore of a checkpoint, and the load of a model.
+
+use super::bulk::{Bulk, Shard, shard_size};
+use super::spec::{CheckpointSpec, Mode, ModelLoadSpec, Sharing};
+use crate::input::Result;
+use crate::path::Level;
+use crate::path::spec::Writes;
+use crate::units::{Op, Rate, Time};
+use crate::workload::course::{Course, Stage, Stages};
+use crate::workload::generator::{Context, Cue, Generator, LoadProfile, Report, RunInfo};
+use crate::workload::goodput::{Schedule, stretch, survives};
+use crate::workload::job::Job;
+use crate::workload::limits::{check_in_flight, check_span};
+use crate::workload::outcome::Outcome;
+use crate::workload::requests::template;
+
+pub struct Staged {
+    job: Job,
+    /// What is written, and what is read, by `Op`.
+    bulks: [Bulk; 2],
+    stages: Vec<Stage>,
+    /// By stage: its transfer, unless its length is fixed.
+    transfers: Vec<Option<(Op, Level)>>,
+    /// How many of the stages belong to the save.
+    saving: usize,
+    /// The direction of the latest transfer.
+    op: Op,
+    shortens: bool,
+}
+
+impl Staged {
+    fn new(job: &Job, written: Bulk, read: Bulk, run: &RunInfo) -> Self {
+        let (bulks, stages, transfers) = ([read, written], Vec::new(), Vec::new());
+        Self { job: job.clone(), bulks, stages, transfers, saving: 0, op: Op::Read, shortens: run.shortens }
+    }
+
+    fn add_transfer(&mut self, name: &str, op: Op, level: Level, holds: bool) {
+        self.stages.push(Stage { name: name.to_owned(), lasts: None, holds });
+        self.transfers.push(Some((op, level)));
+    }
+
+    fn add_wait(&mut self, name: &str, time: Time) {
+        self.stages.push(Stage { name: name.to_owned(), lasts: Some(time.max(Time(1))), holds: true });
+        self.transfers.push(None);
+    }
+
+    pub fn checkpoint(job: &Job, spec: &CheckpointSpec, run: &RunInfo) -> Result<Self> {
+        check_in_flight(&job.origin, run, *spec.writers)?;
+        if let Some(shards) = spec.shards.as_ref().filter(|shards| shards.value > run.whole_gpus) {
+            let message = format!("{} shards need as many GPUs, and the job has {}", shards.value, run.whole_gpus);
+            return Err(shards.origin.error(message).help("lower `shards`, or leave it out"));
+        }
+        let all = spec.shards.as_ref().map_or(run.whole_gpus, |shards| shards.value);
+        let count = (f64::from(all) / run.scale()).round().max(1.0) as u32;
+        let writer = |shard| (u64::from(shard) * u64::from(run.gpus) / u64::from(count)) as u32;
+        let shards: Vec<_> = (0..count).map(|shard| Shard::new(writer(shard), shard)).collect();
+        let each = shard_size(spec.size, all);
+        let is_sent = spec.copies == Sharing::Broadcast && count < run.gpus;
+        let shard_of = |gpu| Shard::new(gpu, (u64::from(gpu) * u64::from(count) / u64::from(run.gpus)) as u32);
+        let read = if is_sent { shards.clone() } else { (0..run.gpus).map(shard_of).collect() };
+        let bulk = |shards| Bulk::new(template(job, run, *spec.request), shards, each, *spec.writers, run);
+        let mut staged = Self::new(job, bulk(shards), bulk(read), run);
+        if spec.save {
+            let blocks = spec.mode == Mode::Blocking;
+            if !blocks {
+                staged.add_wait("copying to host memory", spec.snapshot_rate.time_for(each));
+            }
+            staged.add_transfer("writing", Op::Write, Level::Only(0), blocks);
+            let awaited = run.tiers.iter().take_while(|tier| tier.writes == Writes::Through).count();
+            for tier in 0..run.tiers.len().saturating_sub(1) {
+                let name = format!("draining to {}", run.tiers[tier + 1].name);
+                staged.add_transfer(&name, Op::Write, Level::Drain(tier as u8), blocks && tier < awaited);
+            }
+        }
+        staged.saving = staged.stages.len();
+        if spec.restore {
+            // After a node is lost, all ranks go back to the copy that outlasts it.
+            let loses_nodes = spec.failure_every.is_some() && spec.node_loss.0 > 0.0;
+            let source = run.tiers.iter().position(|tier| tier.outlasts_a_node && loses_nodes).unwrap_or(0);
+            staged.add_transfer("restoring", Op::Read, Level::Only(source as u8), true);
+            if is_sent {
+                staged.add_wait("broadcasting", spec.broadcast_rate.time_for(each));
+            }
+        }
+        Ok(staged)
+    }
+
+    pub fn model_load(job: &Job, spec: &ModelLoadSpec, run: &RunInfo) -> Result<Self> {
+        check_span(&spec.span, run.gpus)?;
+        check_in_flight(&job.origin, run, *spec.readers)?;
+        // Every copy of the model comes from the same files.
+        let is_sent = spec.copies == Sharing::Broadcast && *spec.span < run.gpus;
+        let shards =
+            (0..if is_sent { *spec.span } else { run.gpus }).map(|gpu| Shard::new(gpu, gpu % *spec.span)).collect();
+        let each = shard_size(spec.size, if run.library.is_some_and(|it| it.reads_whole) { 1 } else { *spec.span });
+        let bulk = |shards| Bulk::new(template(job, run, *spec.request), shards, each, *spec.readers, run);
+        let mut staged = Self::new(job, bulk(Vec::new()), bulk(shards), run);
+        // What its tiers hold depends on all that it has read.
+        staged.shortens &= run.tiers.len() < 2;
+        staged.add_transfer("loading", Op::Read, Level::Any, true);
+        if is_sent {
+            staged.add_wait("broadcasting", spec.broadcast_rate.time_for(shard_size(spec.size, *spec.span)));
+        }
+        Ok(staged)
+    }
+
+    fn bulk(&mut self) -> &mut Bulk {
+        &mut self.bulks[self.op as usize]
+    }
+}
+
+impl Generator for Staged {
+    fn profile(&self) -> LoadProfile {
+        let transfers = || self.transfers.iter().flatten();
+        let ios = transfers().map(|(op, _)| self.bulks[*op as usize].ios_per_gpu(self.shortens)).sum();
+        let &(op, level) = transfers().next().expect("a job that neither saves nor reads is refused");
+        LoadProfile { ios: Some(ios), ..self.bulks[op as usize].profile(op, level) }
+    }
+
+    fn course(&self) -> Course {
+        let checkpoint = self.job.checkpoint();
+        Course::Staged(Stages {
+            all: self.stages.clone(),
+            saving: self.saving,
+            every: checkpoint.map_or(Time::NEVER, |spec| self.job.paced(*spec.every)),
+            stalls: checkpoint.and_then(|spec| Some(spec.stalls.as_ref()?.value.clone())),
+            least_part: if self.shortens { self.bulks[Op::Read as usize].least_part() } else { 1.0 },
+        })
+    }
+
+    fn start(&mut self, _context: &mut Context, _cycle: Time) -> Result<()> {
+        Ok(())
+    }
+
+    fn finished(&mut self, context: &mut Context, tag: u32) -> Result<()> {
+        if self.bulk().finished(context, tag) {
+            context.report(Report::Moved);
+        }
+        Ok(())
+    }
+
+    fn timer(&mut self, _context: &mut Context, _tag: u32) -> Result<()> {
+        Ok(())
+    }
+
+    fn cue(&mut self, context: &mut Context, cue: Cue) {
+        match cue {
+            Cue::Move { stage, part } => {
+                let Some((op, level)) = self.transfers[stage] else { return };
+                self.op = op;
+                self.bulk().start(context, op, level, part);
+            }
+            Cue::Stop => self.bulk().abandon(),
+            _ => {}
+        }
+    }
+
+    fn progress(&self) -> f64 {
+        self.bulks[self.op as usize].progress()
+    }
+
+    fn at_best(&self, limit: Rate) -> Outcome {
+        let Some(spec) = self.job.checkpoint() else {
+            let load_s = self.bulks[Op::Read as usize].bytes().as_f64() / limit.0;
+            return Outcome { load_s: Some(load_s), ..Outcome::default() };
+        };
+        let snapshot = self.stages[0].lasts;
+        let saved_in =
+            (snapshot.unwrap_or_default() + limit.time_for(self.bulks[Op::Write as usize].bytes())).as_secs();
+        let level = [Schedule::new(&self.job, spec, if snapshot.is_some() { 0.0 } else { saved_in }, saved_in, 0.0)];
+        Outcome {
+            checkpoint_s: Some(saved_in),
+            goodput: spec.stalls.as_ref().map(|_| survives(&level) / stretch(&level)),
+            ..Outcome::default()
+        }
+    }
+}
