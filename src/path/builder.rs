@@ -3,12 +3,12 @@
 //! Tokens are always taken in this order, so that no two I/Os can wait for each other: a library's threads, the submitter, cuFile's threads,
 //! bounce buffers, dirty pages, a protocol's client threads, the default stream, a thread's own core, cores, copy engines, request slots, server threads, a server's cores.
 
-use super::client::state::Client;
 use super::job::Job;
 use super::method::IoMethod;
 use super::node::NodeRef;
 use super::request::Request;
 use super::round_robin::RoundRobin;
+use super::setup::client::Client;
 use super::state::State;
 use super::vocabulary::{Detour, RouteKind, StageKind};
 use crate::engine::{LinkId, PoolId, Route};

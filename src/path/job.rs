@@ -1,11 +1,11 @@
 //! What is fixed about a job for a whole run: its clients, its servers and its pools.
 
-use super::client::state::Client;
 use super::method::{Api, Call};
 use super::node::{Nics, NodeRef};
 use super::pools::Pools;
 use super::profile::IoProfile;
 use super::request::PAGE;
+use super::setup::client::Client;
 use super::storage::spec::StorageSpec;
 use crate::engine::PoolId;
 use crate::input::Result;

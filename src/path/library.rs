@@ -85,7 +85,7 @@ impl LibrarySpec {
         if let Some(count) = spec.threads.iter().chain(&spec.pool).find(|count| !(1..=4096).contains(&count.value)) {
             return Err(count.origin.error("this count lies between 1 and 4096"));
         }
-        spec.request.iter().chain(&spec.task).try_for_each(super::protocol::check_grain).map(|()| spec)
+        spec.request.iter().chain(&spec.task).try_for_each(super::storage::protocol::check_grain).map(|()| spec)
     }
 
     /// The path that it takes when it is asked for `path`, on files or on `objects`.

@@ -1,7 +1,7 @@
 //! Turns one I/O into a route of stages.
 //!
-//! The `Router` settles what is fixed for a whole run. A `RouteBuilder` then writes the stages of one I/O, as it
-//! passes through the `client`, the `transport` and the `storage`.
+//! The `Router` settles what is fixed for a whole run, in `setup`. A `RouteBuilder` then writes the stages of one I/O, as it
+//! passes through the `client`, the `transport` and the `target`.
 
 mod builder;
 mod client;
@@ -14,27 +14,29 @@ mod profile;
 mod request;
 mod round_robin;
 mod router;
+mod setup;
 mod state;
 mod storage;
+mod target;
 mod tiers;
 mod transport;
 mod vocabulary;
+mod ways;
 
 pub use builder::Routed;
 pub use method::{Api, Buffer, IoEngine, Memory, Path};
-pub use profile::{IoProfile, Peers};
+pub use profile::{FileUse, IoProfile, Peers};
 pub use request::{Level, Request};
 pub use router::{Router, Spinner};
 pub use storage::backend::Storage;
 pub use storage::contents::{Contents, Tier};
-pub use storage::layout::FileUse;
+pub use storage::protocol;
 pub use tiers::{Residence, TierProfile};
-pub use transport::protocol;
 pub use vocabulary::{Detour, RouteKind, StageKind};
 
 /// The tables that describe storage and its protocols.
 pub mod spec {
     pub use super::library::*;
+    pub use super::storage::protocol_spec::*;
     pub use super::storage::spec::*;
-    pub use super::transport::spec::*;
 }

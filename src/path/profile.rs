@@ -4,13 +4,23 @@ use super::library::LibrarySpec;
 use super::method::{Buffer, IoEngine, IoMethod, Memory};
 use super::request::Request;
 use super::storage::backend::Storage;
-use super::storage::layout::FileUse;
 use crate::input::{Fraction, Located, Origin};
 use crate::topology::{DeviceId, Host};
 use crate::units::{Bytes, Rate, Time};
 
 /// The other ends of a memory-to-memory job, paired with its GPUs in order. One without a GPU is a node's memory.
 pub type Peers = Vec<(Host, Option<DeviceId>)>;
+
+/// How a job uses its files, which decides how they lie on a storage that is not striped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileUse {
+    /// They are large, or read once: each request meets the drives as if by chance, or in turn.
+    Streamed,
+    /// Some of their blocks are hotter than others, and each stays where it is.
+    Blocks,
+    /// Some of them are hotter than others, and each lies on one drive.
+    Whole,
+}
 
 /// How a job reaches its data.
 #[derive(Clone)]

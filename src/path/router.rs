@@ -2,23 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use super::builder::{RouteBuilder, Routed};
-use super::client::bar1::Bar1Usage;
-use super::client::setup::ClientSetup;
-use super::client::state::{Client, CufilePools};
+use super::builder::Routed;
 use super::job::Job;
-use super::method::Api;
 use super::pools::Pools;
 use super::profile::IoProfile;
-use super::request::{Extent, Request};
+use super::request::Request;
+use super::setup::ClientSetup;
+use super::setup::bar1::Bar1Usage;
+use super::setup::client::{Client, CufilePools};
 use super::state::{State, Steadiness};
 use super::storage::write_state::WriteState;
 use super::tiers::{Chain, TierProfile};
 use super::vocabulary::StageKind;
+use super::ways::Ways;
 use crate::engine::{Hop, LinkId, PoolId, Route};
 use crate::input::Result;
 use crate::topology::{DeviceId, Inventory, Topology};
-use crate::units::{Bytes, Op, Time};
+use crate::units::{Bytes, Time};
 
 /// Keeps the files of two jobs apart. It is a multiple of most numbers of drives, so that it does not disturb dealing.
 const JOB_OBJECTS: u64 = (3 * 3 * 3 * 5 * 5 * 7 * 11 * 13) << 20;
@@ -33,16 +33,14 @@ pub struct Spinner {
 }
 
 pub struct Router<'t> {
-    topology: &'t Topology,
     /// The hardware's resources and the software's.
     pub inventory: Inventory,
     /// Fallbacks that the user should hear of.
     pub notes: Vec<String>,
-    jobs: Vec<Job<'t>>,
-    /// By job of the scenario. The ways to its further tiers are jobs of their own, after those.
+    ways: Ways<'t>,
+    /// By job of the scenario.
     chains: Vec<Option<Chain>>,
     bar1: Bar1Usage,
-    state: State,
 }
 
 impl<'t> Router<'t> {
@@ -90,21 +88,21 @@ impl<'t> Router<'t> {
             }
         }
         let state = State::new(pools.round_robins.count(), seed, Steadiness::default());
-        Ok(Self { topology, inventory: pools.inventory, notes, jobs, chains, bar1, state })
+        Ok(Self { inventory: pools.inventory, notes, ways: Ways { topology, jobs, state }, chains, bar1 })
     }
 
     /// Typical routes of one of a job's GPUs, which together cover its drives and NICs evenly, up to `most`.
     /// Call [`Self::restart`] before a run.
     pub fn sample(&mut self, job: usize, typical: Request, most: usize) -> Result<Vec<Route>> {
-        let Job { profile, clients, .. } = &self.jobs[job];
+        let Job { profile, clients, .. } = &self.ways.jobs[job];
         let client = &clients[typical.gpu as usize];
         let targets = client.targets(profile.storage);
-        let server_nics = self.jobs[job].servers.first().map_or(1, |server| server.node.group.ports.len());
+        let server_nics = self.ways.jobs[job].servers.first().map_or(1, |server| server.node.group.ports.len());
         let nics = client.end.nics.preferred.max(server_nics);
         let count = if targets.is_multiple_of(nics) { targets } else { targets * nics }.max(nics).min(most);
         let step =
             profile.storage.map_or(typical.size, |storage| Bytes(typical.size.0.next_multiple_of(storage.stripe.0)));
-        self.state.sampled.get_or_insert(0);
+        self.ways.state.sampled.get_or_insert(0);
         let route_of = |index: u32| {
             let (mut route, request) =
                 (Route::default(), Request { thread: index, offset: typical.offset + step * index.into(), ..typical });
@@ -115,17 +113,17 @@ impl<'t> Router<'t> {
 
     /// Whether a drive was written at a burst rate that it cannot keep up.
     pub fn ended_in_burst(&self) -> bool {
-        self.state.write_states.values().any(WriteState::in_burst)
+        self.ways.state.write_states.values().any(WriteState::in_burst)
     }
 
     /// Forgets the I/Os routed so far.
     pub fn restart(&mut self, seed: u64) {
         self.chains.iter_mut().flatten().for_each(Chain::forget);
-        self.state = State::new(self.state.turns.len(), seed, self.state.steadiness);
+        self.ways.state = State::new(self.ways.state.turns.len(), seed, self.ways.state.steadiness);
     }
 
     pub fn steadiness(&mut self) -> &mut Steadiness {
-        &mut self.state.steadiness
+        &mut self.ways.state.steadiness
     }
 
     /// Writes the stages that the application waits for into `route`, and those that go on behind its back, such
@@ -138,66 +136,32 @@ impl<'t> Router<'t> {
         route: &mut Route,
         background: &mut Route,
     ) -> Result<Routed> {
-        let routed = match self.chains[job].is_some() {
-            false => self.route_plainly(job, request, now, route, background)?,
-            true => {
-                let mut chain = self.chains[job].take().expect("it has one");
-                let routed = self.route_in_tiers(&mut chain, request, now, [route, background]);
-                self.chains[job] = Some(chain);
-                routed?
-            }
+        let routed = match &mut self.chains[job] {
+            None => self.ways.route_plainly(job, request, now, route, background)?,
+            Some(chain) => self.ways.route_in_tiers(chain, request, now, [route, background])?,
         };
-        let is_down = |hop: &Hop| self.state.down[hop.link.0 as usize] > 0;
-        if self.state.down.is_empty() || !route.hops.iter().any(is_down) {
+        let is_down = |hop: &Hop| self.ways.state.down[hop.link.0 as usize] > 0;
+        if self.ways.state.down.is_empty() || !route.hops.iter().any(is_down) {
             return Ok(routed);
         }
         route.clear();
         background.clear();
-        route.wait(StageKind::Timeout, self.jobs[job].timeout(), 0.0);
+        route.wait(StageKind::Timeout, self.ways.jobs[job].timeout(), 0.0);
         Ok(Routed { lost: true, ..routed })
-    }
-
-    pub(super) fn node_of(&self, job: usize, request: &Request) -> u32 {
-        self.topology.client_number(self.jobs[job].clients[request.gpu as usize].end.node.host)
-    }
-
-    pub(super) fn uses_cufile(&self, job: usize) -> bool {
-        self.jobs[job].profile.method.uses_cufile()
-    }
-
-    /// A draw from 0 to 1 that is the same for `number` throughout a run.
-    pub(super) fn chance(&self, number: u64) -> f64 {
-        self.state.hash(number) as f64 / u64::MAX as f64
-    }
-
-    /// The same for one storage, whatever has failed.
-    #[inline]
-    pub(super) fn route_plainly(
-        &mut self,
-        job: usize,
-        request: &Request,
-        now: Time,
-        route: &mut Route,
-        background: &mut Route,
-    ) -> Result<Routed> {
-        let job = &self.jobs[job];
-        let is_scattered = job.profile.library.is_some_and(|it| it.pool.as_deref().is_some_and(|&threads| threads > 1));
-        let scattered = is_scattered.then_some(Request { sequential: false, ..*request });
-        RouteBuilder::new(self.topology, job, &mut self.state, scattered.as_ref().unwrap_or(request), now, route)
-            .build(background)
     }
 
     /// Takes links down, or brings them back.
     pub fn set_failed(&mut self, links: &[LinkId], failed: bool) {
-        self.state.down.resize(self.inventory.resources.links.len(), 0);
+        self.ways.state.down.resize(self.inventory.resources.links.len(), 0);
         for link in links {
-            let failures = &mut self.state.down[link.0 as usize];
+            let failures = &mut self.ways.state.down[link.0 as usize];
             *failures = if failed { *failures + 1 } else { failures.saturating_sub(1) };
         }
     }
 
     pub fn spinners(&self) -> impl Iterator<Item = Spinner> {
         let polling = self
+            .ways
             .jobs
             .iter()
             .take(self.chains.len())
@@ -219,12 +183,12 @@ impl<'t> Router<'t> {
     /// The NICs that a job's GPUs take turns over, named for their groups of nodes.
     pub fn nics(&self, job: usize) -> Vec<String> {
         let ways = self.chains[job].as_ref().map_or(vec![job], |chain| chain.own.clone());
-        let ends = ways.into_iter().flat_map(|way| &self.jobs[way].clients).map(|client| &client.end);
+        let ends = ways.into_iter().flat_map(|way| &self.ways.jobs[way].clients).map(|client| &client.end);
         let used = ends.flat_map(|end| {
             end.nics.ports[..end.nics.preferred].iter().filter_map(|port| Some((end.node.host.group, port.nic?)))
         });
         let name = |(group, nic): (u32, DeviceId)| {
-            let group = &self.topology.groups[group as usize];
+            let group = &self.ways.topology.groups[group as usize];
             group.qualify(&group.machine[nic].name)
         };
         used.collect::<BTreeSet<_>>().into_iter().map(name).collect()
@@ -232,12 +196,13 @@ impl<'t> Router<'t> {
 
     /// How long a job waits for a failed device.
     pub fn timeout(&self, job: usize) -> Time {
-        self.jobs[job].timeout()
+        self.ways.jobs[job].timeout()
     }
 
     /// The GPU whose BAR1 is fullest, what is mapped there, and its size. `bounced` says whether a job used bounce buffers.
     pub fn fullest_bar1(&self, bounced: impl Fn(usize) -> bool) -> Option<(String, Bytes, Bytes)> {
         let clients = self
+            .ways
             .jobs
             .iter()
             .take(self.chains.len())
@@ -255,33 +220,6 @@ impl<'t> Router<'t> {
         let share = |(_, used, size): &(&Client, Bytes, Bytes)| used.as_f64() / size.as_f64().max(1.0);
         let (client, used, size) =
             bar1.filter(|(_, used, _)| *used > Bytes::ZERO).min_by(|a, b| share(b).total_cmp(&share(a)))?;
-        Some((self.topology.name_of(client.end.node.host, Some(client.gpu)), used, size))
-    }
-}
-
-impl RouteBuilder<'_, '_> {
-    fn build(mut self, background: &mut Route) -> Result<Routed> {
-        let whole = Extent { offset: self.request.offset, size: self.request.size };
-        self.handle_data(Op::Write);
-        self.through_library(whole, |builder, extent| {
-            match builder.method.api {
-                _ if builder.client.peer.is_some() => builder.exchange(),
-                _ if builder.storage().spec.memory && builder.storage().remote.is_none() => builder.in_pinned_memory(),
-                _ if builder.request.cached && builder.request.op == Op::Read => builder.in_pinned_memory(),
-                Api::Buffered => builder.buffered(extent, background),
-                Api::Cufile(_) => builder.cufile(extent, background)?,
-                Api::Direct => builder.unbuffered(extent),
-            }
-            Ok(())
-        })?;
-        self.handle_data(Op::Read);
-        Ok(self.routed)
-    }
-
-    /// The application's own work on a request's data, if it is of `op`.
-    fn handle_data(&mut self, op: Op) {
-        if let Some((each, rate)) = self.job.profile.handling[op as usize].filter(|_| self.request.op == op) {
-            self.work(self.node, StageKind::Verify, each + rate.time_for(self.request.size));
-        }
+        Some((self.ways.topology.name_of(client.end.node.host, Some(client.gpu)), used, size))
     }
 }

@@ -6,10 +6,10 @@ use super::IoProfile;
 use super::builder::Routed;
 use super::pools::Pools;
 use super::request::{Level, Request};
-use super::router::Router;
 use super::storage::contents::{Contents, Tier};
 use super::storage::spec::Writes;
 use super::vocabulary::StageKind;
+use super::ways::Ways;
 use crate::engine::{PoolId, Route};
 use crate::input::Result;
 use crate::topology::ResourceKind;
@@ -74,7 +74,7 @@ impl Chain {
     }
 }
 
-impl Router<'_> {
+impl Ways<'_> {
     pub(super) fn route_in_tiers(
         &mut self,
         chain: &mut Chain,

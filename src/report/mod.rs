@@ -5,6 +5,7 @@ pub mod comparison;
 pub mod csv;
 pub mod diagram;
 pub mod explain;
+mod facts;
 pub mod keys;
 pub mod lesson;
 mod markup;

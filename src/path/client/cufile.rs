@@ -2,13 +2,13 @@
 //!
 //! The rules come from NVIDIA's guides. Their order is assumed, because the library is closed.
 
-use super::state::{CufilePools, Slabs, StoragePlace};
 use crate::engine::{PoolId, Route};
 use crate::input::Result;
 use crate::path::builder::RouteBuilder;
 use crate::path::method::{Api, Buffer, Call};
 use crate::path::request::{Extent, PAGE, Request};
-use crate::path::transport::spec::CufileRule;
+use crate::path::setup::client::{CufilePools, Slabs, StoragePlace};
+use crate::path::storage::protocol_spec::CufileRule;
 use crate::path::vocabulary::{Detour, RouteKind, StageKind};
 use crate::topology::spec::RoutingPolicy;
 use crate::topology::{DeviceId, ResourceKind};

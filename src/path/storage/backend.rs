@@ -1,11 +1,10 @@
 //! A storage table, checked against its topology: which drives or units hold the data.
 
 use super::protection::Protection;
+use super::protocol::{self, check_grain};
+use super::protocol_spec::ProtocolSpec;
 use super::spec::{FileSystem, Layout, StorageSpec};
 use crate::input::{Item, Located, Named, Result};
-use crate::path::transport::protocol;
-use crate::path::transport::protocol::check_grain;
-use crate::path::transport::spec::ProtocolSpec;
 use crate::topology::spec::{ApplianceSpec, SoftwareSpec};
 use crate::topology::{DeviceId, Fabric, Host, Topology};
 use crate::units::Bytes;

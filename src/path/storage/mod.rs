@@ -1,10 +1,9 @@
-//! The storage: where the bytes are, and what a drive, a server or an appliance does to deliver them.
+//! A storage as it is described, with its protocol, and what it holds as a run goes on.
 
 pub mod backend;
 pub mod contents;
-mod drive;
-pub mod layout;
 mod protection;
-mod server;
+pub mod protocol;
+pub mod protocol_spec;
 pub mod spec;
 pub mod write_state;

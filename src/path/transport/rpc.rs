@@ -3,13 +3,13 @@
 use rand::RngExt;
 
 use super::network::Endpoint;
-use super::spec::Mover;
 use crate::engine::PoolId;
 use crate::path::builder::RouteBuilder;
 use crate::path::method::Api;
 use crate::path::node::plain_hop;
 use crate::path::request::Extent;
 use crate::path::storage::backend::{Remote, Target};
+use crate::path::storage::protocol_spec::Mover;
 use crate::path::storage::spec::Layout;
 use crate::path::vocabulary::StageKind;
 use crate::topology::{DeviceId, ResourceKind};

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::report::topo::facts;
+use crate::report::facts;
 use crate::topology::{DeviceId, Group, Kind};
 
 /// The width of a socket or a switch.

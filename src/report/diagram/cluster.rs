@@ -4,8 +4,8 @@ use petgraph::graph::NodeIndex;
 
 use super::machine::{BUS_HEIGHT, Layout};
 use super::{Block, Diagram, Panel, Role, Wire};
+use crate::report::facts;
 use crate::report::plot::{Colour, TextStyle, Xy};
-use crate::report::topo::facts;
 use crate::topology::ResourceKind::{PortIn, PortOut};
 use crate::topology::{Group, Topology};
 

@@ -5,8 +5,8 @@ use petgraph::graph::NodeIndex;
 
 use super::branch::{Branch, Fold, WIDE_BLOCK};
 use super::{Block, Diagram, Role, Wire, tint};
+use crate::report::facts;
 use crate::report::plot::{Colour, Xy};
-use crate::report::topo::facts;
 use crate::report::words::members;
 use crate::topology::ResourceKind::{LinkDown, LinkUp, Memory, NvlinkIn, NvlinkOut, SocketLink};
 use crate::topology::{DeviceId, Group};

@@ -1,7 +1,7 @@
 //! A machine or cluster for Graphviz.
 
-use super::facts;
 use crate::report::diagram::tint;
+use crate::report::facts;
 use crate::report::table::printable;
 use crate::topology::{Group, Topology};
 

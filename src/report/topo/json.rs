@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{best, facts, matrix};
+use super::{best, matrix};
+use crate::report::facts;
 use crate::topology::{Group, Topology};
 
 pub fn json(topology: &Topology, pcie: bool) -> Value {

@@ -1,7 +1,6 @@
 //! A machine or cluster as text, JSON and DOT.
 
 mod dot;
-pub mod facts;
 mod json;
 mod matrix;
 mod tree;
@@ -9,6 +8,7 @@ mod tree;
 pub use dot::dot;
 pub use json::json;
 
+use super::facts;
 use super::table::{BOLD, Table, printable};
 use super::words::members;
 use crate::topology::{DeviceId, Group, Machine, Topology};

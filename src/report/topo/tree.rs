@@ -2,7 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::facts;
+use crate::report::facts;
 use crate::report::table::printable;
 use crate::report::words::members;
 use crate::topology::spec::Iommu;

@@ -1,17 +1,15 @@
 //! Weighs the faults that would make a model reproduce a real machine's measurements.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-
 use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::evidence::{EFFECT, Evidence};
 use super::faults::{Fault, Form, Involved};
 use super::next_test;
+use super::predict::{logarithms, predict};
 use crate::formats::points::Point;
 use crate::input::{Error, Result};
-use crate::scenario::{Document, Scenario};
+use crate::scenario::Document;
 use crate::study::calibrate::benchmark::{BenchmarkRun, Conventions, Prediction, Testbed};
 use crate::study::calibrate::folds::distinct_runs;
 use crate::study::calibrate::{Measurements, describe};
@@ -85,30 +83,6 @@ pub struct Compared {
     pub run: String,
     pub measured_gib_s: f64,
     pub predicted_gib_s: f64,
-}
-
-type Method = fn(&BenchmarkRun, &Scenario) -> Result<Prediction>;
-
-/// Each row's prediction by `method`. Rows that come to the same scenario are worked out once.
-pub(super) fn predict(
-    document: &Document,
-    assignments: &[String],
-    points: &[&Point],
-    method: Method,
-) -> Result<Vec<Prediction>> {
-    let (bench, mut known) = (Testbed::new(&document.with(assignments)?)?, HashMap::new());
-    let of_point = |point: &&Point| {
-        let trial = bench.trial(point, &Conventions::default())?;
-        match known.entry(trial.identity()) {
-            Entry::Occupied(same) => Ok(Prediction::clone(same.get())),
-            Entry::Vacant(new) => Ok(new.insert(method(&trial, &trial.check_on(&bench)?)?).clone()),
-        }
-    };
-    points.iter().map(of_point).collect()
-}
-
-pub(super) fn logarithms(predictions: &[Prediction]) -> Vec<f64> {
-    predictions.iter().map(|prediction| prediction.gib_s.max(1e-9).ln()).collect()
 }
 
 struct Inquiry<'a> {

@@ -8,6 +8,7 @@ mod diagnose;
 mod evidence;
 mod faults;
 mod next_test;
+mod predict;
 mod remedies;
 mod sensitivity;
 

@@ -1,7 +1,7 @@
 //! The gdsio runs whose results would differ most between some suspected causes.
 
-use super::diagnose::{logarithms, predict};
 use super::evidence::EFFECT;
+use super::predict::{logarithms, predict};
 use crate::formats::points::Point;
 use crate::input::Result;
 use crate::scenario::Document;

@@ -12,6 +12,7 @@ mod perturbation;
 mod reverse;
 mod search;
 mod spec;
+mod totals;
 
 use answer::Answer;
 

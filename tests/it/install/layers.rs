@@ -2,12 +2,17 @@
 
 use std::path::Path;
 
-use crate::support::repository_file;
+use super::imports::Modules;
+use crate::support::{Sandbox, repository_file};
 
 const LAYERS: [&str; 14] = [
     "units", "input", "formats", "engine", "topology", "path", "workload", "scenario", "sim", "import", "study",
     "report", "api", "cli",
 ];
+
+/// Folders whose files may still import each other in a circle.
+const FOLDERS_NOT_YET_CHECKED_FOR_CIRCLES: [&str; 7] =
+    ["sim", "workload", "scenario", "formats", "import", "input", "study/calibrate/benchmark"];
 
 fn code_in(path: &Path) -> String {
     match std::fs::read_dir(path) {
@@ -26,4 +31,27 @@ fn a_module_imports_only_from_those_above_it() {
             assert!(!code.contains(&format!("crate::{below}")) && !grouped.contains(below), "{layer} imports {below}");
         }
     }
+}
+
+#[test]
+fn the_files_of_a_folder_import_each_other_in_no_circle() {
+    let is_checked = |circle: &String| {
+        !FOLDERS_NOT_YET_CHECKED_FOR_CIRCLES.iter().any(|folder| circle.starts_with(&format!("{folder}/")))
+    };
+    let circles = Modules::read(Path::new(&repository_file("src"))).imports_in_circles();
+    assert_eq!(circles.into_iter().filter(is_checked).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn a_circle_is_found_through_groups_subfolders_and_re_exports() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("top/mod.rs", "mod a; mod b; mod c; mod d; pub use a::{Apple, Axe};")
+        .write("top/a.rs", "use super::{b::{self, Bean}, d};")
+        .write("top/b/mod.rs", "mod deep;")
+        .write("top/b/deep.rs", "fn f() { crate::top::c::corn() }")
+        .write("top/c.rs", "use super::Axe as Tool;")
+        .write("top/d.rs", "// Unlike super::a.\n#[cfg(test)]\nmod tests { use crate::top::a; }");
+    let circle = ["top/a imports top/b", "top/b imports top/c", "top/c imports top/a"];
+    assert_eq!(Modules::read(&sandbox.path("")).imports_in_circles(), circle);
 }

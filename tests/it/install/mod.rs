@@ -1,5 +1,6 @@
 //! What an installed binary offers besides simulations: its lists, its schema and its manual.
 
+mod imports;
 mod layers;
 
 use crate::support::{Sandbox, repository_file};

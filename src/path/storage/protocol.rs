@@ -1,6 +1,6 @@
 //! Finding a storage protocol's description: built in, or written by the user.
 
-use super::spec::ProtocolSpec;
+use super::protocol_spec::ProtocolSpec;
 use crate::input::{Item, Located, Named, Result};
 use crate::topology::catalogue::{self};
 use crate::units::Bytes;

@@ -2,9 +2,9 @@
 
 use rand::RngExt;
 
-use super::backend::{Backend, Target};
 use crate::path::builder::RouteBuilder;
 use crate::path::node::plain_hop;
+use crate::path::storage::backend::{Backend, Target};
 use crate::path::transport::rpc::Rpc;
 use crate::path::vocabulary::StageKind;
 use crate::topology::ResourceKind;

@@ -3,8 +3,8 @@
 use crate::path::method::IoMethod;
 use crate::path::node::{BufferPlace, NodeRef};
 use crate::path::storage::backend::Storage;
+use crate::path::storage::protocol_spec::GdsSupport;
 use crate::path::storage::spec::{FileSystem, Layout};
-use crate::path::transport::spec::GdsSupport;
 use crate::path::vocabulary::Detour;
 use crate::topology::spec::FabricKind;
 use crate::topology::{DeviceId, Host, Port, Topology};

@@ -1,11 +1,17 @@
 //! Finds each GPU of a job its drives, NICs, mount and registered buffers.
 
+pub mod bar1;
+pub mod client;
+mod eligibility;
+mod mount;
+
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::bar1::Bar1Usage;
-use super::eligibility::{gds_obstacle, gpudirect_obstacle, without_rdma};
-use super::state::Client;
+use self::bar1::Bar1Usage;
+use self::client::Client;
+use self::eligibility::{gds_obstacle, gpudirect_obstacle, without_rdma};
+use self::mount::Mount;
 use crate::engine::LinkId;
 use crate::input::{Located, Result};
 use crate::path::method::{Buffer, Memory, Staging};
@@ -14,9 +20,8 @@ use crate::path::pools::Pools;
 use crate::path::profile::IoProfile;
 use crate::path::round_robin::{Choices, RoundRobin};
 use crate::path::storage::backend::{Remote, Storage};
+use crate::path::storage::protocol_spec::Transport;
 use crate::path::storage::spec::Layout;
-use crate::path::transport::mount::Mount;
-use crate::path::transport::spec::Transport;
 use crate::path::vocabulary::Detour;
 use crate::topology::spec::NicRole;
 use crate::topology::{DeviceId, Host, Port, Topology};

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use super::bar1::Bar1Usage;
+use super::mount::Mount;
 use crate::engine::{LinkId, PoolId};
 use crate::path::node::BufferPlace;
 use crate::path::pools::Pools;
 use crate::path::round_robin::RoundRobin;
 use crate::path::storage::backend::Storage;
-use crate::path::transport::mount::Mount;
 use crate::path::vocabulary::Detour;
 use crate::topology::{DeviceId, ResourceKind};
 use crate::units::Bytes;

@@ -1,10 +1,10 @@
 //! One command to an NVMe drive: its turn at the controller, its dies, and its transfer.
 
-use super::write_state::WriteState;
 use crate::engine::{Pieces, Placing};
 use crate::path::builder::RouteBuilder;
 use crate::path::node::{NodeRef, plain_hop};
 use crate::path::request::PAGE;
+use crate::path::storage::write_state::WriteState;
 use crate::path::vocabulary::StageKind;
 use crate::topology::spec::{NvmeSpec, Written};
 use crate::topology::{DeviceId, Dma, ResourceKind};

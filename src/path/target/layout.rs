@@ -2,23 +2,13 @@
 
 use rand::RngExt;
 
-use super::backend::{Backend, Storage};
-use super::spec::Layout;
 use crate::path::builder::RouteBuilder;
+use crate::path::profile::FileUse;
 use crate::path::request::Extent;
+use crate::path::storage::backend::{Backend, Storage};
+use crate::path::storage::spec::Layout;
 use crate::topology::{DeviceId, ResourceKind};
 use crate::units::{Bytes, Op};
-
-/// How a job uses its files, which decides how they lie on a storage that is not striped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FileUse {
-    /// They are large, or read once: each request meets the drives as if by chance, or in turn.
-    Streamed,
-    /// Some of their blocks are hotter than others, and each stays where it is.
-    Blocks,
-    /// Some of them are hotter than others, and each lies on one drive.
-    Whole,
-}
 
 /// The least that a file system allocates in one place for a large file.
 const EXTENT: Bytes = Bytes::mib(1);
