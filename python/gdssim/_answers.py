@@ -90,8 +90,8 @@ class Results(_Answer):
 class Report(_Answer):
     """A plan, an explanation, a calibration or an import. It prints as the command does.
 
-    Each saves as .txt or .json; a plan also as .csv, .html, .svg or .png; a calibration, or an imported machine or
-    scenario, as .toml; imported measurements as .csv.
+    Each saves as .txt or .json; a plan also as .csv, .html, .svg or .png; a calibration as .toml, .svg or .png; an
+    imported machine or scenario as .toml; imported measurements as .csv.
     """
 
     def __init__(self, report: _core.Report) -> None:

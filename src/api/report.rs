@@ -1,22 +1,19 @@
 //! What the commands other than `run` give.
 
 use std::fmt;
-use std::path::Path;
 use std::sync::Arc;
 
-use crate::formats::trace::TraceOptions;
-use crate::import::Gathered;
-use crate::input::{Cancel, Error, Files, Lines};
+use crate::study::calibrate::Calibration;
 use crate::study::plan::answer::Answer;
 
 /// The answer of a plan, an explanation, a calibration or an import. It prints as the command does.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Report {
-    pub(super) text: String,
+    /// With the styles for a terminal.
+    pub(crate) styled: String,
     pub(super) json: String,
-    /// Kept so that it can be drawn if that is asked for.
-    pub(super) plan: Option<Arc<Answer>>,
+    pub(crate) subject: Subject,
     /// What the command would save: a calibration, or an imported machine, scenario or table of points.
     pub file: Option<String>,
     /// False where the command would exit with 1.
@@ -25,17 +22,18 @@ pub struct Report {
     pub warnings: Vec<String>,
 }
 
+/// What a report keeps, to draw it if that is asked for.
+#[derive(Clone)]
+pub(crate) enum Subject {
+    Plan(Arc<Answer>),
+    Calibration(Arc<Calibration>),
+    Other,
+}
+
 impl Report {
     pub(super) fn new(text: &str, json: &impl serde::Serialize) -> Self {
         let json = serde_json::to_string_pretty(json).expect("reports are plain data");
-        Self {
-            text: anstream::adapter::strip_str(text).to_string(),
-            json,
-            plan: None,
-            file: None,
-            met: true,
-            warnings: Vec::new(),
-        }
+        Self { styled: text.to_owned(), json, subject: Subject::Other, file: None, met: true, warnings: Vec::new() }
     }
 
     /// As the command prints it with `--json`.
@@ -46,26 +44,15 @@ impl Report {
 
 impl fmt::Debug for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { text, file, met, warnings, .. } = self;
+        let Self { file, met, warnings, .. } = self;
         let mut shown = f.debug_struct("Report");
-        shown.field("text", text).field("file", file).field("met", met).field("warnings", warnings);
+        shown.field("text", &self.to_string()).field("file", file).field("met", met).field("warnings", warnings);
         shown.finish_non_exhaustive()
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
+        anstream::adapter::strip_str(&self.styled).try_for_each(|piece| f.write_str(piece))
     }
-}
-
-/// Turns other tools' files into a machine, a scenario or a table of points, as `gdssim import` does.
-pub fn import(files: &dyn Files, names: &[impl AsRef<Path>], cancel: &Cancel) -> Result<Report, Error> {
-    let mut gathered = Gathered::default();
-    for name in names {
-        gathered.add(Lines::open(files, name.as_ref())?, &TraceOptions::default(), &|_| cancel.check())?;
-    }
-    let imported = gathered.finish(None)?;
-    let report = Report::new(&imported.text, &imported.found);
-    Ok(Report { file: Some(imported.text), warnings: imported.warnings, ..report })
 }

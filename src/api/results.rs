@@ -4,7 +4,7 @@ use crate::sim::results;
 
 /// What a scenario's runs gave.
 #[derive(Clone, Debug)]
-pub struct Results(pub(super) results::Results);
+pub struct Results(pub(crate) results::Results);
 
 impl Results {
     /// One run for each variant, sweep point and path, in that order.

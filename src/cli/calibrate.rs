@@ -2,15 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::outputs::{check_targets, save};
+use super::outputs::{check_targets, picture_extension, save};
 use super::{Status, console};
-use crate::formats::points::Point;
-use crate::input::{Disk, Error, Result, Source};
-use crate::report::calibration::calibration_report;
-use crate::report::plot::Format;
-use crate::report::validation::calibration_plot;
-use crate::scenario::Document;
-use crate::study::calibrate::{self, Calibration, MeasuredSystem, read_measurements};
+use crate::api::glue::render_report;
+use crate::api::{Report, Scenario, Subject};
+use crate::input::{Error, Result};
 use crate::study::validation::System;
 
 const EXAMPLES: &str = "\
@@ -43,44 +39,25 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    args.plot.as_deref().map(Format::of).transpose()?;
+    args.plot.as_deref().map(picture_extension).transpose()?;
     if Path::new(&args.machine).is_dir() {
         return refit(args);
     }
-    let mut document = open_uncalibrated(&args.machine)?;
-    for setting in &args.set {
-        document.set(setting)?;
-    }
-    document.warnings.iter().for_each(console::warn);
-    let mut subject = MeasuredSystem::new(document)?;
+    let mut scenario = Scenario::load_uncalibrated(Path::new(&args.machine))?;
+    args.set.iter().try_for_each(|assignment| scenario.assign(assignment))?;
+    scenario.warnings().iter().for_each(console::warn);
     if args.measurements.is_empty() {
+        let script = scenario.measuring_script()?;
         console::note("no measurements were given, so here is a script that makes them");
-        console::print(&subject.script(&[])?.unwrap_or_default())?;
-        return Ok(Status::Done);
+        return console::print(&script).map(|()| Status::Done);
     }
     let stem = Path::new(&args.machine).file_stem().unwrap_or_default().to_string_lossy();
     let output = args.output.clone().unwrap_or_else(|| format!("{stem}.calibration.toml").into());
-    let inputs = [&subject.document.inputs[..], &args.measurements].concat();
+    let inputs = [&scenario.document.inputs[..], &args.measurements].concat();
     check_targets([&output].into_iter().chain(&args.plot), &inputs)?;
-
-    let mut measurements = read_measurements(&Disk, &args.measurements)?;
-    subject.admit(&mut measurements)?;
-    measurements.warnings.iter().for_each(console::warn);
-    let rows: Vec<&Point> = measurements.points.iter().collect();
-    let calibration = fit(&subject, &rows)?;
-    save(&output, calibration.toml().as_bytes(), &inputs)?;
-    show(args, &calibration, subject.script(&measurements.points)?, &inputs)
-}
-
-/// Opens a scenario without the calibration that it names, which may be the very file to be written.
-fn open_uncalibrated(name: &str) -> Result<Document> {
-    if !Path::new(name).is_file() {
-        return Document::open(name);
-    }
-    let source = Source::read_verbatim(&Disk, Path::new(name))?;
-    let names_calibration = |line: &str| line.split_once('=').is_some_and(|(key, _)| key.trim() == "calibration");
-    let lines: Vec<&str> = source.text.lines().map(|line| if names_calibration(line) { "" } else { line }).collect();
-    Document::parse(&Source { name: source.name.clone(), text: lines.join("\n"), path: source.path.clone() }.into())
+    let report = console::watched(&scenario).calibrate(&args.measurements)?;
+    save(&output, &render_report(&report, "toml")?, &inputs)?;
+    show(args, &report, &inputs)
 }
 
 /// Fits a validation folder to its own rows, and stores the result in it.
@@ -92,26 +69,20 @@ fn refit(args: &Args) -> Result<Status> {
     let system = System::open(Path::new(&args.machine))?;
     let (points, inputs) = (system.points()?, system.inputs());
     check_targets(&args.plot, &inputs)?;
-    let calibration = fit(&system.subject, &points.iter().filter(|point| system.counts(point)).collect::<Vec<_>>())?;
-    for (file, text) in system.files_of(&calibration) {
-        save(&file, text.as_bytes(), &inputs)?;
+    let rows: Vec<_> = points.iter().filter(|point| system.counts(point)).collect();
+    let report = console::watched(&Scenario::new(system.subject.document.clone())).fit(&system.subject, &rows, None)?;
+    if let Subject::Calibration(calibration) = &report.subject {
+        for (file, text) in system.files_of(calibration) {
+            save(&file, text.as_bytes(), &inputs)?;
+        }
     }
-    show(args, &calibration, None, &inputs)
+    show(args, &report, &inputs)
 }
 
-fn fit(subject: &MeasuredSystem, rows: &[&Point]) -> Result<Calibration> {
-    let progress = console::Progress::new();
-    calibrate::calibrate(subject, rows, &|share| progress.set(share))
-}
-
-fn show(args: &Args, calibration: &Calibration, script: Option<String>, inputs: &[PathBuf]) -> Result<Status> {
-    calibration.warnings.iter().for_each(console::warn);
-    match args.json {
-        true => console::print_json(calibration)?,
-        false => console::print(&calibration_report(calibration, script.as_deref()))?,
-    }
+fn show(args: &Args, report: &Report, inputs: &[PathBuf]) -> Result<Status> {
+    console::print_report(report, args.json)?;
     if let Some(file) = &args.plot {
-        save(file, &calibration_plot(calibration).encode(Format::of(file)?), inputs)?;
+        save(file, &render_report(report, picture_extension(file)?)?, inputs)?;
     }
     Ok(Status::Done)
 }

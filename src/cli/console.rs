@@ -2,11 +2,13 @@
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::api::{Listener, Report, Scenario};
 use crate::input::{Error, Result};
 
 /// Prints a result. Styles are dropped unless it goes to a terminal that wants colour.
@@ -24,6 +26,10 @@ pub fn print(text: &str) -> Result<()> {
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     let json = serde_json::to_string_pretty(value).map_err(|cause| Error::new(cause.to_string()))?;
     print(&(json + "\n"))
+}
+
+pub fn print_report(report: &Report, as_json: bool) -> Result<()> {
+    if as_json { print(&(report.to_json() + "\n")) } else { print(&report.styled) }
 }
 
 fn tell(word: &str, colour: AnsiColor, message: &dyn Display) {
@@ -62,6 +68,27 @@ impl Progress {
             self.0.set_position((share * Self::STEPS as f64) as u64);
         }
     }
+}
+
+impl Listener for Progress {
+    fn progress(&self, share: f64) {
+        self.set(share);
+    }
+
+    fn note(&self, message: &str) {
+        self.0.suspend(|| note(message));
+    }
+
+    fn warn(&self, message: &str) {
+        self.0.suspend(|| warn(message));
+    }
+}
+
+/// A copy of `scenario` whose work shows on standard error. The bar goes when the copy does.
+pub fn watched(scenario: &Scenario) -> Scenario {
+    let mut watched = scenario.clone();
+    watched.listener = Arc::new(Progress::new());
+    watched
 }
 
 impl Drop for Progress {

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{Status, console};
+use crate::api::Import;
 use crate::formats::trace::TraceOptions;
-use crate::import::{COLLECTING_SCRIPT, Gathered};
+use crate::import::COLLECTING_SCRIPT;
 use crate::input::{Disk, FromItem, Item, Lines, Origin, Result, Source, Value};
 
 /// Turn machine descriptions, traces, job files or benchmark logs into gdssim's own format
@@ -103,10 +104,9 @@ pub fn run(args: &Args) -> Result<Status> {
     }
     let inputs = Vec::from_iter(args.files.iter().cloned().chain(args.topology.iter().map(PathBuf::from)));
     args.output.iter().try_for_each(|file| super::whole_files::check_target(file, &inputs))?;
-    let options = args.trace.options()?;
-    let mut gathered = Gathered::default();
+    let mut import = Import { traces: args.trace.options()?, ..Import::default() };
     if args.here {
-        gathered.add_running_system(args.root.as_deref().unwrap_or(Path::new("/")))?;
+        import.gathered.add_running_system(args.root.as_deref().unwrap_or(Path::new("/")))?;
     }
     for file in &args.files {
         let lines = if file == Path::new("-") {
@@ -115,20 +115,21 @@ pub fn run(args: &Args) -> Result<Status> {
             Lines::open(&Disk, file)
         };
         let progress = console::Progress::new();
-        gathered.add(lines?, &options, &|share| {
+        import.add(lines?, &|share| {
             progress.set(share);
             Ok(())
         })?;
     }
-    let imported = gathered.finish(args.topology.as_deref())?;
-    imported.warnings.iter().for_each(|warning| console::warn(warning.replace(char::is_control, " ")));
+    let report = import.finish(args.topology.as_deref())?;
+    report.warnings.iter().for_each(console::warn);
+    let text = report.file.as_deref().unwrap_or_default();
     match &args.output {
-        Some(file) => super::whole_files::write_whole(file, imported.text.as_bytes(), &inputs)?,
-        None if !args.json => console::print(&imported.text)?,
+        Some(file) => super::whole_files::write_whole(file, text.as_bytes(), &inputs)?,
+        None if !args.json => console::print(text)?,
         None => {}
     }
     if args.json {
-        console::print_json(&imported.found)?;
+        console::print_report(&report, true)?;
     }
     Ok(Status::Done)
 }

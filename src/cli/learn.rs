@@ -2,13 +2,14 @@
 
 use super::outputs::FileArgs;
 use super::{Status, console};
+use crate::api::Scenario;
 use crate::input::{Error, Result, Source};
 use crate::report::lesson::{LESSONS, Lesson};
 use crate::report::measured::Overlay;
 use crate::report::table::Table;
 use crate::report::terminal;
 use crate::scenario::Document;
-use crate::study::sweep::{Options, Sweep, all_cores};
+use crate::study::sweep::{Options, all_cores};
 
 /// Short lessons on the data paths, each answered by a run
 #[derive(clap::Args)]
@@ -61,13 +62,10 @@ fn teach(lesson: &Lesson, args: &Args) -> Result<()> {
         document.set_node("description", description.as_str().into())?;
     }
     document.warnings.iter().for_each(console::warn);
-    let sweep = Sweep::new(&document, all_cores())?;
+    let scenario = Scenario::new(document);
+    let sweep = scenario.sweep(all_cores())?;
     args.files.check(&sweep.inputs)?;
-    let results = {
-        let bar = console::Progress::new();
-        let (progress, warn) = (&|share| bar.set(share), &|warning: &str| console::warn(warning));
-        sweep.run(&Options { progress, warn, ..Options::default() })?
-    };
+    let results = console::watched(&scenario).simulate(&sweep, Options::default())?.0;
     match (args.json, as_written) {
         (true, _) => console::print_json(&results)?,
         (false, true) => console::print(&lesson.told(&results.runs)?)?,

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::Status;
 use super::outputs::OutputArgs;
+use crate::api::{Results, Scenario};
 use crate::input::{Disk, Result};
 use crate::scenario::Document;
 use crate::study::sweep;
@@ -25,6 +26,6 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Status> {
     args.outputs.check(&args.shards)?;
     let results = sweep::merge(&Disk, &args.shards)?;
-    let document = Document::from_json(&results.scenario)?;
-    super::run::deliver(&document, &results, &args.outputs, &args.shards)
+    let scenario = Scenario::new(Document::from_json(&results.scenario)?);
+    super::run::deliver(&scenario, &Results(results), &args.outputs, &args.shards)
 }

@@ -128,6 +128,14 @@ impl OutputArgs {
     }
 }
 
+/// The kind of picture that a file's name asks for.
+pub fn picture_extension(file: &Path) -> Result<&'static str> {
+    Ok(match Format::of(file)? {
+        Format::Svg => "svg",
+        Format::Png => "png",
+    })
+}
+
 /// Refuses targets that cannot be written, or that would overwrite an input or each other.
 pub fn check_targets<'a>(targets: impl IntoIterator<Item = &'a PathBuf>, inputs: &[PathBuf]) -> Result<()> {
     let mut seen = Vec::new();

@@ -4,11 +4,8 @@ use std::path::PathBuf;
 
 use super::sweep::CoreArgs;
 use super::{Status, console, outputs};
+use crate::api::glue::render_report;
 use crate::input::Result;
-use crate::report::planning;
-use crate::report::plot::Format;
-use crate::study::plan::DesignSearch;
-use crate::study::plan::answer::Verdict;
 
 /// Find the cheapest design that meets the targets, or the most load that a design can take
 #[derive(clap::Args)]
@@ -38,22 +35,16 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let format = args.plot.as_deref().map(Format::of).transpose()?;
-    let search = DesignSearch::new(&args.scenario.open()?, args.cores.threads())?;
+    let picture = args.plot.as_deref().map(outputs::picture_extension).transpose()?;
+    let scenario = args.scenario.open()?;
+    let search = scenario.design_search(args.cores.threads())?;
     outputs::check_targets([&args.plot, &args.html, &args.csv].into_iter().flatten(), &search.inputs)?;
-    let answer = {
-        let bar = console::Progress::new();
-        search.answer(&|share| bar.set(share))?
-    };
-    if args.json { console::print_json(&answer) } else { console::print(&planning::text(&answer)) }?;
-    if let (Some(file), Some(format)) = (&args.plot, format) {
-        outputs::save(file, &planning::figure(&answer).encode(format), &search.inputs)?;
+    let report = console::watched(&scenario).answer(&search)?;
+    console::print_report(&report, args.json)?;
+    for (file, extension) in [(&args.plot, picture), (&args.html, Some("html")), (&args.csv, Some("csv"))] {
+        if let (Some(file), Some(extension)) = (file, extension) {
+            outputs::save(file, &render_report(&report, extension)?, &search.inputs)?;
+        }
     }
-    if let Some(file) = &args.html {
-        outputs::save(file, planning::html(&answer).as_bytes(), &search.inputs)?;
-    }
-    if let Some(file) = &args.csv {
-        outputs::save(file, &planning::csv(&answer), &search.inputs)?;
-    }
-    Ok(if answer.verdict == Verdict::Met { Status::Done } else { Status::Missed })
+    Ok(if report.met { Status::Done } else { Status::Missed })
 }

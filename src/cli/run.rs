@@ -5,12 +5,10 @@ use std::path::PathBuf;
 use super::outputs::OutputArgs;
 use super::sweep::SweepArgs;
 use super::{Status, console};
-use crate::input::{Error, Lines, Result};
+use crate::api::{Results, Scenario};
+use crate::input::{Error, Lines, Result, default_files};
 use crate::report::planning;
-use crate::scenario::Document;
-use crate::sim::results::Results;
-use crate::study::plan::{check_expectations, read_expectations};
-use crate::study::sweep::{self, Part, Sweep};
+use crate::study::sweep::Part;
 
 /// Simulate a scenario, and compare its paths
 #[derive(clap::Args)]
@@ -43,17 +41,15 @@ pub struct ScenarioArgs {
 }
 
 impl ScenarioArgs {
-    pub fn open(&self) -> Result<Document> {
-        let mut document = match self.file.as_os_str() == "-" {
-            true => Document::parse(&Lines::new("standard input", std::io::stdin())?.into_source()?)?,
-            false => Document::open(&self.file)?,
+    pub fn open(&self) -> Result<Scenario> {
+        let mut scenario = match self.file.as_os_str() == "-" {
+            true => Scenario::read(default_files(), &Lines::new("standard input", std::io::stdin())?.into_source()?)?,
+            false => Scenario::load(&self.file)?,
         };
-        document.keep_variants(&self.variant)?;
-        for assignment in &self.set {
-            sweep::set_pinned(&mut document, assignment)?;
-        }
-        document.warnings.iter().for_each(console::warn);
-        Ok(document)
+        scenario.document.keep_variants(&self.variant)?;
+        self.set.iter().try_for_each(|assignment| scenario.assign(assignment))?;
+        scenario.warnings().iter().for_each(console::warn);
+        Ok(scenario)
     }
 
     /// The same arguments, to be given again.
@@ -67,9 +63,8 @@ impl ScenarioArgs {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let document = args.scenario.open()?;
-    read_expectations(&document)?;
-    let sweep = Sweep::new(&document, args.sweep.cores.threads())?;
+    let scenario = args.scenario.open()?;
+    let sweep = scenario.sweep(args.sweep.cores.threads())?;
     if let Some(shards) = args.sweep.slurm {
         return print_slurm_script(&args.scenario, shards.get().min(sweep.run_count()));
     }
@@ -78,25 +73,24 @@ pub fn run(args: &Args) -> Result<Status> {
         return Err(Error::new("a sweep has no timeline").help("pin each swept key with --set"));
     }
     let command = args.scenario.words().join("\n");
-    args.sweep.simulate(&sweep, &command, args.output.wants_timeline(), |results| match args.sweep.shard {
+    args.sweep.simulate(&scenario, &sweep, &command, args.output.wants_timeline(), |results| match args.sweep.shard {
         Some(shard) => {
-            let part =
-                Part { shard, all_runs: sweep.run_count(), fingerprint: super::journal::fingerprint(&sweep)?, results };
+            let fingerprint = super::journal::fingerprint(&sweep)?;
+            let part = Part { shard, all_runs: sweep.run_count(), fingerprint, results: results.0 };
             console::print_json(&part).map(|()| Status::Done)
         }
-        None => deliver(&document, &results, &args.output, &sweep.inputs),
+        None => deliver(&scenario, &results, &args.output, &sweep.inputs),
     })
 }
 
 /// Shows and saves the results, and holds them to the scenario's expectations.
-pub fn deliver(document: &Document, results: &Results, output: &OutputArgs, inputs: &[PathBuf]) -> Result<Status> {
-    output.emit(results, inputs)?;
-    let checked = check_expectations(document, &results.runs)?;
-    let misses = planning::misses(&checked, &results.runs);
+pub fn deliver(scenario: &Scenario, results: &Results, output: &OutputArgs, inputs: &[PathBuf]) -> Result<Status> {
+    output.emit(&results.0, inputs)?;
+    let (checked, misses) = scenario.expectations(results)?;
     for miss in &misses {
         console::warn(format!("expectation missed by {miss}"));
     }
-    if misses.is_empty() && !checked.is_empty() {
+    if misses.is_empty() && checked > 0 {
         console::note("every expectation is met");
     }
     Ok(if misses.is_empty() { Status::Done } else { Status::Missed })

@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 
 use super::console;
 use super::journal::{Journal, fingerprint};
+use crate::api::{Results, Scenario};
 use crate::input::Result;
-use crate::sim::results::Results;
 use crate::study::sweep::{Options, Shard, Sweep, all_cores};
 
 #[derive(clap::Args)]
@@ -39,6 +39,7 @@ impl SweepArgs {
     /// of `command`. A run without axes keeps nothing.
     pub fn simulate<T>(
         &self,
+        scenario: &Scenario,
         sweep: &Sweep,
         command: &str,
         timeline: bool,
@@ -46,19 +47,15 @@ impl SweepArgs {
     ) -> Result<T> {
         let shard = self.shard.unwrap_or(Shard::WHOLE);
         let journal = if sweep.has_axes() { open_journal(sweep, command, shard)? } else { None };
-        let results = {
-            let bar = console::Progress::new();
-            let (threads, progress) = (self.cores.threads(), &|share| bar.set(share));
-            sweep.run(&Options {
-                threads,
-                shard,
-                timeline,
-                kept: &|index| journal.as_ref()?.kept.get(&index),
-                keep: &|index, run| journal.iter().for_each(|journal| journal.keep(index, run)),
-                progress,
-                warn: &|warning| console::warn(warning),
-            })
+        let options = Options {
+            threads: self.cores.threads(),
+            shard,
+            timeline,
+            kept: &|index| journal.as_ref()?.kept.get(&index),
+            keep: &|index, run| journal.iter().for_each(|journal| journal.keep(index, run)),
+            ..Options::default()
         };
+        let results = console::watched(scenario).simulate(sweep, options);
         let delivered = results.and_then(deliver);
         if let Some(journal) = journal.filter(|journal| delivered.is_ok() || journal.is_empty()) {
             journal.remove();

@@ -44,41 +44,45 @@ pub struct Document {
 impl Document {
     /// Opens a scenario, a machine or saved results: a file, or else a built-in name.
     pub fn open(name: impl AsRef<Path>) -> Result<Self> {
-        Self::open_in(default_files(), name)
+        Self::parse(&Self::source_in(&*default_files(), name.as_ref())?)
     }
 
-    pub fn open_in(files: Arc<dyn Files>, name: impl AsRef<Path>) -> Result<Self> {
-        let (path, text) = (name.as_ref(), name.as_ref().to_string_lossy());
+    /// The text of a file, or else of a built-in name.
+    pub fn source_in(files: &dyn Files, path: &Path) -> Result<Arc<Source>> {
         if files.size(path).is_some() {
-            let source = Source::read_verbatim(&*files, path)?;
-            let is_foreign = || {
-                path.extension().is_none_or(|ending| ending != "toml")
-                    && !source.text.contains("\"scenario\"")
-                    && Item::parse(&source).is_err()
-            };
-            return Self::parse_in(files, &source).map_err(|error| match is_foreign() {
-                true => error.help("another tool's output, a trace or a job file goes through `gdssim import` first"),
-                false => error,
-            });
+            return Source::read_verbatim(files, path);
         }
-        let source = built_in(&text).or_else(|| catalogue::machine(&text)).ok_or_else(|| {
+        let text = path.to_string_lossy();
+        built_in(&text).or_else(|| catalogue::machine(&text)).ok_or_else(|| {
             let known = built_in_names().into_iter().chain(catalogue::machines());
             let help = match suggest(text.trim_end_matches(".toml"), known) {
                 near if near.starts_with("did you mean") => near,
                 _ => "`gdssim list` shows the built-in names".to_owned(),
             };
             Error::new(format!("there is no file, built-in scenario or built-in machine `{text}`")).help(help)
-        })?;
-        Self::parse_in(files, &source)
+        })
     }
 
     pub fn parse(source: &Arc<Source>) -> Result<Self> {
-        Self::parse_in(default_files(), source)
+        Self::parse_in(default_files(), source, |_| {})
     }
 
-    pub fn parse_in(files: Arc<dyn Files>, source: &Arc<Source>) -> Result<Self> {
+    /// `edit` changes the tree as it was written, before any file that it names is read.
+    pub fn parse_in(files: Arc<dyn Files>, source: &Arc<Source>, edit: impl FnOnce(&mut Item)) -> Result<Self> {
+        let is_foreign = || {
+            source.path.as_ref().is_some_and(|path| path.extension().is_none_or(|ending| ending != "toml"))
+                && !source.text.contains("\"scenario\"")
+                && Item::parse(source).is_err()
+        };
+        Self::read(files, source, edit).map_err(|error| match is_foreign() {
+            true => error.help("another tool's output, a trace or a job file goes through `gdssim import` first"),
+            false => error,
+        })
+    }
+
+    fn read(files: Arc<dyn Files>, source: &Arc<Source>, edit: impl FnOnce(&mut Item)) -> Result<Self> {
         let as_json = tidy_output(source.text.clone());
-        let item = match as_json.trim_start().starts_with('{') {
+        let mut item = match as_json.trim_start().starts_with('{') {
             true => scenario_in_results(&source.name, &as_json)?,
             false => Item::parse(source)?,
         };
@@ -87,6 +91,7 @@ impl Document {
                 .in_file(&source.name)
                 .help("`gdssim new` writes a scenario to start from"));
         }
+        edit(&mut item);
         let mut document = Self::from_item(files, item, source.path.iter().cloned().collect())?;
         document.warnings.extend(source.garbled());
         Ok(document)

@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
-use crate::api::{Report, Results, Scenario};
+use crate::api::{Report, Results, Scenario, Subject};
 use crate::input::{Error, Result};
 use crate::report::measured::Overlay;
 use crate::report::plot::{Format, Kind, Plotter};
 use crate::report::{csv, page, planning, terminal};
-use crate::study::plan::check_expectations;
 
 fn unknown(extension: &str, known: &str) -> Error {
     Error::new(format!("this cannot be saved as `.{extension}`")).help(format!("end the file's name in {known}"))
@@ -35,7 +34,7 @@ pub fn render_results(results: &Results, extension: &str) -> Result<Vec<u8>> {
 
 /// Each target of the scenario's `[expect]` that its `results` miss, in the command's words.
 pub fn missed_expectations(scenario: &Scenario, results: &Results) -> Result<Vec<String>> {
-    Ok(planning::misses(&check_expectations(&scenario.document, &results.0.runs)?, &results.0.runs))
+    scenario.expectations(results).map(|(_, missed)| missed)
 }
 
 /// The picture that `--plot-kind` calls `kind`.
@@ -53,13 +52,17 @@ pub fn plot(results: &Results, kind: &str, extension: &str) -> Result<Vec<u8>> {
 /// The content of a file with this `extension`.
 pub fn render_report(report: &Report, extension: &str) -> Result<Vec<u8>> {
     let own_extension = |file: &str| if toml::from_str::<toml::Table>(file).is_ok() { "toml" } else { "csv" };
-    Ok(match (extension, &report.plan, &report.file) {
+    Ok(match (extension, &report.subject, &report.file) {
         ("txt", ..) => report.to_string().into(),
         ("json", ..) => (report.to_json() + "\n").into(),
-        ("csv", Some(answer), _) => planning::csv(answer),
-        ("html", Some(answer), _) => planning::html(answer).into(),
-        ("svg" | "png", Some(answer), _) => planning::figure(answer).encode(picture_format(extension)?),
-        (_, Some(_), _) => return Err(unknown(extension, ".txt, .json, .csv, .html, .svg or .png")),
+        ("csv", Subject::Plan(answer), _) => planning::csv(answer),
+        ("html", Subject::Plan(answer), _) => planning::html(answer).into(),
+        ("svg" | "png", Subject::Plan(answer), _) => planning::figure(answer).encode(picture_format(extension)?),
+        (_, Subject::Plan(_), _) => return Err(unknown(extension, ".txt, .json, .csv, .html, .svg or .png")),
+        #[cfg(feature = "fs")]
+        ("svg" | "png", Subject::Calibration(calibration), _) => {
+            crate::report::validation::calibration_plot(calibration).encode(picture_format(extension)?)
+        }
         (_, _, Some(file)) if extension == own_extension(file) => file.clone().into(),
         (_, _, Some(file)) => return Err(unknown(extension, &format!(".{}, .txt or .json", own_extension(file)))),
         _ => return Err(unknown(extension, ".txt or .json")),
