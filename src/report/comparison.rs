@@ -6,9 +6,10 @@ use super::measured::Overlay;
 use super::table::Table;
 use super::terminal;
 use super::verdict::Verdict;
-use super::words::{Naming, counted, figure, percent, time};
+use super::words::{self, Naming, counted, figure, percent, time};
 use crate::input::{Error, Result};
 use crate::sim::results::{Results, Run};
+use crate::study::calibrate::errors::Errors;
 
 /// The runs of several files as one set, each file a variant.
 pub fn merged(files: &[(String, Results)]) -> Results {
@@ -91,7 +92,7 @@ impl Comparison {
         if self.pairs.is_empty() {
             return terminal::report(all);
         }
-        let signed = |share: f64| if share.is_finite() { format!("{:+.1}%", share * 100.0) } else { "-".to_owned() };
+        let signed = |share: f64| if share.is_finite() { words::change(share, 1) } else { "-".to_owned() };
         let mut table =
             Table::new(["run", "against", "GiB/s", "reference", "change", "latency", "reference", "change"]);
         for Pair { run, against, result, reference, change } in &self.pairs {
@@ -100,14 +101,11 @@ impl Comparison {
             let (rate, other) = (figure(result.gib_s), figure(reference.gib_s));
             table.row([run, against, &rate, &other, &signed(*change), &here, &there, &signed(slower)]);
         }
-        let mut errors: Vec<f64> =
-            self.pairs.iter().filter(|it| it.against == MEASURED).map(|it| it.change.abs()).collect();
-        errors.sort_by(f64::total_cmp);
-        let sentence = match errors.last() {
+        let errors = self.pairs.iter().filter(|it| it.against == MEASURED).map(|it| it.change);
+        let sentence = match Errors::of(errors) {
             None => Verdict::on(&all.runs).to_string(),
-            Some(&worst) => {
-                let median = (errors[errors.len() / 2] + errors[(errors.len() - 1) / 2]) / 2.0;
-                let (all, median, worst) = (counted(errors.len(), "measurement"), percent(median), percent(worst));
+            Some(Errors { rows, median, worst, .. }) => {
+                let (all, median, worst) = (counted(rows, "measurement"), percent(median), percent(worst));
                 format!("Against {all}, throughput is off by {median} in the median and {worst} at worst.")
             }
         };

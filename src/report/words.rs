@@ -44,6 +44,11 @@ pub fn percent(share: f64) -> String {
     if share > 0.0 && share < 0.005 { "<1%".to_owned() } else { format!("{:.0}%", share * 100.0) }
 }
 
+/// A change as a percentage with its sign, such as "+12%".
+pub fn change(share: f64, decimals: usize) -> String {
+    format!("{:+.decimals$}%", share * 100.0)
+}
+
 /// Half an interval, as a share of its middle.
 pub fn margin(interval: Option<(f64, f64)>) -> String {
     match interval.map(|(low, high)| (high - low) / (high + low) * 100.0) {

@@ -5,7 +5,7 @@ mod diagnosis;
 pub use diagnosis::diagnosis;
 
 use super::table::{BOLD, Table, paragraph, printable};
-use super::words::{counted, figure, percent, time};
+use super::words::{self, counted, figure, percent, time};
 use crate::path::{Path, RouteKind};
 use crate::report::words::hops;
 use crate::sim::results::{JobResult, Run};
@@ -166,7 +166,7 @@ fn remedies(advice: &Advice) -> String {
     let mut text = format!("{BOLD}What would help{BOLD:#}, each simulated:\n");
     for remedy in &advice.remedies {
         let outcome = format!("{}: {}", remedy.change, value(advice.metric, remedy.value));
-        text += &paragraph(&format!("  {:>6}  ", format!("+{:.0}%", remedy.gain * 100.0)), &outcome);
+        text += &paragraph(&format!("  {:>6}  ", words::change(remedy.gain, 0)), &outcome);
         text += &format!("          {}\n", flags(&remedy.set));
     }
     match advice.no_gain.is_empty() {
@@ -185,7 +185,7 @@ fn dependences(advice: &Advice) -> String {
     for dependence in &advice.depends_on {
         let assumed = &dependence.assumption;
         let line = format!("if {} were {}, not {} ({})", assumed.key, dependence.tried, assumed.value, assumed.basis);
-        text += &paragraph(&format!("  {:>6}  ", format!("{:.0}%", dependence.gain * 100.0)), &line);
+        text += &paragraph(&format!("  {:>6}  ", words::change(dependence.gain, 0)), &line);
     }
     text
 }

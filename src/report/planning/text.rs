@@ -2,7 +2,7 @@
 
 use super::wording::{self, amount, price};
 use crate::report::table::{BOLD, Table, paragraph};
-use crate::report::words::{Naming, counted, listed, percent};
+use crate::report::words::{self, Naming, counted, listed, percent};
 use crate::sim::results::Run;
 use crate::study::plan::Expectation;
 use crate::study::plan::answer::{Answer, Cheapest, Check, Design, Finding, Reach, Status, Step, Verdict};
@@ -110,7 +110,7 @@ pub fn targets(design: &Design) -> Table {
             wording::name(check),
             wording::limit(check),
             amount(check.target, check.value),
-            check.headroom.map(|share| format!("{:+.0}%", share * 100.0)).unwrap_or_default(),
+            check.headroom.map(|share| words::change(share, 0)).unwrap_or_default(),
             check
                 .chance
                 .map(|chance| if chance > 0.99 { ">99%".to_owned() } else { percent(chance) })
@@ -152,7 +152,7 @@ pub fn others(found: &Cheapest) -> Table {
     for other in found.cheaper_undecided.iter().chain(&found.runners_up) {
         let difference = match total(&found.design) {
             0.0 => String::new(),
-            cost => format!("{:+.1}%", (total(other) / cost - 1.0) * 100.0),
+            cost => words::change(total(other) / cost - 1.0, 1),
         };
         let doubts: Vec<_> =
             other.targets.iter().filter(|check| check.verdict != Verdict::Met).map(wording::name).collect();

@@ -2,18 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::study::quantile::quantile;
+
 /// The error of `predicted` as a share of `measured`; positive where the prediction is the larger.
 pub fn relative(predicted: f64, measured: f64) -> f64 {
     predicted / measured - 1.0
-}
-
-/// The value that `share` of `values` stay within, interpolated between neighbours.
-pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> Option<f64> {
-    let mut values: Vec<f64> = values.into_iter().collect();
-    values.sort_by(f64::total_cmp);
-    let rank = values.len().checked_sub(1)? as f64 * share;
-    let (below, above) = (values[rank.floor() as usize], values[rank.ceil() as usize]);
-    Some(below + (above - below) * rank.fract())
 }
 
 /// The sizes of some relative errors, whatever their signs.

@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::benchmark::Prediction;
-use super::errors::quantile;
 use crate::input::join_key;
+use crate::study::quantile::quantile;
 
 /// A few rows cannot show that a range may be narrower than this.
 const LEAST_SCALE: f64 = 0.15;

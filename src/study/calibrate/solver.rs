@@ -182,7 +182,7 @@ impl<'a, M: Model> Solver<'a, M> {
     /// For each free parameter, the factor by which it could be off while the others make up for it.
     pub fn uncertainties(&self) -> Vec<f64> {
         let slopes = self.slopes(|residual| residual);
-        let noise = super::errors::quantile(self.residuals.iter().map(|residual| residual.abs()), 0.68)
+        let noise = crate::study::quantile::quantile(self.residuals.iter().map(|residual| residual.abs()), 0.68)
             .unwrap_or(0.0)
             .max(OUTLIER);
         let covariance = slopes.tr_mul(&slopes).try_inverse();

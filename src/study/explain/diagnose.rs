@@ -4,7 +4,8 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::evidence::{EFFECT, Evidence};
-use super::faults::{Fault, Form, Involved};
+use super::faults::{Fault, possible_faults};
+use super::forms::{Form, Involved};
 use super::next_test;
 use super::predict::{logarithms, predict};
 use crate::formats::points::Point;
@@ -241,7 +242,7 @@ fn faults_of(document: &Document, points: &[&Point]) -> Result<Vec<Fault>> {
     };
     let copied_to = |point: &&Point| client.machine.gpus.get(point.flag("gpu")?.parse::<usize>().ok()?).copied();
     let other_gpus = points.iter().filter_map(copied_to).filter(|other| *other != gpu).collect();
-    Ok(Involved { scenario, client, gpu, other_gpus, devices, storage }.faults())
+    Ok(possible_faults(&Involved { scenario, client, gpu, other_gpus, devices, storage }))
 }
 
 pub fn diagnose(document: &Document, measured: &Measurements) -> Result<Diagnosis> {

@@ -1,12 +1,12 @@
 //! Why a scenario performs as it does, what would help, and why a real machine differs from it.
 
-use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Arc;
 
 mod changes;
 mod diagnose;
 mod evidence;
 mod faults;
+mod forms;
 mod next_test;
 mod predict;
 mod remedies;
@@ -26,6 +26,7 @@ use crate::path::Path;
 use crate::scenario::{Document, Scenario};
 use crate::sim::results::{JobResult, Run};
 use crate::sim::{self, Options};
+use crate::study::memo::Memo;
 use crate::study::sweep::{all_cores, in_parallel};
 
 /// One path of one variant, explained.
@@ -106,7 +107,7 @@ struct ExplainedJob<'a> {
     job: &'a str,
     metric: Metric,
     /// What each list of assignments gave. The jobs of a run try many of the same.
-    tried: &'a Mutex<HashMap<Vec<String>, Option<Run>>>,
+    tried: &'a Memo<Vec<String>, Option<Arc<Run>>>,
 }
 
 impl ExplainedJob<'_> {
@@ -128,12 +129,8 @@ impl ExplainedJob<'_> {
         let brief = || Options { brief: true, ..Options::default() };
         let one = |assignments| sim::run(&self.document.with(assignments)?.check()?, self.path, &brief());
         in_parallel(trials.len(), all_cores(), |index| {
-            let tried = || self.tried.lock().unwrap_or_else(PoisonError::into_inner);
-            if !tried().contains_key(trials[index]) {
-                let run = one(trials[index]).ok();
-                tried().insert(trials[index].to_vec(), run);
-            }
-            Ok(tried()[trials[index]].as_ref().map(|run| self.metric.read(&run.jobs[self.job])))
+            let run = self.tried.get(trials[index].to_vec(), || one(trials[index]).ok().map(Arc::new));
+            Ok(run.map(|run| self.metric.read(&run.jobs[self.job])))
         })
     }
 }
@@ -145,7 +142,7 @@ pub fn explain(document: &Document, progress: &dyn Fn(f64)) -> Result<Vec<Explan
         for (index, &path) in scenario.spec.paths.iter().enumerate() {
             progress((done as f64 + index as f64 / scenario.spec.paths.len() as f64) / variants.len() as f64);
             let run = Run { variant: variant.clone(), ..sim::run(&scenario, path, &Options::default())? };
-            let tried = &Mutex::default();
+            let tried = &Memo::default();
             let advise = |(job, result): (&String, &JobResult)| {
                 let metric = Metric::of(&scenario, job, result);
                 let subject = ExplainedJob { document, scenario: &scenario, path, run: &run, job, metric, tried };

@@ -1,12 +1,10 @@
 //! What a machine with some faults would give for measured rows.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-
 use crate::formats::points::Point;
 use crate::input::Result;
 use crate::scenario::{Document, Scenario};
 use crate::study::calibrate::benchmark::{BenchmarkRun, Conventions, Prediction, Testbed};
+use crate::study::memo::Memo;
 
 type Method = fn(&BenchmarkRun, &Scenario) -> Result<Prediction>;
 
@@ -17,13 +15,10 @@ pub fn predict(
     points: &[&Point],
     method: Method,
 ) -> Result<Vec<Prediction>> {
-    let (bench, mut known) = (Testbed::new(&document.with(assignments)?)?, HashMap::new());
+    let (bench, known) = (Testbed::new(&document.with(assignments)?)?, Memo::default());
     let of_point = |point: &&Point| {
         let trial = bench.trial(point, &Conventions::default())?;
-        match known.entry(trial.identity()) {
-            Entry::Occupied(same) => Ok(Prediction::clone(same.get())),
-            Entry::Vacant(new) => Ok(new.insert(method(&trial, &trial.check_on(&bench)?)?).clone()),
-        }
+        known.get(trial.identity(), || method(&trial, &trial.check_on(&bench)?))
     };
     points.iter().map(of_point).collect()
 }

@@ -1,10 +1,9 @@
 //! A plan's candidates, and single simulations of them.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rustc_hash::FxHashMap;
 
 use super::answer::{Answer, CheckpointCycle, Finding, Load, Verdict};
 use super::candidate::{Candidate, Priced};
@@ -18,7 +17,8 @@ use crate::sim;
 use crate::sim::SATURATED;
 use crate::sim::doubt::{DRAWS, Doubt};
 use crate::sim::results::{Results, Run};
-use crate::study::calibrate::errors::quantile;
+use crate::study::memo::Memo;
+use crate::study::quantile::quantile;
 use crate::study::sweep::{Space, in_parallel, number_of};
 
 const MAX_SEEDS: u32 = 100;
@@ -55,7 +55,9 @@ pub struct DesignSearch {
     /// The files that any candidate reads.
     pub inputs: Vec<PathBuf>,
     header: Results,
-    done: Mutex<FxHashMap<TrialKey, Arc<Measured>>>,
+    done: Memo<TrialKey, Result<Arc<Measured>>>,
+    /// Whether bounds let a candidate hold, by the bits of its speed.
+    pub(super) possible: Memo<(usize, u64), Result<bool>>,
 }
 
 impl DesignSearch {
@@ -77,7 +79,17 @@ impl DesignSearch {
         let files = candidates.iter().flat_map(|candidate| &candidate.priced).flat_map(|priced| &priced.inputs);
         let inputs = document.inputs.iter().chain(files).collect::<IndexSet<_>>().into_iter().cloned().collect();
         let header = Results::new(document, Vec::new());
-        Ok(Self { spec, goals, space, candidates, threads, inputs, header, done: Mutex::default() })
+        Ok(Self {
+            spec,
+            goals,
+            space,
+            candidates,
+            threads,
+            inputs,
+            header,
+            done: Memo::default(),
+            possible: Memo::default(),
+        })
     }
 
     pub(super) fn priced(&self, candidate: usize) -> Result<&Priced> {
@@ -95,10 +107,10 @@ impl DesignSearch {
 
     pub(super) fn simulate(&self, candidate: usize, trial: Perturbation) -> Result<Arc<Measured>> {
         let key = (candidate, trial.speed.to_bits(), trial.storage.to_bits(), trial.seed, trial.is_whole);
-        let done = || self.done.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(measured) = done().get(&key) {
-            return Ok(Arc::clone(measured));
-        }
+        self.done.get(key, || self.measure(candidate, trial).map(Arc::new))
+    }
+
+    fn measure(&self, candidate: usize, trial: Perturbation) -> Result<Measured> {
         let document = if trial.is_whole { self.whole_document(candidate)? } else { self.document(candidate)? };
         let scenario = under(document, trial)?.check()?;
         let run = sim::run(&scenario, self.candidates[candidate].path, &BRIEF)?;
@@ -108,7 +120,7 @@ impl DesignSearch {
         let value = |goal: &Goal| goal.measure(&scenario, &run).map(|value| goal.figure.at_speed(value, trial.speed));
         let warnings = run.jobs.values().flat_map(|job| &job.outcome.warnings);
         let notes = run.notes.iter().chain(warnings).collect::<IndexSet<_>>().into_iter().cloned().collect();
-        let measured = Arc::new(Measured {
+        Ok(Measured {
             values: self.goals.iter().map(value).collect(),
             odds: self.goals.iter().map(|goal| goal.odds(&scenario, &run)).collect(),
             has_arrivals: run.jobs.values().any(|job| job.outcome.backlog_growing.is_some()),
@@ -118,9 +130,7 @@ impl DesignSearch {
             goodput: money::goodput(&scenario, &run),
             cycles: money::cycles(&scenario, &run),
             notes,
-        });
-        done().insert(key, Arc::clone(&measured));
-        Ok(measured)
+        })
     }
 
     pub(super) fn conclude(&self, verdict: Verdict, finding: Finding) -> Answer {

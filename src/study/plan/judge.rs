@@ -25,8 +25,14 @@ pub enum Screening {
     Holds,
 }
 
-/// A way to screen a candidate.
-pub type Screen = fn(&DesignSearch, usize) -> Result<Screening>;
+/// How surely a design must meet its targets.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standard {
+    /// In one simulation of the design as it is written.
+    AsWritten,
+    /// On every seed, and with a margin for the model's error.
+    BeyondDoubt,
+}
 
 impl DesignSearch {
     /// From a run of one request on each GPU, which shows a design's routes cheaply.
@@ -50,8 +56,10 @@ impl DesignSearch {
     }
 
     pub(super) fn could_hold(&self, candidate: usize, speed: f64) -> Result<bool> {
-        let scenario = self.document(candidate)?.check()?;
-        self.priced(candidate)?.could_hold(&scenario, self.candidates[candidate].path, &self.goals, speed)
+        self.possible.get((candidate, speed.to_bits()), || {
+            let scenario = self.document(candidate)?.check()?;
+            self.priced(candidate)?.could_hold(&scenario, self.candidates[candidate].path, &self.goals, speed)
+        })
     }
 
     pub(super) fn holds(&self, candidate: usize, trial: Perturbation) -> Result<bool> {
@@ -78,19 +86,12 @@ impl DesignSearch {
         Ok(self.simulate(candidate, Perturbation { speed, ..on_seed })?.values[index])
     }
 
-    /// Whether the targets hold in one simulation of the design as it is written.
-    pub(super) fn screen_as_written(&self, candidate: usize) -> Result<Screening> {
-        if !self.could_hold(candidate, 1.0)? {
-            return Ok(Screening::Pruned);
-        }
-        Ok(if self.holds(candidate, Perturbation::AS_WRITTEN)? { Screening::Holds } else { Screening::Fails })
-    }
-
     /// Whether the targets are met. It stops at the first sign that they are not.
-    pub(super) fn screen(&self, candidate: usize) -> Result<Screening> {
-        let could_hold = match &self.spec.model_error {
-            Some(error) => self.could_hold(candidate, 1.0 - error.0)?,
-            None => {
+    pub(super) fn screen(&self, candidate: usize, standard: Standard) -> Result<Screening> {
+        let could_hold = match (standard, &self.spec.model_error) {
+            (Standard::AsWritten, _) => self.could_hold(candidate, 1.0)?,
+            (Standard::BeyondDoubt, Some(error)) => self.could_hold(candidate, 1.0 - error.0)?,
+            (Standard::BeyondDoubt, None) => {
                 let mut bounds = self.goals.iter().zip(&self.priced(candidate)?.sure_bounds);
                 bounds.all(|(goal, &bound)| goal.is_within(bound))
             }
@@ -101,7 +102,7 @@ impl DesignSearch {
         if !self.holds(candidate, Perturbation::AS_WRITTEN)? {
             return Ok(Screening::Fails);
         }
-        for seed in 0..*self.spec.seeds {
+        for seed in (0..*self.spec.seeds).filter(|_| standard == Standard::BeyondDoubt) {
             for (index, goal) in self.goals.iter().enumerate() {
                 if !goal.holds(self.in_doubt(candidate, index, seed, Side::Slower)?) {
                     return Ok(Screening::Fails);

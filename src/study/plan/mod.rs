@@ -10,6 +10,7 @@ mod judge;
 mod money;
 mod perturbation;
 mod reverse;
+mod scan;
 mod search;
 mod spec;
 mod totals;

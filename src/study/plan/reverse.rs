@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::answer::{Answer, Finding, Reach, Step, Verdict};
 use super::candidates::DesignSearch;
-use super::judge::{Screen, Screening};
+use super::judge::{Screening, Standard};
 use crate::input::{Item, Origin, Result};
 use crate::study::sweep::{in_parallel, number_of};
 
@@ -31,8 +31,8 @@ impl DesignSearch {
 
     /// `ladder` holds one design's candidates, by rising load.
     fn reach(&self, ladder: &[usize], key: &str) -> Result<Reach> {
-        let written = self.holding_start(ladder, Self::screen_as_written)?;
-        let met = self.holding_start(written, Self::screen)?;
+        let written = self.holding_start(ladder, Standard::AsWritten)?;
+        let met = self.holding_start(written, Standard::BeyondDoubt)?;
         let step = |&candidate: &usize| {
             let value = self.candidates[candidate].choice.settings[key].clone();
             self.priced(candidate).map(|priced| Step {
@@ -54,12 +54,15 @@ impl DesignSearch {
     }
 
     /// The rungs at the start of `ladder` that hold, by bisection.
-    fn holding_start<'a>(&self, ladder: &'a [usize], screen: Screen) -> Result<&'a [usize]> {
+    fn holding_start<'a>(&self, ladder: &'a [usize], standard: Standard) -> Result<&'a [usize]> {
         let (mut low, mut high) = (0, ladder.len());
         while low < high {
             let middle = low.midpoint(high);
-            (low, high) =
-                if screen(self, ladder[middle])? == Screening::Holds { (middle + 1, high) } else { (low, middle) };
+            (low, high) = if self.screen(ladder[middle], standard)? == Screening::Holds {
+                (middle + 1, high)
+            } else {
+                (low, middle)
+            };
         }
         Ok(&ladder[..low])
     }

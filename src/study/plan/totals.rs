@@ -15,6 +15,11 @@ impl DesignSearch {
         self.simulate(candidate, Perturbation { is_whole: self.spec.server_down, ..Perturbation::AS_WRITTEN })
     }
 
+    /// What a candidate costs at the least, with the GPUs that closed forms show it to leave idle.
+    pub(super) fn least_total(&self, candidate: usize) -> Option<f64> {
+        self.priced(candidate).ok().map(|priced| priced.cost + self.spec.cost_of_idle(priced.least_idle))
+    }
+
     /// Its cost with the idle GPUs that one simulation shows.
     pub(super) fn total_cost(&self, candidate: usize) -> Result<f64> {
         let idle = self.spec.gpu_hour.as_ref().map(|_| self.on_a_usual_day(candidate)).transpose()?;

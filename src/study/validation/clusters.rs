@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Basis, Row, Scored};
-use crate::study::calibrate::errors::quantile;
+use crate::study::quantile::quantile;
 
 #[derive(Serialize)]
 pub struct ClusterScore {

@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::{Basis, Row, Scored};
 use crate::sim::doubt::Part;
-use crate::study::calibrate::errors::quantile;
 use crate::study::calibrate::reach::range_scale;
+use crate::study::quantile::{quantile, weighted_quantile};
 
 /// With fewer systems in a run, the recorded scale is used.
 const FEWEST_SYSTEMS: usize = 10;
@@ -56,19 +56,6 @@ impl Landing {
     fn score(self, (low, high): (f64, f64)) -> f64 {
         high - low + 20.0 * ((low - self.measured).max(0.0) + (self.measured - high).max(0.0))
     }
-}
-
-/// The value within which `share` lies, where each system counts alike however many rows it has.
-fn weighted_quantile<'a>(systems: impl Iterator<Item = &'a Vec<f64>>, share: f64) -> Option<f64> {
-    let mut all: Vec<(f64, f64)> =
-        systems.flat_map(|own| own.iter().map(|value| (*value, 1.0 / own.len() as f64))).collect();
-    all.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut left = share * all.iter().map(|(_, weight)| weight).sum::<f64>();
-    let reached = all.iter().find(|(_, weight)| {
-        left -= weight;
-        left <= 1e-9
-    });
-    reached.map(|(value, _)| *value)
 }
 
 fn coverage(systems: &[Vec<Landing>]) -> Option<Coverage> {

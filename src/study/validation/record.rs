@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Basis, Row, Scored, Validation};
 use crate::input::{FromItem, Item, Result, join_key};
-use crate::study::calibrate::errors::{Errors, quantile};
+use crate::study::calibrate::errors::Errors;
+use crate::study::quantile::quantile;
 
 /// An error has grown once it is this much above its record, and a tenth larger. Less is a simulation's own noise.
 const NOISE: f64 = 0.005;

@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::pairs::Pairs;
 use super::{Basis, Scored};
-use crate::study::calibrate::errors::{Errors, quantile};
+use crate::study::calibrate::errors::Errors;
+use crate::study::quantile::quantile;
 
 #[derive(Serialize)]
 pub struct Target {
