@@ -10,8 +10,10 @@ mod judge;
 mod money;
 mod perturbation;
 mod reverse;
+mod scan;
 mod search;
 mod spec;
+mod totals;
 
 use answer::Answer;
 
