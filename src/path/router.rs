@@ -118,12 +118,12 @@ impl<'t> Router<'t> {
 
     /// What the drives' write buffers hold, as of their latest writes.
     pub fn buffered_bytes(&self) -> f64 {
-        self.state.write_states.values().map(WriteState::held).sum()
+        self.ways.state.write_states.values().map(WriteState::held).sum()
     }
 
     /// Lets the drives empty their write buffers for a time that is not simulated.
     pub fn rest_drives(&mut self, time: Time) {
-        self.state.write_states.values_mut().for_each(|state| state.rest(time));
+        self.ways.state.write_states.values_mut().for_each(|state| state.rest(time));
     }
 
     /// From now on, each of a job's tiers serves this share of its reads.

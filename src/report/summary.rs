@@ -5,9 +5,10 @@ use indexmap::{IndexMap, IndexSet};
 use super::measure::Measure;
 use super::table::{Table, WIDEST};
 use super::words::{self, Naming, capitalised, count, counted, figure, listed, margin, percent, time};
+use crate::sim::figures::{Figure, OF_EVERY_JOB, OF_WORKLOADS, P999, THROUGHPUT, Unit};
 use crate::sim::results::{Assumption, Intervals, JobResult, Results, Run, Stop};
 use crate::units::{Bytes, Op};
-use crate::workload::outcome;
+use crate::workload::outcome::{self, micros};
 use crate::workload::outcome::Percentiles;
 
 /// Of one kind.
@@ -24,7 +25,7 @@ pub fn table(runs: &[Run]) -> Table {
     let naming = Naming::of(runs);
     let side_by_side = naming.keys.is_empty().then(|| side_by_side(runs, &naming));
     // A workload's own figures make too many columns for a row.
-    let has_own_figures = runs.iter().flat_map(|run| run.jobs.values()).any(|job| !job.outcome.rows().is_empty());
+    let has_own_figures = runs.iter().flat_map(|run| run.jobs.values()).any(|job| !own_figures(job).is_empty());
     let fits = |table: &Table| runs.len() <= 2 || has_own_figures || table.width() <= WIDEST;
     side_by_side.filter(fits).unwrap_or_else(|| one_to_a_row(runs, &naming))
 }
@@ -36,21 +37,29 @@ pub fn job_names(runs: &[Run]) -> IndexSet<&String> {
 /// Labelled cells. A label that no run has a cell for gets no row.
 type Figures = Vec<(&'static str, String)>;
 
-/// " (150 to 190)", or nothing if the job has no such range.
-fn range(job: &JobResult, name: &str, show: fn(f64) -> String) -> String {
-    let ends = job.range.get(name).map(|&(low, high)| (show(low), show(high))).filter(|(low, high)| low != high);
-    ends.map(|(low, high)| format!(" ({})", words::span(low, high))).unwrap_or_default()
+/// Such as "150 to 190", if the job has a range of the figure.
+fn range(job: &JobResult, of: &Figure) -> Option<String> {
+    let show = if of.unit == Unit::GibS { figure } else { words::shown(of.unit) };
+    let ends = job.range.get(of.key).map(|&(low, high)| (show(low), show(high)));
+    ends.filter(|(low, high)| low != high).map(|(low, high)| words::span(low, high))
+}
+
+fn cell(job: &JobResult, of: &Figure) -> Option<(&'static str, String)> {
+    let value = words::shown(of.unit)((of.of)(job)?);
+    Some((of.label, range(job, of).map_or(value.clone(), |range| format!("{value} ({range})"))))
+}
+
+fn own_figures(job: &JobResult) -> Figures {
+    let mut figures: Figures = OF_WORKLOADS.iter().filter_map(|of| cell(job, of)).collect();
+    let recomputed = job.outcome.recompute_us.iter().map(|it| format!("{}, {}", micros(it.mean), micros(it.p99)));
+    figures.extend(recomputed.map(|times| ("Both, if recomputed", times)));
+    let hits = job.outcome.tiers.iter().map(|(name, tier)| format!("{name} {}", outcome::percent(tier.hit_ratio)));
+    figures.extend(hits.reduce(|all, next| format!("{all}, {next}")).map(|hits| ("Read from", hits)));
+    figures
 }
 
 fn job_figures(job: &JobResult, run: &Run) -> Figures {
-    let latency = &job.latency_us;
-    let mut figures = vec![
-        ("Throughput", format!("{} GiB/s", figure(job.gib_s)) + &range(job, "gib_s", figure)),
-        ("IOPS", count(job.iops) + &range(job, "iops", count)),
-        ("Latency mean", time(latency.mean) + &range(job, "mean_us", time)),
-        ("Latency p50", time(latency.p50) + &range(job, "p50_us", time)),
-        ("Latency p99", time(latency.p99) + &range(job, "p99_us", time)),
-    ];
+    let mut figures: Figures = OF_EVERY_JOB.iter().filter(|of| **of != P999).filter_map(|of| cell(job, of)).collect();
     let labels = |op| if op == Op::Read { "Reads p50, p99" } else { "Writes p50, p99" };
     let by_op = job.latency_by_op().into_iter();
     figures.extend(by_op.map(|(op, latency)| (labels(op), format!("{}, {}", time(latency.p50), time(latency.p99)))));
@@ -63,8 +72,7 @@ fn job_figures(job: &JobResult, run: &Run) -> Figures {
 
 /// The figures that only some jobs have.
 fn extras(job: &JobResult, run: &Run) -> Figures {
-    let with_range = |(label, name, text, show): outcome::Row| (label, text + &range(job, name, show));
-    let mut figures: Figures = job.outcome.rows().into_iter().map(with_range).collect();
+    let mut figures = own_figures(job);
     figures.extend((job.failed > 0).then(|| ("Failed I/Os", job.failed.to_string())));
     figures.extend((job.retried > 0).then(|| ("Retries", job.retried.to_string())));
     figures.extend((job.path != run.path && !job.path.is_empty()).then(|| ("Pinned to", job.path.clone())));
@@ -146,7 +154,7 @@ fn one_to_a_row(runs: &[Run], naming: &Naming) -> Table {
             ("path", marked(run.path.clone(), run)),
             ("job", when(several_jobs, name.clone())),
             ("GiB/s", figure(job.gib_s)),
-            ("range", range(job, "gib_s", figure).trim_matches([' ', '(', ')']).to_owned()),
+            ("range", range(job, &THROUGHPUT).unwrap_or_default()),
             ("IOPS", count(job.iops)),
             ("mean", time(job.latency_us.mean)),
             ("p99", time(job.latency_us.p99)),

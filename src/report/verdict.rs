@@ -50,7 +50,7 @@ struct Entry<'a> {
     /// Its place in the table.
     order: usize,
     run: &'a Run,
-    measure: &'static Measure,
+    measure: Measure,
     value: f64,
 }
 
@@ -61,7 +61,7 @@ impl Entry<'_> {
 
     fn ties_with(&self, other: &Self) -> bool {
         let noise = self.measure.margin(self.run).hypot(self.measure.margin(other.run));
-        (self.value - other.value).abs() <= (self.measure.tie * self.value.max(other.value)).max(noise)
+        (self.value - other.value).abs() <= (self.measure.tie() * self.value.max(other.value)).max(noise)
     }
 
     /// How many times better it is than `worse`.
@@ -92,7 +92,7 @@ impl Entry<'_> {
     fn lead(&self, worse: &Self, rival: &str) -> String {
         let (measure, theirs) = (self.measure, (self.measure.show)(worse.value));
         if !measure.is_throughput() {
-            return format!("ahead of {rival} on {} ({} against {theirs})", measure.name, (measure.show)(self.value));
+            return format!("ahead of {rival} on {} ({} against {theirs})", measure.figure.name, (measure.show)(self.value));
         }
         let how = match self.gain(worse) {
             _ if let Some((low, high)) =
@@ -113,7 +113,7 @@ fn mostly_queues(job: &JobResult) -> bool {
 }
 
 /// Best first.
-fn ranked<'a>(runs: &[&'a Run], measure: &'static Measure) -> Vec<Entry<'a>> {
+fn ranked<'a>(runs: &[&'a Run], measure: Measure) -> Vec<Entry<'a>> {
     let mut designs: IndexMap<String, Vec<&Run>> = IndexMap::new();
     for run in runs {
         designs.entry(Naming::in_words(run, runs)).or_default().push(run);
@@ -183,7 +183,7 @@ fn tie_break(leaders: &[Entry]) -> Option<String> {
     let lower = |what: &str, show: fn(f64) -> String, (name, low, high)| {
         format!("; {name} has the lower {what} ({} against {})", show(low), show(high))
     };
-    let mut times = Measure::outcomes(leaders.iter().map(|entry| entry.run)).filter(|measure| measure.lower_wins);
+    let mut times = Measure::outcomes(leaders.iter().map(|entry| entry.run)).filter(|measure| measure.figure.lower_wins());
     let latency = |run: &Run| if run.jobs.len() == 1 { run.jobs[0].latency_us.mean } else { 0.0 };
     let memory = |(name, low, high): (_, f64, f64)| {
         format!("; {name} spares host memory {} GiB/s of traffic", figure(high - low))
@@ -192,7 +192,7 @@ fn tie_break(leaders: &[Entry]) -> Option<String> {
     spread(&|run| run.price.unwrap_or(0.0), 0.0)
         .map(|prices| lower("price", figure, prices))
         .or_else(|| {
-            times.find_map(|measure| Some(lower(measure.name, measure.show, spread(&|run| measure.of(run), 0.0)?)))
+            times.find_map(|measure| Some(lower(measure.figure.name, measure.show, spread(&|run| measure.of(run), 0.0)?)))
         })
         .or_else(|| Some(lower("mean latency", time, spread(&latency, 0.0)?)))
         .or_else(|| spread(&|run| run.host_memory_gib_s, 0.05).map(memory))
@@ -290,6 +290,6 @@ fn range(points: &[Vec<Entry>], naming: &Naming) -> (String, String) {
     // The first point that is as good as the best is the one worth knowing.
     let enough = points.iter().flatten().find(|entry| best.ties_with(entry)).unwrap_or(best);
     let [from, to] = [worst.value, best.value].map(measure.show);
-    let claim = format!("{} runs from {from} to {to}", capitalised(measure.name));
+    let claim = format!("{} runs from {from} to {to}", capitalised(measure.figure.name));
     (claim, format!("reaching its best at {}, {}", naming.point(enough.run), enough.limit()))
 }

@@ -3,8 +3,10 @@
 use indexmap::IndexSet;
 use serde_json::Value;
 
+use crate::sim::figures::Unit;
 use crate::sim::results::{Bottleneck, JobResult, Run, Transfer};
 use crate::units::significant;
+use crate::workload::outcome;
 
 /// Three significant digits, with thousands set apart.
 pub fn figure(value: f64) -> String {
@@ -37,6 +39,17 @@ pub fn time_unit(micros: f64) -> (f64, &'static str) {
 pub fn time(micros: f64) -> String {
     let (scale, unit) = time_unit(micros);
     format!("{} {unit}", figure(micros / scale))
+}
+
+/// How a figure in this unit is printed.
+pub fn shown(unit: Unit) -> fn(f64) -> String {
+    match unit {
+        Unit::Share => outcome::percent,
+        Unit::GibS => |rate| format!("{} GiB/s", figure(rate)),
+        Unit::PerSecond => count,
+        Unit::Seconds => outcome::seconds,
+        Unit::Micros => outcome::micros,
+    }
 }
 
 /// A share that is not zero never prints as 0%.

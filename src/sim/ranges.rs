@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::doubt::{DRAWS, Doubt, Drawn, Part, nine_in_ten};
+use super::figures::{self, Figure};
 use super::measured::Measured;
 use super::model::Model;
 use super::results::{JobResult, Run};
@@ -19,35 +20,28 @@ const MINOR: f64 = 0.01;
 /// What the model lacks is drawn apart for each route: this many draws further on, which shares no factor with `DRAWS`.
 const DRAWS_BETWEEN_ROUTES: usize = 37;
 
-type OfJob = fn(&JobResult) -> Option<f64>;
 type Moved = fn(f64, &Drawn, &JobResult) -> f64;
 
-/// Each main figure by its name in results, and what a draw makes of it. Goodput is apart, since it rests on two jobs.
-const FIGURES: [(&str, OfJob, Moved); 13] = [
-    ("gib_s", |job| Some(job.gib_s), |rate, drawn, _| rate * drawn.rate),
-    ("iops", |job| Some(job.iops), |rate, drawn, _| rate * drawn.rate),
-    ("mean_us", |job| Some(job.latency_us.mean), |time, drawn, _| time * drawn.latency),
-    ("p50_us", |job| Some(job.latency_us.p50), |time, drawn, _| time * drawn.latency),
-    ("p99_us", |job| Some(job.latency_us.p99), |time, drawn, job| tail(time, job.latency_us.p50, drawn)),
-    ("p999_us", |job| Some(job.latency_us.p999), |time, drawn, job| tail(time, job.latency_us.p50, drawn)),
-    ("gpu_utilisation", |job| job.outcome.gpu_utilisation, |share, drawn, _| utilisation(share, drawn)),
-    ("checkpoint_s", |job| job.outcome.checkpoint_s, |time, drawn, _| time / drawn.capacity),
-    ("restore_s", |job| job.outcome.restore_s, |time, drawn, _| time / drawn.capacity),
-    ("load_s", |job| job.outcome.load_s, |time, drawn, _| time / drawn.capacity),
-    ("reload_p99_us", |job| job.outcome.reload_p99_us, |_, drawn, job| reload_p99(job, drawn)),
-    (
-        "ttft_us_mean",
-        |job| Some(job.outcome.ttft_us.as_ref()?.mean),
-        |time, drawn, job| {
-            let reload = job.outcome.reload_mean_us.unwrap_or(0.0);
-            first_token(time, reload, reload * drawn.latency, drawn)
-        },
-    ),
-    (
-        "ttft_us_p99",
-        |job| Some(job.outcome.ttft_us.as_ref()?.p99),
-        |time, drawn, job| first_token(time, job.outcome.reload_p99_us.unwrap_or(0.0), reload_p99(job, drawn), drawn),
-    ),
+/// Each figure that has a range, and what a draw makes of it. Goodput is apart, since it rests on two jobs.
+const RANGED: [(Figure, Moved); 13] = [
+    (figures::THROUGHPUT, |rate, drawn, _| rate * drawn.rate),
+    (figures::IOPS, |rate, drawn, _| rate * drawn.rate),
+    (figures::MEAN, |time, drawn, _| time * drawn.latency),
+    (figures::P50, |time, drawn, _| time * drawn.latency),
+    (figures::P99, |time, drawn, job| tail(time, job.latency_us.p50, drawn)),
+    (figures::P999, |time, drawn, job| tail(time, job.latency_us.p50, drawn)),
+    (figures::GPU_UTILISATION, |share, drawn, _| utilisation(share, drawn)),
+    (figures::CHECKPOINT, |time, drawn, _| time / drawn.capacity),
+    (figures::RESTORE, |time, drawn, _| time / drawn.capacity),
+    (figures::LOAD, |time, drawn, _| time / drawn.capacity),
+    (figures::RELOAD_P99, |_, drawn, job| reload_p99(job, drawn)),
+    (figures::FIRST_TOKEN_MEAN, |time, drawn, job| {
+        let reload = job.outcome.reload_mean_us.unwrap_or(0.0);
+        first_token(time, reload, reload * drawn.latency, drawn)
+    }),
+    (figures::FIRST_TOKEN_P99, |time, drawn, job| {
+        first_token(time, job.outcome.reload_p99_us.unwrap_or(0.0), reload_p99(job, drawn), drawn)
+    }),
 ];
 
 fn utilisation(share: f64, drawn: &Drawn) -> f64 {
@@ -73,11 +67,12 @@ fn first_token(time: f64, reload: f64, drawn_reload: f64, drawn: &Drawn) -> f64 
 
 impl Run {
     /// A job's figure under each draw. Runs that are compared share their draws, one by one.
-    pub fn draws(&self, job: &JobResult, figure: &str) -> Option<Vec<f64>> {
+    pub fn draws(&self, job: &JobResult, figure: Figure) -> Option<Vec<f64>> {
         let each = |job: &JobResult| job.doubt.clone().map(|doubt| (0..DRAWS).map(move |number| doubt.draw(number)));
-        if figure != "goodput" {
-            let (_, of, moved) = FIGURES.iter().find(|known| known.0 == figure)?;
-            let value = of(job)?;
+        if figure != figures::GOODPUT {
+            // Training's steady throughput moves as its mean does.
+            let like = if figure == figures::STEADY { figures::THROUGHPUT } else { figure };
+            let ((_, moved), value) = (RANGED.iter().find(|known| known.0 == like)?, (figure.of)(job)?);
             return Some(each(job)?.map(|drawn| moved(value, &drawn, job)).collect());
         }
         let training = job.stalls.as_ref().map_or(Some(job), |(name, _)| self.jobs.get(name))?;
@@ -103,11 +98,10 @@ impl Run {
     pub(super) fn add_ranges(&mut self, scenario: &Scenario) {
         for index in (0..self.jobs.len()).filter(|_| scenario.spec.ranges) {
             let job = &self.jobs[index];
-            let figures =
-                FIGURES.iter().map(|(name, of, _)| (*name, of(job))).chain([("goodput", job.outcome.goodput)]);
-            let range = |(name, value): (&str, Option<f64>)| {
-                Some((name.to_owned(), nine_in_ten(self.draws(job, name)?.into_iter(), value?)))
+            let range = |figure: Figure| {
+                Some((figure.key.to_owned(), nine_in_ten(self.draws(job, figure)?.into_iter(), (figure.of)(job)?)))
             };
+            let figures = RANGED.iter().map(|(figure, _)| *figure).chain([figures::GOODPUT]);
             self.jobs[index].range = figures.filter_map(range).collect();
             let (name, job) = self.jobs.get_index_mut(index).expect("it was counted");
             job.range_basis = job.doubt.as_ref().map(|doubt| basis(doubt, &scenario.spec.job[name], job));

@@ -6,13 +6,57 @@ use serde::{Deserialize, Serialize};
 use crate::path::Tier;
 use crate::units::significant;
 
-/// Declares each figure once: its field, its label in a table, and how it is printed.
-macro_rules! figures {
-    ($( $(#[$doc:meta])* $field:ident: $label:literal, $show:expr; )*) => {
-        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-        #[serde(default)]
-        pub struct Outcome {
-            $( $(#[$doc])* #[serde(skip_serializing_if = "Option::is_none")] pub $field: Option<f64>, )*
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    /// The share of time that the GPUs compute.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu_utilisation: Option<f64>,
+    /// The time that a GPU waited for data, on average over the GPUs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stall_s: Option<f64>,
+    /// A training step, with its wait for data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step_s: Option<f64>,
+    /// What training would read if its GPUs never waited.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub demand_gib_s: Option<f64>,
+    /// What training consumes at that step time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steady_gib_s: Option<f64>,
+    /// All epochs of the data set at that step time, without checkpoints.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub training_s: Option<f64>,
+    /// From the start of a checkpoint until it is durable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checkpoint_s: Option<f64>,
+    /// The training time that one checkpoint costs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checkpoint_lost_s: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restore_s: Option<f64>,
+    /// The training time between checkpoints that would give the most goodput.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub best_every_s: Option<f64>,
+    /// The share of the horizon that is compute which is kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub goodput: Option<f64>,
+    /// The rest of the horizon: waits for data, checkpoints, restarts and work that is done again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lost_s: Option<f64>,
+    /// Until the last GPU has its weights.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub load_s: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reloads_per_s: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reload_mean_us: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reload_p50_us: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reload_p99_us: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reload_p999_us: Option<f64>,
             /// Of a KV cache: the time to the first token, and what it would be if every prefix were computed again.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub ttft_us: Option<Percentiles>,
@@ -40,27 +84,6 @@ macro_rules! figures {
             pub warnings: Vec<String>,
         }
 
-        impl Outcome {
-            /// The figures that are present, labelled and formatted for a table.
-            pub fn rows(&self) -> Vec<Row> {
-                let times = |it: &Percentiles| format!("{}, {}", micros(it.mean), micros(it.p99));
-                let hits = self.tiers.iter().map(|(name, tier)| format!("{name} {}", percent(tier.hit_ratio)));
-                let rows: Vec<(_, _, _, fn(f64) -> String)> = vec![
-                    $(($label, stringify!($field), self.$field.map($show), $show),)*
-                    ("First token mean", "ttft_us_mean", self.ttft_us.as_ref().map(|it| micros(it.mean)), micros),
-                    ("First token p99", "ttft_us_p99", self.ttft_us.as_ref().map(|it| micros(it.p99)), micros),
-                    ("Both, if recomputed", "", self.recompute_us.as_ref().map(times), micros),
-                    ("Read from", "", hits.reduce(|all, next| format!("{all}, {next}")), percent),
-                ];
-                rows.into_iter().filter_map(|(label, name, text, show)| Some((label, name, text?, show))).collect()
-            }
-        }
-    };
-}
-
-/// A figure's label, its name in results, its text, and how such a figure is printed.
-pub type Row = (&'static str, &'static str, String, fn(f64) -> String);
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Percentiles {
@@ -76,45 +99,8 @@ pub struct TierUse {
     pub hit_ratio: f64,
 }
 
-figures! {
-    /// The share of time that the GPUs compute.
-    gpu_utilisation: "GPU utilisation", percent;
-    /// The time that a GPU waited for data, on average over the GPUs.
-    stall_s: "GPU stall time", seconds;
-    /// A training step, with its wait for data.
-    step_s: "Step time", seconds;
-    /// What training would read if its GPUs never waited.
-    demand_gib_s: "Demand", gib_s;
-    /// What training consumes at that step time.
-    steady_gib_s: "Steady throughput", gib_s;
-    /// All epochs of the data set at that step time, without checkpoints.
-    training_s: "All epochs", seconds;
-    /// From the start of a checkpoint until it is durable.
-    checkpoint_s: "Checkpoint time", seconds;
-    /// The training time that one checkpoint costs.
-    checkpoint_lost_s: "Lost to each checkpoint", seconds;
-    restore_s: "Restore time", seconds;
-    /// The training time between checkpoints that would give the most goodput.
-    best_every_s: "Best interval", seconds;
-    /// The share of the horizon that is compute which is kept.
-    goodput: "Goodput", percent;
-    /// The rest of the horizon: waits for data, checkpoints, restarts and work that is done again.
-    lost_s: "Lost over the horizon", seconds;
-    /// Until the last GPU has its weights.
-    load_s: "Time to load", seconds;
-    reloads_per_s: "Reloads a second", |rate| significant(rate, 3);
-    reload_mean_us: "Reload mean", micros;
-    reload_p50_us: "Reload p50", micros;
-    reload_p99_us: "Reload p99", micros;
-    reload_p999_us: "Reload p99.9", micros;
-}
-
 pub fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
-}
-
-fn gib_s(rate: f64) -> String {
-    format!("{} GiB/s", significant(rate, 3))
 }
 
 /// A duration of any length.
@@ -137,9 +123,11 @@ pub fn micros(micros: f64) -> String {
 impl Outcome {
     /// Without its figures, which would count data that never came as delivered.
     pub fn voided(&self) -> Self {
-        let warning = "I/Os failed, so the workload's own figures are left out".to_owned();
-        let warnings = self.warnings.iter().cloned().chain((!self.rows().is_empty()).then_some(warning)).collect();
-        Self { backlog_growing: self.backlog_growing, warnings, ..Self::default() }
+        let mut void = Self { backlog_growing: self.backlog_growing, warnings: self.warnings.clone(), ..Self::default() };
+        if void != *self {
+            void.warnings.push("I/Os failed, so the workload's own figures are left out".to_owned());
+        }
+        void
     }
 
     pub fn set_hit_ratios(&mut self, tiers: &[Tier], ratios: impl IntoIterator<Item = f64>) {

@@ -10,7 +10,6 @@ use crate::path::{Path, RouteKind};
 use crate::report::words::hops;
 use crate::sim::results::{JobResult, Run};
 use crate::study::explain::{Advice, Explanation, Metric};
-use crate::workload::outcome::seconds;
 
 /// Stages with less than this share of the latency are added up in one row.
 const MINOR_STAGE: f64 = 0.005;
@@ -145,13 +144,8 @@ fn breakdown(job: &JobResult) -> String {
 }
 
 fn value(metric: Metric, value: f64) -> String {
-    match metric {
-        Metric::Throughput => format!("{} GiB/s", figure(value)),
-        Metric::Latency => format!("mean latency {}", time(value)),
-        Metric::CheckpointTime => format!("checkpoint time {}", seconds(value)),
-        Metric::LoadTime => format!("time to load {}", seconds(value)),
-        Metric::GpuUtilisation => format!("GPU utilisation {}", percent(value)),
-    }
+    let amount = words::shown(metric.figure().unit)(value);
+    if metric == Metric::Throughput { amount } else { format!("{} {amount}", metric.figure().name) }
 }
 
 /// The flags that repeat a change, safe to paste into a shell.

@@ -50,7 +50,7 @@ pub fn sections(results: &Results) -> Result<(String, String)> {
 fn figures(run: &Run) -> String {
     let only_job = run.jobs.values().next().filter(|_| run.jobs.len() == 1);
     let measure = Measure::judging(std::slice::from_ref(run));
-    let name = words::capitalised(measure.name);
+    let name = words::capitalised(measure.figure.name);
     let figures = [
         (name.as_str(), Some((measure.show)(measure.of(run)))),
         ("Mean latency", only_job.map(|job| time(job.latency_us.mean))),

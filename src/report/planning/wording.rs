@@ -5,43 +5,19 @@ use serde_json::Value;
 use crate::report::words::{self, Naming};
 use crate::study::plan::Figure;
 use crate::study::plan::answer::{Check, Choice, Verdict};
-use crate::workload::outcome::{percent, seconds};
 
 pub fn name(check: &Check) -> String {
-    let figure = match check.target {
-        Figure::GpuUtilisation => "GPU utilisation",
-        Figure::Goodput => "goodput",
-        Figure::Throughput => "throughput",
-        Figure::Iops => "IOPS",
-        Figure::P99 => "p99",
-        Figure::P999 => "p99.9",
-        Figure::CheckpointTime => "checkpoint time",
-        Figure::RestoreTime => "restore time",
-        Figure::LoadTime => "time to load",
-        Figure::FirstToken => "p99 of the first token",
-        Figure::Overflow => "data that does not fit",
-        Figure::Capacity => "usable capacity",
-        Figure::FailedIos => "failed I/Os",
-        Figure::GrowingBacklog => "growing backlog",
-        Figure::Unsteady => "run too short for a steady state",
-    };
+    let figure = check.target.name();
     check.job.as_ref().map_or_else(|| figure.to_owned(), |job| format!("{figure} of {job}"))
 }
 
 pub fn amount(figure: Figure, value: Option<f64>) -> String {
     let Some(value) = value else { return "not measured".to_owned() };
-    match figure {
-        Figure::GpuUtilisation | Figure::Goodput => percent(value),
-        Figure::Throughput => format!("{} GiB/s", words::figure(value)),
-        Figure::Iops => words::count(value),
-        Figure::P99 | Figure::P999 | Figure::FirstToken => words::time(value),
-        Figure::CheckpointTime | Figure::RestoreTime | Figure::LoadTime if value >= 120.0 => seconds(value),
-        Figure::CheckpointTime | Figure::RestoreTime | Figure::LoadTime => words::time(value * 1e6),
-        Figure::Capacity => format!("{} TB", words::figure(value / 1e12)),
-        Figure::FailedIos => format!("{value:.0}"),
-        Figure::GrowingBacklog | Figure::Unsteady | Figure::Overflow => {
-            if value > 0.0 { "yes" } else { "no" }.to_owned()
-        }
+    match (figure, figure.measured_in()) {
+        (_, Some(unit)) => words::shown(unit)(value),
+        (Figure::Capacity, _) => format!("{} TB", words::figure(value / 1e12)),
+        (Figure::FailedIos, _) => format!("{value:.0}"),
+        _ => if value > 0.0 { "yes" } else { "no" }.to_owned(),
     }
 }
 

@@ -61,13 +61,13 @@ fn job_columns(subject: &Plotter, members: &[Member]) -> Vec<BarColumn> {
 
 /// The two most telling of a workload's own figures.
 fn outcome_columns(runs: &[Run]) -> Vec<BarColumn> {
-    let column = |measure: &Measure| {
+    let column = |measure: Measure| {
         let bar = |run| Bar {
             interval: measure.job(run).and_then(|job| measure.range_of(job)),
             ..Bar::new(measure.of(run), (measure.show)(measure.of(run)), colour_of(runs, run, &run.path))
         };
-        let hint = if measure.lower_wins { LOWER } else { HIGHER };
-        BarColumn { heading: capitalised(measure.name), hint, bars: runs.iter().map(bar).collect() }
+        let hint = if measure.figure.lower_wins() { LOWER } else { HIGHER };
+        BarColumn { heading: capitalised(measure.figure.name), hint, bars: runs.iter().map(bar).collect() }
     };
     Measure::outcomes(runs.iter()).take(2).map(column).collect()
 }

@@ -110,9 +110,9 @@ fn metrics(subject: &Plotter) -> [Metric; 2] {
         measured: |it| it.latency_us,
     };
     let measure = Measure::judging(subject.runs);
-    let axis = Axis::linear(words::capitalised(measure.name)).labelled(measure.show);
+    let axis = Axis::linear(words::capitalised(measure.figure.name)).labelled(measure.show);
     let outcome =
-        Metric { axis, value: measure.of_job, interval: Box::new(|job| measure.range_of(job)), measured: |_| None };
+        Metric { axis, value: measure.figure.of, interval: Box::new(move |job| measure.range_of(job)), measured: |_| None };
     if measure.is_throughput() { [throughput, latency] } else { [outcome, throughput] }
 }
 

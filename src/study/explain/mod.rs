@@ -14,9 +14,6 @@ mod sensitivity;
 
 use serde::Serialize;
 
-use crate::workload::Workload;
-use crate::workload::spec::Replay;
-
 pub use diagnose::{Cause, Diagnosis, Finding, diagnose};
 pub use remedies::Remedy;
 pub use sensitivity::Dependence;
@@ -24,6 +21,7 @@ pub use sensitivity::Dependence;
 use crate::input::Result;
 use crate::path::Path;
 use crate::scenario::{Document, Scenario};
+use crate::sim::figures::{self, Figure};
 use crate::sim::results::{JobResult, Run};
 use crate::sim::{self, Options};
 use crate::study::memo::Memo;
@@ -68,32 +66,31 @@ pub enum Metric {
 
 impl Metric {
     fn of(scenario: &Scenario, name: &str, result: &JobResult) -> Self {
-        let job = &scenario.spec.job[name];
-        let timed_trace = matches!(&job.workload, Workload::Replay(spec) if spec.replay == Replay::Timed);
-        match result.outcome.gpu_utilisation {
-            Some(_) => Self::GpuUtilisation,
-            None if result.outcome.checkpoint_s.is_some() => Self::CheckpointTime,
-            None if result.outcome.load_s.is_some() => Self::LoadTime,
-            None if result.outcome.reload_mean_us.is_some() => Self::Latency,
-            None if job.synthetic().is_some_and(|load| load.rate.is_some()) || timed_trace => Self::Latency,
-            None => Self::Throughput,
+        let own = [Self::GpuUtilisation, Self::CheckpointTime, Self::LoadTime];
+        let usual = if scenario.spec.job[name].keeps_its_own_time() { Self::Latency } else { Self::Throughput };
+        own.into_iter().find(|metric| (metric.figure().of)(result).is_some()).unwrap_or(usual)
+    }
+
+    pub fn figure(self) -> Figure {
+        match self {
+            Self::Throughput => figures::THROUGHPUT,
+            Self::Latency => figures::MEAN,
+            Self::CheckpointTime => figures::CHECKPOINT,
+            Self::LoadTime => figures::LOAD,
+            Self::GpuUtilisation => figures::GPU_UTILISATION,
         }
     }
 
     fn read(self, result: &JobResult) -> f64 {
-        match self {
-            Self::Throughput => result.gib_s,
-            Self::Latency => result.outcome.reload_mean_us.unwrap_or(result.latency_us.mean),
-            Self::CheckpointTime => result.outcome.checkpoint_s.unwrap_or(f64::INFINITY),
-            Self::LoadTime => result.outcome.load_s.unwrap_or(f64::INFINITY),
-            Self::GpuUtilisation => result.outcome.gpu_utilisation.unwrap_or_default(),
-        }
+        // A KV cache's latency is that of a whole reload.
+        let of_reloads = (figures::RELOAD_MEAN.of)(result).filter(|_| self == Self::Latency);
+        let worst = if self.figure().lower_wins() { f64::INFINITY } else { 0.0 };
+        of_reloads.or((self.figure().of)(result)).unwrap_or(worst)
     }
 
     /// The share by which `after` is better than `before`.
     pub fn gain(self, before: f64, after: f64) -> f64 {
-        let (better, worse) =
-            if matches!(self, Self::Throughput | Self::GpuUtilisation) { (after, before) } else { (before, after) };
+        let (better, worse) = if self.figure().lower_wins() { (before, after) } else { (after, before) };
         if worse > 0.0 { better / worse - 1.0 } else { 0.0 }
     }
 }

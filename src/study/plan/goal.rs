@@ -5,9 +5,10 @@ use serde::Serialize;
 use super::spec::Targets;
 use crate::input::{Located, Origin, Result, suggest};
 use crate::scenario::Scenario;
+use crate::sim::figures::{self, Unit};
 use crate::sim::results::{JobResult, Run};
 use crate::units::{Bytes, Time};
-use crate::workload::{Job, Workload};
+use crate::workload::Job;
 
 /// Each is named as its key, and its unit is that of the run's JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -34,55 +35,63 @@ pub enum Figure {
 }
 
 impl Figure {
+    /// The figures of a job that it can be about, of which the first that the job has counts. Counts have none.
+    fn of_results(self) -> &'static [figures::Figure] {
+        match self {
+            Self::GpuUtilisation => &[figures::GPU_UTILISATION],
+            Self::Goodput => &[figures::GOODPUT, figures::GPU_UTILISATION],
+            Self::Throughput => &[figures::STEADY, figures::THROUGHPUT],
+            Self::Iops => &[figures::IOPS],
+            Self::P99 => &[figures::RELOAD_P99, figures::P99],
+            Self::P999 => &[figures::RELOAD_P999, figures::P999],
+            Self::CheckpointTime => &[figures::CHECKPOINT],
+            Self::RestoreTime => &[figures::RESTORE],
+            Self::LoadTime => &[figures::LOAD],
+            Self::FirstToken => &[figures::FIRST_TOKEN_P99],
+            Self::Capacity | Self::FailedIos | Self::GrowingBacklog | Self::Unsteady | Self::Overflow => &[],
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Capacity => "usable capacity",
+            Self::FailedIos => "failed I/Os",
+            Self::GrowingBacklog => "growing backlog",
+            Self::Unsteady => "run too short for a steady state",
+            Self::Overflow => "data that does not fit",
+            Self::Goodput => figures::GOODPUT.name,
+            _ => self.of_results().last().map_or("", |figure| figure.name),
+        }
+    }
+
+    /// None where it counts things, which have no range.
+    pub fn measured_in(self) -> Option<Unit> {
+        self.of_results().first().map(|figure| figure.unit)
+    }
+
     pub fn is_floor(self) -> bool {
-        matches!(self, Self::GpuUtilisation | Self::Goodput | Self::Throughput | Self::Iops | Self::Capacity)
+        self.of_results().first().map_or(self == Self::Capacity, |figure| !figure.lower_wins())
     }
 
     pub fn unit(self) -> &'static str {
-        match self {
-            Self::GpuUtilisation | Self::Goodput => "share",
-            Self::Throughput => "gib_s",
-            Self::Iops => "per_s",
-            Self::P99 | Self::P999 | Self::FirstToken => "us",
-            Self::CheckpointTime | Self::RestoreTime | Self::LoadTime => "s",
-            Self::Capacity => "bytes",
-            Self::FailedIos | Self::GrowingBacklog | Self::Unsteady | Self::Overflow => "count",
-        }
+        self.measured_in().map_or(if self == Self::Capacity { "bytes" } else { "count" }, Unit::word)
     }
 
-    /// Whether it counts things, which have no range.
     pub(super) fn is_count(self) -> bool {
-        matches!(self.unit(), "count" | "bytes")
+        self.measured_in().is_none()
     }
 
-    /// What `value` becomes when everything, the workload included, runs at `factor` times the speed.
     pub(super) fn at_speed(self, value: f64, factor: f64) -> f64 {
-        match self.unit() {
-            "gib_s" | "per_s" => value * factor,
-            "us" | "s" => value / factor,
-            _ => value,
-        }
+        self.measured_in().map_or(value, |unit| unit.at_speed(value, factor))
     }
 
     fn of_job(self, job: &JobResult) -> Option<f64> {
-        let own = &job.outcome;
-        let of_ios = |latency| (job.ios > 0).then_some(latency);
         match self {
-            Self::GpuUtilisation => own.gpu_utilisation,
-            Self::Goodput => own.goodput.or(own.gpu_utilisation),
-            Self::Throughput => own.steady_gib_s.or(Some(job.gib_s)),
-            Self::Iops => Some(job.iops),
-            Self::P99 => own.reload_p99_us.or(of_ios(job.latency_us.p99)),
-            Self::P999 => own.reload_p999_us.or(of_ios(job.latency_us.p999)),
-            Self::CheckpointTime => own.checkpoint_s,
-            Self::RestoreTime => own.restore_s,
-            Self::LoadTime => own.load_s,
-            Self::FirstToken => own.ttft_us.as_ref().map(|times| times.p99),
-            Self::Overflow => Some(f64::from(own.overflows == Some(true))),
-            Self::Capacity => None,
+            Self::Overflow => Some(f64::from(job.outcome.overflows == Some(true))),
             Self::FailedIos => Some(job.failed as f64),
-            Self::GrowingBacklog => Some(f64::from(u8::from(own.backlog_growing == Some(true)))),
-            Self::Unsteady => Some(f64::from(u8::from(job.unsteady))),
+            Self::GrowingBacklog => Some(f64::from(job.outcome.backlog_growing == Some(true))),
+            Self::Unsteady => Some(f64::from(job.unsteady)),
+            _ => figures::Figure::first_of(self.of_results(), job).map(|(_, value)| value),
         }
     }
 
@@ -91,7 +100,7 @@ impl Figure {
         let checkpoint = job.checkpoint();
         let (applies, needs) = match self {
             Self::GpuUtilisation => (
-                matches!(job.workload, Workload::Training(_))
+                job.trains()
                     || job.synthetic().is_some_and(|load| load.compute.is_some()),
                 "`training` or `compute`",
             ),
@@ -100,9 +109,9 @@ impl Figure {
             }
             Self::CheckpointTime => (checkpoint.is_some(), "a `checkpoint`"),
             Self::RestoreTime => (checkpoint.is_some_and(|it| it.restore), "a `checkpoint` with `restore`"),
-            Self::LoadTime => (matches!(job.workload, Workload::ModelLoad(_)), "a `model_load`"),
+            Self::LoadTime => (job.loads_a_model(), "a `model_load`"),
             Self::FirstToken => (
-                matches!(&job.workload, Workload::KvCache(it) if it.layers > 0),
+                job.prefills(),
                 "a `kv_cache` that has a `preset` or a `config`",
             ),
             _ => (true, ""),
@@ -184,7 +193,7 @@ impl Goal {
     pub fn jobs<'a>(&'a self, scenario: &'a Scenario) -> impl Iterator<Item = (&'a String, &'a Job)> {
         // A neighbour's goodput counts only where the target names it.
         let is_named = |job: &Job| {
-            self.figure == Figure::Goodput && self.job.is_some() && matches!(job.workload, Workload::Training(_))
+            self.figure == Figure::Goodput && self.job.is_some() && job.trains()
         };
         self.named_jobs(scenario).filter(move |(_, job)| self.figure.applies_to(job).is_ok() || is_named(job))
     }
@@ -213,41 +222,22 @@ impl Goal {
             return Some(self.capacity(scenario));
         }
         let values = self.jobs(scenario).map(|(name, _)| self.figure.of_job(run.jobs.get(name)?));
-        let values = values.collect::<Option<Vec<f64>>>()?.into_iter();
-        match self.figure {
-            Figure::Throughput | Figure::Iops | Figure::FailedIos => Some(values.sum()),
-            _ => values.reduce(|a, b| self.worse(a, b)),
-        }
+        values.collect::<Option<Vec<f64>>>()?.into_iter().reduce(|a, b| self.of_both(a, b))
+    }
+
+    fn of_both(&self, a: f64, b: f64) -> f64 {
+        let adds_up = self.figure.measured_in().map_or(self.figure == Figure::FailedIos, Unit::is_rate);
+        if adds_up { a + b } else { self.worse(a, b) }
     }
 
     /// How it fares in the draws, if its figure has a range.
     pub fn odds(&self, scenario: &Scenario, run: &Run) -> Option<Odds> {
         let of_job = |(name, _): (&String, &Job)| {
             let job = run.jobs.get(name)?;
-            let figure = match self.figure {
-                Figure::GpuUtilisation => "gpu_utilisation",
-                Figure::Goodput => "goodput",
-                Figure::Throughput => "gib_s",
-                Figure::Iops => "iops",
-                Figure::P99 if job.outcome.reload_p99_us.is_some() => "reload_p99_us",
-                Figure::P99 => "p99_us",
-                Figure::P999 if job.outcome.reload_p99_us.is_none() => "p999_us",
-                Figure::CheckpointTime => "checkpoint_s",
-                Figure::RestoreTime => "restore_s",
-                Figure::LoadTime => "load_s",
-                Figure::FirstToken => "ttft_us_p99",
-                _ => return None,
-            };
-            // Training's throughput is that of its steps, and not of the whole run.
-            let steady = job.outcome.steady_gib_s.filter(|_| self.figure == Figure::Throughput && job.gib_s > 0.0);
-            let scale = steady.map_or(1.0, |steady| steady / job.gib_s);
-            Some(run.draws(job, figure)?.into_iter().map(|value| value * scale).collect::<Vec<_>>())
-        };
-        let join = |a: f64, b: f64| {
-            if matches!(self.figure, Figure::Throughput | Figure::Iops) { a + b } else { self.worse(a, b) }
+            run.draws(job, figures::Figure::first_of(self.figure.of_results(), job)?.0)
         };
         let each = self.jobs(scenario).map(of_job).collect::<Option<Vec<_>>>()?.into_iter();
-        let mut draws = each.reduce(|all, next| all.iter().zip(next).map(|(a, b)| join(*a, b)).collect())?;
+        let mut draws = each.reduce(|all, next| all.iter().zip(next).map(|(a, b)| self.of_both(*a, b)).collect())?;
         draws.sort_by(f64::total_cmp);
         let (low, high) = (draws[draws.len() / 10], draws[draws.len() - 1 - draws.len() / 10]);
         let (pessimistic, optimistic) = if self.figure.is_floor() { (low, high) } else { (high, low) };

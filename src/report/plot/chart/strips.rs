@@ -1,4 +1,4 @@
-//! Utilisation over time: a strip for each resource, darker where it is busier.
+//! Shares of time: a strip for each resource or segment, darker where its share is larger.
 
 use super::style::{Mark, Style};
 use super::{Axis, Chart, Slot};
@@ -38,7 +38,7 @@ impl Chart for Strips {
     }
 
     fn keys(&self) -> Vec<(String, Style)> {
-        let keys = [("idle", 0.0), ("50% busy", 0.5), ("100% busy", 1.0)];
+        let keys = [("0% of the time", 0.0), ("50%", 0.5), ("100%", 1.0)];
         keys.map(|(name, load)| (name.to_owned(), Style::marks(Colour::of_load(load), Mark::Swatch))).to_vec()
     }
 }
