@@ -6,7 +6,9 @@ use std::sync::Arc;
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 
-use super::{Item, Origin, Result, Source, Value};
+use super::error::Result;
+use super::source::{Origin, Source};
+use super::value::{Item, Value};
 
 impl Item {
     /// Parses the JSON at `span` of `source`. A null is left out of its object.

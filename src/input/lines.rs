@@ -7,9 +7,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::decode::{Stream, decoded, decompressed};
+use super::error::{Error, Result};
+use super::files::Files;
 use super::pasted::tidy_output;
+use super::source::Source;
 use super::source::garbled_line;
-use super::{Error, Files, Result, Source};
 use crate::units::Bytes;
 
 /// The longest line. Minified JSON and XML are one line.

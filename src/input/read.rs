@@ -2,7 +2,9 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{Item, Origin, Result, Value};
+use super::error::Result;
+use super::source::Origin;
+use super::value::{Item, Value};
 use crate::units::{Bytes, Pcie, PerSecond, Rate, Time, compact, parse_number};
 
 /// A type that a key can have.

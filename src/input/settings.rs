@@ -6,7 +6,10 @@ use std::fmt;
 
 use serde_json::{Value as Json, json};
 
-use super::{FromItem, Item, Result, Source, Unit, suggest};
+use super::error::{Result, suggest};
+use super::read::{FromItem, Unit};
+use super::source::Source;
+use super::value::Item;
 use crate::units::Time;
 
 /// Where a figure comes from, with a note that says more.
@@ -131,7 +134,7 @@ pub fn literal(text: &str) -> Item {
     Item::parse_value(&Source::inline("default", text), 0..text.len())
 }
 
-pub fn unknown_key<'a>(keys: impl IntoIterator<Item = &'a Key>, written: &str, item: &Item) -> super::Error {
+pub fn unknown_key<'a>(keys: impl IntoIterator<Item = &'a Key>, written: &str, item: &Item) -> super::error::Error {
     item.key_origin
         .error(format!("unknown key `{written}`"))
         .help(suggest(written, keys.into_iter().map(|key| key.name)))

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Error;
+use super::error::Error;
 
 /// Decoded text with `\n` line ends, and where it came from.
 #[derive(Debug)]

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Error, Origin, Result, Source};
+use super::error::{Error, Result};
+use super::source::{Origin, Source};
 
 /// How far down a table may start, and how many rows are looked at to tell its decimal mark.
 const LOOK_AHEAD_ROWS: usize = 200;

@@ -2,7 +2,9 @@
 
 use indexmap::IndexMap;
 
-use super::{Item, Origin, Result, Value};
+use super::error::Result;
+use super::source::Origin;
+use super::value::{Item, Value};
 
 /// The deepest dotted key.
 const MAX_KEY_DEPTH: usize = 16;

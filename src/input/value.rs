@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use toml::de::{DeTable, DeValue};
 
+use super::error::{Error, Result};
 use super::pasted::tidy_toml;
-use super::{Error, Origin, Result, Source};
+use super::source::{Origin, Source};
 
 /// The most values in a TOML or JSON file.
 const MAX_VALUES: usize = 500_000;

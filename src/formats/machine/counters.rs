@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
-use super::Fact;
+use super::survey::Fact;
 use crate::formats::text::{field, figure, number_after};
 use crate::input::Source;
 

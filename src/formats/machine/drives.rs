@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Device, Kind, MAX_FUNCTIONS, Survey};
+use super::survey::{Device, Kind, MAX_FUNCTIONS, Survey};
 use crate::formats::text::{binary_size, leading_number};
 use crate::input::{Error, Result, Source};
 use crate::units::Bytes;

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Address, Device, Fact, Kind, MAX_FUNCTIONS, Survey};
+use super::address::Address;
+use super::survey::{Device, Fact, Kind, MAX_FUNCTIONS, Survey};
 use crate::formats::cufile_json;
 use crate::formats::text::{field, number_after};
 use crate::input::{Item, Line, Result, Source, Value};

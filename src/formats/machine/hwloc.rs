@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::address::Address;
 use super::function::{BRIDGE, Function};
 use super::pci;
 use super::recognise::{self, Role};
+use super::survey::{Device, GpuLink, Kind, Link, MAX_FUNCTIONS, Shape, Socket, Survey};
 use super::xml::{self, Element};
-use super::{Address, Device, GpuLink, Kind, Link, MAX_FUNCTIONS, Shape, Socket, Survey};
 use crate::input::{Error, Result, Source};
 use crate::units::Bytes;
 

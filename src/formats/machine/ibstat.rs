@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Device, Kind, MAX_FUNCTIONS, Survey};
+use super::survey::{Device, Kind, MAX_FUNCTIONS, Survey};
 use crate::formats::text::{field, figure, number_after};
 use crate::input::{Result, Source};
 use crate::units::Rate;

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::address::Address;
 use super::function::{BRIDGE, Function};
 use super::pci;
-use super::{Address, Device, Fact, Kind, Link, MAX_FUNCTIONS, Shape, Survey, recognise};
+use super::recognise;
+use super::survey::{Device, Fact, Kind, Link, MAX_FUNCTIONS, Shape, Survey};
 use crate::formats::text::{binary_size, number_after, word_after};
 use crate::input::{Result, Source};
 

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use super::address::Address;
 use super::function::{BRIDGE, Function};
 use super::pci;
-use super::{Address, Device, MAX_FUNCTIONS, Shape, Survey, recognise};
+use super::recognise;
+use super::survey::{Device, MAX_FUNCTIONS, Shape, Survey};
 use crate::input::{Error, Line, Result, Source};
 
 pub fn detect(text: &str) -> bool {

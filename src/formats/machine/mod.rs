@@ -1,5 +1,6 @@
 //! Readers of machine descriptions. Each says what its tool saw, and leaves unknown what the tool cannot see.
 
+mod address;
 pub mod counters;
 pub mod drives;
 mod function;
@@ -12,148 +13,9 @@ pub mod nccl;
 pub mod nvidia_smi;
 mod pci;
 mod recognise;
+mod survey;
 #[cfg(feature = "fs")]
 pub mod sysfs;
 mod xml;
 
-use std::collections::BTreeMap;
-
-pub use function::Address;
-
-use crate::input::Item;
-use crate::units::{Bytes, Rate};
-
-/// The most PCI functions, or rows of a matrix, in one file.
-const MAX_FUNCTIONS: usize = 8192;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Kind {
-    Switch,
-    Gpu,
-    Nvme,
-    Nic,
-    /// Listed with an address alone.
-    #[default]
-    Unknown,
-}
-
-/// A PCIe link, as far as it is known.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Link {
-    pub generation: Option<u8>,
-    pub lanes: Option<u8>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Device {
-    pub kind: Kind,
-    pub address: Option<Address>,
-    /// Its switch, which comes earlier in the list.
-    pub parent: Option<usize>,
-    /// Equal for devices under one host bridge.
-    pub host_bridge: Option<u32>,
-    pub numa: Option<u32>,
-    /// `vendor:device`, in lower-case hexadecimal.
-    pub pci_id: Option<String>,
-    pub model: Option<String>,
-    /// What the system calls it: `mlx5_0`, `nvme1n1`.
-    pub label: Option<String>,
-    pub link: Link,
-    /// The link had slowed down to save power when it was read.
-    pub idle: bool,
-    /// PCI functions of the same card that were folded into this one.
-    pub more_functions: u32,
-    pub bar1: Option<Bytes>,
-    pub capability: Option<f64>,
-    pub capacity: Option<Bytes>,
-    pub acs: Option<bool>,
-    /// A switch whose devices are PXB to each other.
-    pub nested: bool,
-    pub rate: Option<Rate>,
-    pub ports: Option<u32>,
-    pub rdma: Option<bool>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Socket {
-    pub model: Option<String>,
-    pub cores: Option<u32>,
-}
-
-/// How well a tool shows the tree, from worst to best.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Shape {
-    /// Devices, but not what joins them.
-    #[default]
-    List,
-    /// Switches, some of them invented, but no host bridges.
-    Hints,
-    Distances,
-    Tree,
-    /// A tree with its links.
-    Whole,
-}
-
-/// Links between GPUs, which are places in the list of devices.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct GpuLink {
-    pub gpu: usize,
-    /// The other GPU, or `None` for an NVSwitch.
-    pub peer: Option<usize>,
-    pub links: u32,
-}
-
-/// A key of a machine's `platform` or `software` table.
-#[derive(Clone, Debug)]
-pub struct Fact {
-    pub key: &'static str,
-    pub value: serde_json::Value,
-    /// Why it is only likely, if it is.
-    pub doubt: Option<&'static str>,
-}
-
-impl Fact {
-    fn sure(key: &'static str, value: impl Into<serde_json::Value>) -> Self {
-        Self { key, value: value.into(), doubt: None }
-    }
-}
-
-/// What one tool shows of a machine.
-#[derive(Clone, Debug, Default)]
-pub struct Survey {
-    pub shape: Shape,
-    /// Kinds of device that the tool cannot show.
-    pub blind_to: &'static [Kind],
-    /// Empty unless the tool shows sockets.
-    pub sockets: Vec<Socket>,
-    /// Each NUMA node's socket, where that is known or follows from CPU affinities.
-    pub socket_of_numa: BTreeMap<u32, usize>,
-    /// The first bus of a second socket, if the numbering of the root buses suggests one.
-    pub second_socket_bus: Option<u8>,
-    /// The cores of a socket, going by CPU affinities.
-    pub likely_cores: Option<u32>,
-    /// The processors' code name, where a tool shows that but not their model.
-    pub cpu_generation: Option<&'static str>,
-    /// The CPUs are Grace, where each NUMA node with cores is a socket.
-    pub grace: bool,
-    pub devices: Vec<Device>,
-    /// `None` if the tool cannot show them.
-    pub gpu_links: Option<Vec<GpuLink>>,
-    pub facts: Vec<Fact>,
-    /// Switch ports with ACS redirect, from a tool that shows no tree.
-    pub acs_ports: Vec<Address>,
-    /// The numbers of the NVMe controllers that hold the operating system.
-    pub boot_drives: Vec<u64>,
-    /// Those of the array that holds the data.
-    pub array_drives: Vec<u64>,
-    /// Keys of a machine's `cufile` table.
-    pub cufile: Option<Item>,
-    pub warnings: Vec<String>,
-}
-
-/// The socket of each of some NUMA nodes, taking them for the nodes of at most two sockets.
-pub fn halves(nodes: impl Iterator<Item = u32> + Clone) -> BTreeMap<u32, usize> {
-    let half = (u64::from(nodes.clone().max().unwrap_or(0)) + 1).next_power_of_two().div_ceil(2);
-    let both = nodes.clone().any(|node| u64::from(node) < half);
-    nodes.map(|node| (node, usize::from(both && u64::from(node) >= half))).collect()
-}
+pub use survey::{Device, Fact, GpuLink, Kind, Shape, Socket, Survey, halves};

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use super::address::Address;
 use super::pci::settle_link;
+use super::recognise;
+use super::survey::{Device, GpuLink, Kind, Link, MAX_FUNCTIONS, Shape, Survey};
 use super::xml::{self, Element};
-use super::{Address, Device, GpuLink, Kind, Link, MAX_FUNCTIONS, Shape, Survey, recognise};
 use crate::input::{Error, Result, Source};
 use crate::units::Rate;
 
@@ -39,7 +41,7 @@ pub fn read(source: &Arc<Source>) -> Result<Survey> {
     let gpu_links = walk.gpu_links(&mut warnings);
     let grace = cpus.iter().any(|cpu| cpu.attribute("arch") == Some("arm64"));
     let nodes = cpus.iter().map(|cpu| xml::number(*cpu, "numaid").unwrap_or(0));
-    let socket_of_numa = if grace { nodes.zip(0..).collect() } else { super::halves(nodes) };
+    let socket_of_numa = if grace { nodes.zip(0..).collect() } else { super::survey::halves(nodes) };
     Ok(Survey {
         shape: Shape::Hints,
         blind_to: &[Kind::Nvme],

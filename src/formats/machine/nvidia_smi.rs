@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::Kind;
+use super::survey::Kind;
 use crate::input::{Line, Result, Source};
 
 /// The most rows or columns.

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::function::{Address, Function};
+use super::address::Address;
+use super::function::Function;
 use super::recognise::{self, Role};
-use super::{Device, Kind, Link, Shape, Survey};
+use super::survey::{Device, Kind, Link, Shape, Survey};
 
 /// Keeps GPUs, drives and NICs, and the switches above them. Also gives the device that each function became.
 pub fn fold(functions: &[Function]) -> (Vec<Device>, Vec<Option<usize>>) {

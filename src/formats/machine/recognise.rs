@@ -1,7 +1,7 @@
 //! Which PCI functions are GPUs, drives and NICs: by class where there is one, and otherwise by name.
 
 use super::function::{BRIDGE, Function};
-use super::{Device, Kind};
+use super::survey::{Device, Kind};
 use crate::units::Rate;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use super::address::Address;
 use super::function::Function;
 use super::pci;
-use super::{Address, Device, Fact, Link, MAX_FUNCTIONS, Shape, Socket, Survey};
+use super::survey::{Device, Fact, Link, MAX_FUNCTIONS, Shape, Socket, Survey};
 use crate::formats::text::leading_number;
 use crate::input::{Error, Result};
 use crate::units::{Bytes, Rate};

@@ -84,5 +84,6 @@ pub fn number<T: std::str::FromStr>(element: Element, attribute: &str) -> Option
 }
 
 pub fn too_many(source: &Source) -> Error {
-    Error::new(format!("the file lists more devices than the limit of {}", super::MAX_FUNCTIONS)).in_file(&source.name)
+    Error::new(format!("the file lists more devices than the limit of {}", super::survey::MAX_FUNCTIONS))
+        .in_file(&source.name)
 }

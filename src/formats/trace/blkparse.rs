@@ -5,8 +5,9 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use super::column::SECTOR;
+use super::format::{Format, Parser, malformed};
 use super::number::{SECOND, Stamp, bytes, stamp};
-use super::{Format, Io, Parser, Sink, malformed};
+use super::sink::{Io, Sink};
 use crate::input::Result;
 use crate::units::{Bytes, Op, Time};
 

@@ -1,6 +1,6 @@
 //! What the tracers of POSIX calls have in common.
 
-use super::Sink;
+use super::sink::Sink;
 use crate::units::Op;
 
 /// The direction of a call that moves data, and whether it names its own offset.

@@ -1,9 +1,11 @@
 //! The one reader of traces that are tables.
 
 use super::column::{Column, Role, TICK, guessed_time};
+use super::format::Parser;
 use super::number::{self, MICROSECOND, MILLISECOND, NANOSECOND, SECOND, Stamp};
+use super::options::TraceOptions;
 use super::options::Unit;
-use super::{Io, Parser, Sink, TraceOptions};
+use super::sink::{Io, Sink};
 use crate::input::table::{Cells, Dialect, Start, open_quote, too_wide};
 use crate::input::{Error, FromItem, Located, Result};
 use crate::units::{Bytes, Op, Time};

@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::format::{Format, Parser};
 use super::number::{MILLISECOND, Stamp, midnight, time_of_day};
-use super::{Format, Io, Parser, Sink};
+use super::sink::{Io, Sink};
 use crate::formats::machine::counters::fallback_after;
 use crate::formats::text::number_after;
 use crate::input::Result;

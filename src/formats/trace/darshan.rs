@@ -1,8 +1,9 @@
 //! The text that `darshan-dxt-parser` prints.
 
 use super::columns::op_named;
+use super::format::{Format, Parser, malformed};
 use super::number::{SECOND, bytes, stamp};
-use super::{Format, Io, Parser, Sink, malformed};
+use super::sink::{Io, Sink};
 use crate::formats::text::number_after;
 use crate::input::Result;
 use crate::units::{Bytes, Time};

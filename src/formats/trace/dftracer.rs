@@ -4,8 +4,9 @@ use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
 use super::calls::{data_call, mention_system_file};
+use super::format::{Format, Parser, malformed};
 use super::number::{MICROSECOND, bytes, duration, stamp};
-use super::{Format, Io, Parser, Sink, malformed};
+use super::sink::{Io, Sink};
 use crate::input::{Error, Result};
 use crate::units::Bytes;
 

@@ -1,7 +1,8 @@
 //! fio's `write_iolog`, versions 2 and 3.
 
+use super::format::{Format, Parser, malformed};
 use super::number::{MICROSECOND, Stamp, bytes, stamp};
-use super::{Format, Io, Parser, Sink, malformed};
+use super::sink::{Io, Sink};
 use crate::input::{Error, Result};
 use crate::units::{Bytes, Op};
 

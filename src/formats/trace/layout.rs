@@ -2,7 +2,9 @@
 
 use super::column::{Column, Role, guessed_time};
 use super::columns::Columns;
-use super::{Format, Parser, Sink, TraceOptions};
+use super::format::{Format, Parser};
+use super::options::TraceOptions;
+use super::sink::Sink;
 use crate::input::table::{Cells, Dialect, Start, column_name};
 use crate::input::{Error, Result, suggest};
 

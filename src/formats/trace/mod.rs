@@ -8,6 +8,7 @@ mod cufile_log;
 mod darshan;
 mod dftracer;
 mod fio;
+mod format;
 mod layout;
 mod number;
 mod options;
@@ -17,36 +18,12 @@ mod record;
 mod sink;
 mod strace;
 
+use format::Format;
 pub use options::TraceOptions;
 pub use reader::Reader;
 pub use record::Record;
-use sink::{Io, Sink};
 
-use crate::input::{Error, Files, Lines, Result, suggest};
-
-/// Turns the lines of one format into I/Os.
-trait Parser: Send {
-    /// Reads a line that is not blank. An error is put at that line.
-    fn line(&mut self, line: &str, sink: &mut Sink) -> Result<()>;
-
-    /// The file has ended.
-    fn finish(&mut self, _sink: &mut Sink) -> Result<()> {
-        Ok(())
-    }
-}
-
-/// Makes a parser for the file that starts with the given text.
-type Start = fn(&str, &TraceOptions, &mut Sink) -> Result<Box<dyn Parser>>;
-
-pub struct Format {
-    /// The word for `format`.
-    pub name: &'static str,
-    pub title: &'static str,
-    /// Its lines are grouped by something other than time, so it is always sorted.
-    grouped: bool,
-    detect: fn(&str) -> bool,
-    start: Start,
-}
+use crate::input::{Files, Lines, Result, suggest};
 
 /// In the order in which they are tried.
 pub const FORMATS: &[Format] = &[
@@ -91,10 +68,6 @@ pub fn read(lines: Lines, options: &TraceOptions) -> Result<Reader> {
         })?,
     };
     Reader::new(lines, format, options)
-}
-
-fn malformed(wanted: &str) -> Error {
-    Error::new(format!("expected {wanted}")).help("mend the line or remove it")
 }
 
 #[cfg(test)]

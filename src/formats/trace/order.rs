@@ -4,8 +4,8 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::{BinaryHeap, VecDeque};
 use std::io::{BufReader, BufWriter, Read, Seek, Write};
 
-use super::Record;
 use super::number::Stamp;
+use super::record::Record;
 use crate::input::{Error, Result};
 use crate::units::{Bytes, Op, Time};
 

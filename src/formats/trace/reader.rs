@@ -1,8 +1,11 @@
 //! Drives a parser over a file, and hands out its records in order of time.
 
+use super::format::{Format, Parser};
 use super::number::Stamp;
+use super::options::TraceOptions;
 use super::order::{Order, Stamped, WINDOW};
-use super::{Format, Parser, Record, Sink, TraceOptions};
+use super::record::Record;
+use super::sink::Sink;
 use crate::formats::machine::Fact;
 use crate::input::{Error, Lines, Result};
 use crate::units::Time;

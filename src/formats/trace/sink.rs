@@ -4,8 +4,9 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use super::number::Stamp;
+use super::options::TraceOptions;
 use super::order::{Order, Stamped};
-use super::{Record, TraceOptions};
+use super::record::Record;
 use crate::formats::machine::Fact;
 use crate::input::{Error, Result};
 use crate::units::{Bytes, Op, Time};

@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rustc_hash::FxHashMap;
 
 use super::calls::{data_call, is_system_file, mention_system_file};
+use super::format::{Format, Parser, malformed};
 use super::number::{SECOND, Stamp, bytes, duration, stamp, time_of_day};
-use super::{Format, Io, Parser, Sink, malformed};
+use super::sink::{Io, Sink};
 use crate::formats::text::leading_number;
 use crate::input::Result;
 use crate::units::{Bytes, Time};
