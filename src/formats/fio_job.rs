@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::command::Command;
-use super::ini::{self, JobFile, Section, Variables};
+use super::ini::{self, Section, Sections, Variables};
 use super::text::binary_size;
 use crate::input::settings::match_word;
 use crate::input::{Error, FromItem, Line, Origin, Result, Source};
@@ -71,7 +71,15 @@ pub struct Job {
     pub rate: Option<f64>,
     pub poisson: bool,
     pub durable: bool,
+    /// It spins for completions.
+    pub polls: bool,
     pub iolog: Option<String>,
+}
+
+impl Job {
+    pub fn largest_size(&self) -> Bytes {
+        self.sizes.iter().map(|(size, _)| *size).max().unwrap_or_default()
+    }
 }
 
 pub fn detect(text: &str) -> bool {
@@ -108,7 +116,7 @@ fn canonical(key: &str) -> &str {
     }
 }
 
-pub fn read(source: &Arc<Source>, variables: Variables) -> Result<JobFile<Job>> {
+pub fn read(source: &Arc<Source>, variables: Variables) -> Result<Sections<Job>> {
     let keyword =
         |name: &str| KEYWORDS.iter().find(|(keyword, _)| *keyword == name).map(|(_, value)| (*value).to_owned());
     let value =
@@ -125,7 +133,7 @@ pub fn read(source: &Arc<Source>, variables: Variables) -> Result<JobFile<Job>> 
             source.name
         )
     }));
-    let mut file = JobFile { jobs: Vec::new(), unmodelled: Vec::new(), warnings: ini.warnings };
+    let mut file = Sections { jobs: Vec::new(), unmodelled: Vec::new(), warnings: ini.warnings };
     let mut unmodelled = IndexSet::new();
     for mut section in ini.jobs {
         if section.peek("rw").is_some_and(|pattern| pattern.contains("trim")) {
@@ -135,6 +143,9 @@ pub fn read(source: &Arc<Source>, variables: Variables) -> Result<JobFile<Job>> 
         }
         file.jobs.push(job(&mut section, &mut unmodelled)?);
         unmodelled.extend(section.left().filter(|key| !COSMETIC.contains(&key.as_str())));
+    }
+    if file.jobs.is_empty() {
+        return Err(source.at_line(1, Error::new("no job reads or writes").help("trims are not modelled")));
     }
     file.unmodelled = unmodelled.into_iter().collect();
     Ok(file)
@@ -212,6 +223,7 @@ fn job(section: &mut Section, unmodelled: &mut IndexSet<String>) -> Result<Job> 
             .is_some_and(|process| process.eq_ignore_ascii_case("poisson")),
         durable: section.value::<String>("sync")?.is_some_and(|sync| sync != "0" && sync != "none")
             || every_write == Some(1),
+        polls: section.flag("hipri")? | section.flag("sqthread_poll")?,
         iolog: section.value("read_iolog")?,
         engine,
         pattern,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::ini::{self, JobFile, Section, Variables};
+use super::ini::{self, Section, Sections, Variables};
 use super::text::binary_size;
 use crate::input::settings::match_word;
 use crate::input::{Error, Result, Source};
@@ -15,10 +15,12 @@ pub const XFER_TYPES: [&str; 8] =
     ["GPUD", "CPUONLY", "CPU_GPU", "CPU_ASYNC_GPU", "CPU_CACHED_GPU", "ASYNC", "GPU_BATCH", "GPU_BATCH_STREAM"];
 /// The operation for each `-I`.
 pub const OPERATIONS: [&str; 4] = ["read", "write", "randread", "randwrite"];
+/// The size of a file that neither `-s` nor `size` gives.
+pub const USUAL_FILE: Bytes = Bytes::gib(1);
 const MAX_THREADS: u32 = 65_536;
 
 /// One job section, with `[global]` and gdsio's defaults filled in.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Job {
     pub name: String,
     /// An index into [`XFER_TYPES`].
@@ -43,8 +45,9 @@ pub struct Job {
     pub alignment: Option<Bytes>,
     /// The file is opened without O_DIRECT.
     pub buffered: bool,
-    /// As `-m`.
-    pub mem_type: u32,
+    /// The buffer is in host memory (`-m` 2 to 4).
+    pub host_buffer: bool,
+    pub verify: bool,
     pub read_percent: Option<u32>,
 }
 
@@ -54,14 +57,30 @@ pub fn detect(text: &str) -> bool {
         && text.lines().filter_map(ini::option).any(|(key, _)| own.contains(&key.as_str()))
 }
 
-pub fn read(source: &Arc<Source>, variables: Variables) -> Result<JobFile<Job>> {
-    let ini = ini::read(source, variables, |key| key)?;
-    let (mut jobs, mut unmodelled) = (Vec::new(), IndexSet::new());
+pub fn read(source: &Arc<Source>, variables: Variables) -> Result<Sections<Job>> {
+    let mut ini = ini::read(source, variables, |key| key)?;
+    let (mut jobs, mut unmodelled) = (Vec::<Job>::new(), IndexSet::new());
     for mut section in ini.jobs {
-        jobs.push(job(&mut section)?);
+        let written = job(&mut section)?;
+        let job = written.clone().with_globals_of(jobs.first().unwrap_or(&written));
+        if job != written {
+            ini.warnings.push(format!(
+                "{}: job `{}` changes options that gdsio has only once, such as rw or bs, so the first job's hold",
+                source.name, job.name
+            ));
+        }
+        jobs.push(job);
         unmodelled.extend(section.left().filter(|key| key != "name"));
     }
-    Ok(JobFile { jobs, unmodelled: unmodelled.into_iter().collect(), warnings: ini.warnings })
+    Ok(Sections { jobs, unmodelled: unmodelled.into_iter().collect(), warnings: ini.warnings })
+}
+
+impl Job {
+    /// A job has only its place, its threads and its file to itself.
+    fn with_globals_of(self, first: &Self) -> Self {
+        let Self { name, gpu, numa, threads, file_size, offset, target, shared_file, .. } = self;
+        Self { name, gpu, numa, threads, file_size, offset, target, shared_file, ..first.clone() }
+    }
 }
 
 fn job(section: &mut Section) -> Result<Job> {
@@ -74,7 +93,7 @@ fn job(section: &mut Section) -> Result<Job> {
         numa: section.count("numa_node", 0, 1023)?,
         threads: section.count("num_threads", 1, MAX_THREADS)?.unwrap_or(1),
         sizes: section.take("bs", Sizes::read)?.unwrap_or_default(),
-        file_size: section.size("size")?.filter(|size| size.0 > 0),
+        file_size: section.size("size")?.filter(|size| size.0 > 0).or(Some(USUAL_FILE)),
         offset: section.size("start_offset")?.unwrap_or_default(),
         runtime: section.count("runtime", 0, 8_640_000)?.filter(|s| *s > 0).map(|s| Time::secs(s.into())),
         shared_file: file.is_some(),
@@ -84,7 +103,8 @@ fn job(section: &mut Section) -> Result<Job> {
         unaligned: section.flag("unaligned_random")?,
         alignment: section.size("alignment_size")?.filter(|size| size.0 > 0),
         buffered: section.flag("fd_type")?,
-        mem_type: section.count("mem_type", 0, 4)?.unwrap_or(0),
+        host_buffer: section.count("mem_type", 0, 4)? >= Some(2),
+        verify: section.flag("do_verify")?,
         read_percent: section.count("rwmixread", 0, 100)?,
     })
 }

@@ -24,8 +24,9 @@ pub struct Section {
     options: IndexMap<String, Item>,
 }
 
-pub struct JobFile<J> {
-    /// Never empty, unless the reader warns of jobs that it left out.
+/// The jobs of one file.
+pub struct Sections<J> {
+    /// Never empty.
     pub jobs: Vec<J>,
     /// Options that the simulation leaves out, each once.
     pub unmodelled: Vec<String>,
@@ -52,7 +53,7 @@ fn without_comment(line: &str) -> &str {
 }
 
 /// Reads the jobs. `canonical` maps an option's other names to its main one.
-pub fn read(source: &Arc<Source>, variables: Variables, canonical: fn(&str) -> &str) -> Result<JobFile<Section>> {
+pub fn read(source: &Arc<Source>, variables: Variables, canonical: fn(&str) -> &str) -> Result<Sections<Section>> {
     let (mut global, mut jobs) = (Section::default(), Vec::<Section>::new());
     let (mut in_job, mut started) = (false, false);
     let (mut warnings, mut unset) = (Vec::new(), IndexSet::new());
@@ -83,7 +84,7 @@ pub fn read(source: &Arc<Source>, variables: Variables, canonical: fn(&str) -> &
         jobs.push(Section { name: "job".to_owned(), ..global });
     }
     warnings.extend(unset_variables(source, unset));
-    Ok(JobFile { jobs, unmodelled: Vec::new(), warnings })
+    Ok(Sections { jobs, unmodelled: Vec::new(), warnings })
 }
 
 /// The jobs of fio's command lines, which run one after another. Each `--name` opens a section.
@@ -92,7 +93,7 @@ pub fn of_commands(
     commands: &[(Command, Line)],
     variables: Variables,
     canonical: fn(&str) -> &str,
-) -> Result<JobFile<Section>> {
+) -> Result<Sections<Section>> {
     let (mut jobs, mut unset) = (Vec::<Section>::new(), IndexSet::new());
     for (command, line) in commands {
         let (mut global, first) = (Section { origin: line.origin(), ..Section::default() }, jobs.len());
@@ -115,7 +116,7 @@ pub fn of_commands(
         jobs.extend((jobs.len() == first).then(|| Section { name: "job".to_owned(), ..global }));
         jobs[first].set("stonewall", "1", line)?;
     }
-    Ok(JobFile { jobs, unmodelled: Vec::new(), warnings: Vec::from_iter(unset_variables(source, unset)) })
+    Ok(Sections { jobs, unmodelled: Vec::new(), warnings: Vec::from_iter(unset_variables(source, unset)) })
 }
 
 fn too_many_jobs(line: &Line) -> crate::input::Error {

@@ -16,4 +16,4 @@ pub mod results;
 mod text;
 pub mod trace;
 
-pub use ini::Variables;
+pub use ini::Sections;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::input::table::{Cells, Table};
 use crate::input::{Error, Origin, Result, Source, suggest};
-use crate::units::Bytes;
+use crate::units::{Bytes, Op};
 
 const COLUMNS: [&str; 13] = [
     "variant",
@@ -77,6 +77,11 @@ impl Point {
     /// Whether its run both read and wrote. Its figures are then those of its own `op`.
     pub fn is_mixed(&self) -> bool {
         self.read_pct.is_some_and(|percent| percent > 0.0 && percent < 100.0)
+    }
+
+    /// The one direction of a mixed run that its figures are of.
+    pub fn own_direction(&self) -> Option<Op> {
+        self.is_mixed().then(|| if self.op.ends_with("write") { Op::Write } else { Op::Read })
     }
 
     pub fn is_training(&self) -> bool {

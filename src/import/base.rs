@@ -12,7 +12,9 @@ pub struct Base<'a> {
 }
 
 impl Base<'_> {
+    /// The line that names it, if it opens.
     pub fn entry(&self, key: &str) -> Result<Entry> {
+        Document::open(self.name)?.topology()?;
         let file = || {
             std::path::absolute(self.name).map_err(|cause| Error::new(format!("cannot find {}: {cause}", self.name)))
         };
@@ -23,19 +25,5 @@ impl Base<'_> {
         } else {
             "assumed: also import the output of lstopo --of xml, or give --topology"
         }))
-    }
-
-    /// The names of its GPUs, in order.
-    pub fn gpus(&self) -> Result<Vec<String>> {
-        let topology = Document::open(self.name)?.topology()?;
-        let Some(group) = topology.groups.iter().find(|group| !group.machine.gpus.is_empty()) else {
-            return Ok(Vec::new());
-        };
-        let node = if group.name.is_empty() {
-            String::new()
-        } else {
-            format!("{}{}.", group.name, if group.numbered { "0" } else { "" })
-        };
-        Ok(group.machine.gpus.iter().map(|gpu| format!("{node}{}", group.machine[*gpu].name)).collect())
     }
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::jobs::JobFile;
+use super::imported::Imported;
 use super::points::Measured;
-use super::scenario::Parts;
+use super::scenario::{self, Parts};
 use super::trace::Summary;
-use super::{Imported, scenario};
+use super::work::Work;
 use crate::formats::machine::{Survey, counters, drives, gdscheck, hwloc, ibstat, lspci, lspci_tree, nccl, nvidia_smi};
 use crate::formats::trace::{self, TraceOptions};
 use crate::formats::{cufile_json, dlio, fio_job, foreign, gdsio_job, gdsio_log, mooncake, points, results};
@@ -114,19 +114,19 @@ const FORMATS: [Format; 19] = [
         title: "DLIO workload",
         pasted: false,
         detect: dlio::detect,
-        read: |source, all| JobFile::of_dlio(source).map(|file| all.parts.jobs.push(file)),
+        read: |source, all| dlio::read(source).map(|file| all.parts.work.push(Work::Dlio(file))),
     },
     Format {
         title: "gdsio job file",
         pasted: false,
         detect: gdsio_job::detect,
-        read: |source, all| JobFile::of_gdsio(source, &variable).map(|file| all.parts.jobs.push(file)),
+        read: |source, all| gdsio_job::read(source, &variable).map(|file| all.parts.work.push(Work::Gdsio(file))),
     },
     Format {
         title: "fio job file",
         pasted: false,
         detect: fio_job::detect,
-        read: |source, all| JobFile::of_fio(source, &variable).map(|file| all.parts.jobs.push(file)),
+        read: |source, all| fio_job::read(source, &variable).map(|file| all.parts.work.push(Work::Fio(file))),
     },
     Format {
         title: "points CSV",
@@ -161,7 +161,7 @@ impl Gathered {
         let is_told = options.format.is_some() || options.columns.is_some();
         if !is_told && mooncake::detect(lines.head()) {
             self.parts.prompts.extend(mooncake::read(lines)?.iter().map(|prompt| prompt.tokens));
-            self.parts.jobs.push(JobFile::of_mooncake(&name));
+            self.parts.work.push(Work::Mooncake(name.clone()));
             self.parts.files.push((name, "Mooncake trace"));
             return Ok(());
         }
@@ -254,7 +254,7 @@ impl Gathered {
         let mut imported = Imported { warnings: std::mem::take(&mut self.warnings), ..Imported::default() };
         let files: Vec<_> =
             self.parts.files.iter().map(|(file, format)| serde_json::json!({"file": file, "format": format})).collect();
-        let has_work = !self.parts.jobs.is_empty() || !self.parts.traces.is_empty();
+        let has_work = !self.parts.work.is_empty() || !self.parts.traces.is_empty();
         match self.measured.first_file() {
             Some(file) if has_work || !self.parts.machine.is_empty() => {
                 return Err(Error::new(format!("{file} holds results, which become a CSV and not part of a scenario"))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
-use super::Imported;
+use super::imported::Imported;
 use crate::formats::gdsio_log;
 use crate::formats::points::{self, Point};
 use crate::formats::results::Tool;

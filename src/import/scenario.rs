@@ -3,12 +3,15 @@
 use indexmap::IndexSet;
 use serde_json::{Value as Json, json};
 
-use super::Imported;
 use super::base::Base;
-use super::jobs::{Job, JobFile};
+use super::imported::Imported;
+use super::jobs::{Job, JobFile, Stage};
+use super::load::{ALL_DRIVES, ALL_DRIVES_LAYOUT};
 use super::machine::Found;
 use super::page::{Entry, Page};
+use super::site::Site;
 use super::trace::Summary;
+use super::work::Work;
 use crate::input::{Result, Source};
 use crate::path::Path;
 use crate::scenario::Document;
@@ -23,53 +26,76 @@ pub struct Parts {
     /// Each file, with its format.
     pub files: Vec<(String, &'static str)>,
     pub machine: Found,
-    pub jobs: Vec<JobFile>,
+    pub work: Vec<Work>,
     pub traces: Vec<Summary>,
     /// The tokens of each request of the KV traces.
     pub prompts: Vec<u32>,
 }
 
 pub fn write(parts: Parts, topology: Option<&str>, imported: &mut Imported) -> Result<()> {
-    let Parts { files, machine, jobs, traces, prompts } = parts;
-    let has_work = !jobs.is_empty() || !traces.is_empty();
+    let Parts { files, machine, work, traces, prompts } = parts;
+    let has_work = !work.is_empty() || !traces.is_empty();
     imported.record(json!({"kind": if !traces.is_empty() { "trace" } else if has_work { "job" } else { "machine" }}));
     if !prompts.is_empty() {
         let tokens: u64 = prompts.iter().copied().map(u64::from).sum();
         imported.record(json!({"kind": "kv-trace", "requests": prompts.len(), "tokens": tokens}));
     }
+    let needs_many = work.iter().any(|work| work.last_gpu() >= Some(8));
+    let base = Base { name: topology.unwrap_or(USUAL_MACHINES[usize::from(needs_many)]), chosen: topology.is_some() };
+    let mut hardware = Page::default();
+    if machine.is_empty() {
+        hardware.entries(&[base.entry("topology")?]);
+    } else {
+        hardware.within.extend(has_work.then(|| "topology".to_owned()));
+        machine.write(&base, &mut hardware, imported)?;
+    }
     let mut page = Page::default();
     for (file, format) in &files {
         page.comment(&format!("Imported from {file} ({format})."));
     }
-    let stages = stages(&jobs);
-    let all_jobs = || stages.iter().flat_map(|(_, jobs)| jobs);
-    let paths = if has_work { head(&stages, !traces.is_empty(), &mut page) } else { Vec::new() };
-    let needs_many = all_jobs().flat_map(|job| &job.gpus).any(|gpu| *gpu >= 8);
-    let base = Base { name: topology.unwrap_or(USUAL_MACHINES[usize::from(needs_many)]), chosen: topology.is_some() };
-    let gpus = if machine.is_empty() {
-        page.entries(&[base.entry("topology")?]);
-        base.gpus()?
+    if has_work {
+        write_work(work, &traces, &hardware.text, &mut page, imported)?;
     } else {
-        page.within = if has_work { vec!["topology".to_owned()] } else { Vec::new() };
-        machine.write(&base, &mut page, imported)?
-    };
-    page.within.clear();
+        page.text += &hardware.text;
+    }
+    imported.text = page.text;
+    Ok(())
+}
+
+fn write_work(
+    work: Vec<Work>,
+    traces: &[Summary],
+    hardware: &str,
+    page: &mut Page,
+    imported: &mut Imported,
+) -> Result<()> {
+    let (site, has_benchmark) = (Site::of(hardware)?, work.iter().any(Work::is_benchmark));
+    let jobs: Vec<JobFile> = work.into_iter().map(|work| work.jobs_on(&site)).collect::<Result<_>>()?;
+    let stages = stages(&jobs);
+    let paths = head(&stages, !traces.is_empty(), page);
+    page.text += hardware;
+    if has_benchmark {
+        page.gap();
+        let layout =
+            Entry::new("layout", ALL_DRIVES_LAYOUT).note("assumed: the files are on all the drives, in RAID 0");
+        page.table(&["storage", ALL_DRIVES], &[layout]);
+    }
     for (index, trace) in traces.iter().enumerate() {
         page.gap();
-        trace.write(&if traces.len() > 1 { format!("replay{index}") } else { "replay".to_owned() }, &mut page);
+        trace.write(&if traces.len() > 1 { format!("replay{index}") } else { "replay".to_owned() }, page);
     }
     let durations = if traces.is_empty() { durations(&stages) } else { Vec::new() };
-    write_durations(&stages, &durations, &mut page);
-    write_stages(&stages, &gpus, paths.is_empty(), &mut page, imported);
-    record_traces(&traces, imported);
-    record_jobs(&jobs, &mut page, imported);
-    // A job file can ask for what gdssim refuses, such as an offset beyond its file.
-    if !jobs.is_empty() && traces.is_empty() && all_jobs().all(|job| job.duration.is_some() || job.gpus.is_empty()) {
+    write_durations(&stages, &durations, page);
+    write_stages(&stages, &site.gpus, paths.is_empty(), page, imported);
+    record_traces(traces, imported);
+    record_jobs(&jobs, page, imported);
+    // A job file can ask for what gdssim refuses, such as an offset beyond its file. A trace may not be there to read.
+    let replays = |job: &Job| job.duration.is_none() && !job.gpus.is_empty();
+    if traces.is_empty() && !stages.iter().flat_map(|(_, jobs)| jobs).any(replays) {
         imported.warnings.extend(
             check(&page.text).err().map(|cause| format!("edit the scenario before you run it: {}", cause.message())),
         );
     }
-    imported.text = page.text;
     Ok(())
 }
 
@@ -77,8 +103,6 @@ fn check(text: &str) -> Result<()> {
     let variants = Document::parse(&Source::inline("the imported scenario", text))?.variants()?;
     variants.iter().try_for_each(|(_, variant)| variant.check().map(drop))
 }
-
-type Stage = (String, Vec<Job>);
 
 /// The stages of all the files, with names that differ.
 fn stages(files: &[JobFile]) -> Vec<Stage> {

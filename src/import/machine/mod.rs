@@ -13,8 +13,8 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 use tables::Tables;
 
-use super::Imported;
 use super::base::Base;
+use super::imported::Imported;
 use super::page::Page;
 use crate::formats::cufile_json;
 use crate::formats::machine::counters::Evidence;
@@ -66,8 +66,7 @@ impl Found {
         Ok(())
     }
 
-    /// Writes the machine, and gives the names of its GPUs in order.
-    pub(super) fn write(mut self, base: &Base, page: &mut Page, imported: &mut Imported) -> Result<Vec<String>> {
+    pub(super) fn write(mut self, base: &Base, page: &mut Page, imported: &mut Imported) -> Result<()> {
         self.surveys.extend((!self.matrix.members.is_empty()).then(|| distances::survey(&self.matrix)));
         let mut survey = combine::all(self.surveys);
         weigh(self.evidence, &mut survey, imported);
@@ -82,27 +81,26 @@ impl Found {
         let misplaced = self.unmodelled.iter().filter(|key| key.ends_with(')'));
         survey.warnings.extend(misplaced.map(|key| format!("cuFile ignores {key}")));
         let in_scenario = !page.within.is_empty();
-        let gpus = if survey.devices.is_empty() && survey.shape == Shape::List {
+        if survey.devices.is_empty() && survey.shape == Shape::List {
             survey.warnings.push(
                 "the files show no GPU, drive or NIC, so their settings are laid over another machine".to_owned(),
             );
             tables::write_over(base, &survey, page)?;
             imported.record(counts(&survey.devices, 0));
-            base.gpus()?
         } else {
             let places = locality::settle(&mut survey);
             let tables = Tables::new(&survey, &places, in_scenario);
             tables.write(page);
             imported.record(counts(&survey.devices, places.sockets));
             imported.warnings.extend(tables.warnings());
-            check(&tables, &self.matrix, imported)?
-        };
+            check(&tables, &self.matrix, imported)?;
+        }
         if !self.unmodelled.is_empty() {
             page.comment(&format!("Keys of cufile.json that are not modelled: {}", self.unmodelled.join(", ")));
         }
         imported.record(state(&survey, &self.unmodelled));
         imported.warnings.extend(survey.warnings);
-        Ok(gpus)
+        Ok(())
     }
 }
 
@@ -143,7 +141,7 @@ fn state(survey: &Survey, unmodelled: &[String]) -> Json {
 }
 
 /// Builds the machine from its text, so that what is printed is known to open and to give nvidia-smi's distances.
-fn check(tables: &Tables, matrix: &Matrix, imported: &mut Imported) -> Result<Vec<String>> {
+fn check(tables: &Tables, matrix: &Matrix, imported: &mut Imported) -> Result<()> {
     let mut alone = Page::default();
     tables.write(&mut alone);
     let machine =
@@ -175,5 +173,5 @@ fn check(tables: &Tables, matrix: &Matrix, imported: &mut Imported) -> Result<Ve
             .warnings
             .push(format!("{count} of nvidia-smi's distances do not fit the machine's tree; compare with gdssim topo"));
     }
-    Ok(machine.gpus.iter().map(|gpu| machine[*gpu].name.clone()).collect())
+    Ok(())
 }

@@ -1,8 +1,10 @@
 //! `gdssim import`, on the small files in `files/`.
 
+mod dlio;
 mod machines;
 mod results;
 mod state;
+mod translation;
 mod work;
 
 use serde_json::Value;

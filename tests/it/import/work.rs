@@ -1,3 +1,5 @@
+//! Traces and job files.
+
 use serde_json::json;
 
 use super::{file, import, text_of};
@@ -169,18 +171,6 @@ fn a_late_stage_does_not_lengthen_the_others() {
     sandbox.stdout(&["import", "j", "-o", "out.toml"]);
     let results = sandbox.json(&["run", "out.toml", "--set", "paths=host"]);
     assert_close(number(&results, "runs.1.jobs.b.gib_s"), number(&results, "runs.0.jobs.a.gib_s"), 0.1);
-}
-
-#[test]
-fn dlio_workloads_become_training_and_checkpoints() {
-    let training = json!({
-        "sample": "1 MiB", "samples_per_file": 4, "batch": 2, "step": "0.012345 s", "workers": 3, "prefetch": 2,
-        "dataset": "400 MiB", "epochs": 1,
-    });
-    assert_eq!(scenario_of("training.yaml")["job"], json!({"train": {"library": "tf-data", "training": training}}));
-    // Llama 3 8B has 8,030,261,248 weights, each with 2 bytes of its own and 12 of the optimiser's.
-    let checkpoint = json!({"size": format!("{} B", 8_030_261_248_u64 * 14), "restore": false});
-    assert_eq!(scenario_of("checkpoint.yaml")["job"], json!({"save": {"library": "torch", "checkpoint": checkpoint}}));
 }
 
 #[test]

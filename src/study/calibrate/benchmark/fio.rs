@@ -2,32 +2,26 @@
 
 use std::borrow::Cow;
 
-use serde_json::json;
-
-use super::{Job, Testbed, object};
+use super::{Job, Testbed};
 use crate::formats::points::Point;
+use crate::import::load::Load;
 use crate::input::{Error, Result};
 use crate::path::IoEngine;
 use crate::units::{Bytes, Rate};
 
-pub fn fio_keys(point: &Point) -> Job {
+pub fn with_fio_options(mut load: Load, point: &Point) -> Load {
     let has = |wanted: &str| {
         point.tool == wanted
             || point.words().any(|word| {
                 word.trim_start_matches('-').trim_start_matches("ioengine=").trim_end_matches("=1") == wanted
             })
     };
-    let polls = ["hipri", "sqpoll", "sqthread_poll"].into_iter().any(has);
-    let mixed = if point.op.starts_with("rand") { "randrw" } else { "rw" };
-    let keys = json!({
-        "depth": point.depth,
-        "engine": IoEngine::WORDS.iter().map(|(word, _)| *word).find(|word| has(word)),
-        "default_stream": has("default-stream").then_some(true),
-    "polling": polls.then_some(true),
-        "op": point.is_mixed().then_some(mixed),
-        "read_share": point.read_pct.filter(|_| point.is_mixed()).map(|percent| percent / 100.0),
-    });
-    object(keys).into_iter().filter(|(_, value)| !value.is_null()).collect()
+    load.depth = point.depth;
+    load.engine = IoEngine::WORDS.iter().find(|(word, _)| has(word)).map(|(_, engine)| *engine);
+    load.polls = ["hipri", "sqpoll", "sqthread_poll"].into_iter().any(has);
+    load.uses_default_stream = has("default-stream");
+    load.read_percent = point.read_pct.filter(|_| point.is_mixed()).or(load.read_percent);
+    load
 }
 
 fn writes(job: &Job) -> bool {

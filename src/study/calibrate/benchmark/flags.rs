@@ -1,7 +1,7 @@
 //! gdsio's flags.
 
-use crate::formats::gdsio_job::{Job, OPERATIONS, Sizes, XFER_TYPES};
-use crate::import::gdsio_path;
+use crate::formats::gdsio_job::{Job, OPERATIONS, Sizes, USUAL_FILE, XFER_TYPES};
+use crate::import::load::GDSIO_PATHS;
 use crate::input::{Error, Result, suggest};
 use crate::path::Path;
 use crate::units::{Bytes, Time, parse_number};
@@ -12,16 +12,11 @@ const WITH_VALUE: &str = "fDdnwsoiIxTkamMOPrtuS";
 /// The flags that stand alone. `-B` may have a number, which gdsio ignores in favour of `-w`.
 const ALONE: &str = "bpUVRFJBv";
 
-/// The size of a file that `-s` does not give.
-pub const USUAL_FILE: Bytes = Bytes::gib(1);
-
 /// What `-x` selects: an index into [`XFER_TYPES`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Xfer(pub usize);
 
 impl Xfer {
-    /// The one whose host buffer is managed memory.
-    pub const MANAGED: Self = Self(3);
     const BATCH: Self = Self(6);
 
     /// By its number or its printed name.
@@ -41,7 +36,7 @@ impl Xfer {
     }
 
     pub fn path(self) -> Path {
-        gdsio_path(self.0, false)
+        GDSIO_PATHS[self.0]
     }
 }
 
@@ -69,7 +64,7 @@ pub struct Target {
 pub struct Invocation {
     pub targets: Vec<Target>,
     pub gpus: Vec<u32>,
-    pub numa: Vec<u32>,
+    pub numa: Vec<Option<u32>>,
     pub threads: Vec<u32>,
     pub file_sizes: Vec<Bytes>,
     pub offsets: Vec<Bytes>,
@@ -185,14 +180,14 @@ impl Invocation {
         Ok(invocation)
     }
 
-    /// Reads the jobs of a job file. As in gdsio, the first one's global options hold for all.
+    /// Reads the jobs of a job file, which all have the first one's global options.
     pub fn from_jobs(jobs: &[Job]) -> Result<Self> {
         let first = jobs.first().ok_or_else(|| Error::new("the job file has no job").help("add a [job1] section"))?;
         let target = |job: &Job| Target { name: job.target.clone().unwrap_or_default(), shared: job.shared_file };
         Ok(Self {
             targets: jobs.iter().map(target).collect(),
             gpus: jobs.iter().map(|job| job.gpu).collect(),
-            numa: jobs.iter().map(|job| job.numa).collect::<Option<_>>().unwrap_or_default(),
+            numa: jobs.iter().map(|job| job.numa).collect(),
             threads: jobs.iter().map(|job| job.threads).collect(),
             file_sizes: jobs.iter().map(|job| job.file_size.unwrap_or(USUAL_FILE)).collect(),
             offsets: jobs.iter().map(|job| job.offset).collect(),
@@ -205,10 +200,38 @@ impl Invocation {
             unregistered: first.skip_register,
             peer_access: first.nvlinks,
             unaligned: first.unaligned,
-            host_buffer: first.mem_type >= 2,
+            host_buffer: first.host_buffer,
+            verify: first.verify,
             buffered: first.buffered,
             ..Self::default()
         })
+    }
+
+    /// One of its jobs, as a job file would give it.
+    pub fn job(&self, index: usize) -> Job {
+        let target = entry(&self.targets, index);
+        Job {
+            name: format!("job{index}"),
+            xfer_type: self.xfer.0 as u32,
+            op: self.pattern.word(),
+            gpu: entry(&self.gpus, index).copied().unwrap_or(0),
+            numa: entry(&self.numa, index).copied().flatten(),
+            threads: entry(&self.threads, index).copied().unwrap_or(1),
+            sizes: self.sizes,
+            file_size: entry(&self.file_sizes, index).copied(),
+            offset: entry(&self.offsets, index).copied().unwrap_or_default(),
+            runtime: self.runtime,
+            target: target.map(|target| target.name.clone()),
+            shared_file: target.is_some_and(|target| target.shared),
+            skip_register: self.unregistered,
+            nvlinks: self.peer_access,
+            unaligned: self.unaligned,
+            alignment: self.alignment,
+            buffered: self.buffered,
+            host_buffer: self.host_buffer,
+            verify: self.verify,
+            read_percent: self.read_percent,
+        }
     }
 
     fn switch_on(&mut self, flag: char) {
@@ -235,7 +258,7 @@ impl Invocation {
         match flag {
             'f' | 'D' | 'P' => self.targets.push(Target { name: value.to_owned(), shared: flag == 'f' }),
             'd' => self.gpus.push(whole(0, 65_535)?),
-            'n' => self.numa.push(whole(0, 65_535)?),
+            'n' => self.numa.push(Some(whole(0, 65_535)?)),
             'w' => self.threads.push(whole(1, 65_535)?),
             // The last one holds for all jobs.
             's' => self.file_sizes = vec![size_of(flag, value, 1)?],

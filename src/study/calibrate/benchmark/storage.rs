@@ -2,21 +2,14 @@
 
 use serde_json::{Value as Json, json};
 
-use super::fio::fio_keys;
-use super::flags::{Target, entry, pattern_named};
+use super::fio::with_fio_options;
+use super::flags::{Target, pattern_named};
 use super::run::Latency;
-use super::{BenchmarkRun, Conventions, Files, Invocation, Job, Testbed, Threads, Xfer, bytes, object};
+use super::{BenchmarkRun, Conventions, Files, Invocation, Job, Testbed, Threads, Xfer};
 use crate::formats::points::Point;
-use crate::import::gdsio_path;
+use crate::import::load::{ALL_DRIVES, ALL_DRIVES_LAYOUT, Load};
 use crate::input::{Error, Result};
 use crate::path::Path;
-use crate::units::{Bytes, Op};
-use crate::workload::spec::Pattern;
-
-/// The storage that stands in where none is named: all the local drives in RAID 0.
-const ALL_DRIVES: &str = "all-drives";
-/// The first CUDA version with cuFile's stream calls. Before it, gdsio made synchronous calls from a host callback.
-const CUDA_STREAMS: f64 = 12.2;
 
 impl Testbed {
     pub(super) fn storage_run(&self, point: &Point, conventions: &Conventions) -> Result<BenchmarkRun> {
@@ -52,11 +45,14 @@ impl Testbed {
             }
             named => named.or(declared.first().copied()).unwrap_or(ALL_DRIVES),
         };
-        let mut job = self.storage_job(&run, 0, gpus, storage)?;
-        job.extend(fio_keys(point));
+        let load = with_fio_options(Load::of_gdsio(&run.job(0))?, point);
+        let mut job = self.storage_job(&load, gpus, storage)?;
         let trial = self.beside_others(point, &mut job)?.finish(&run, vec![job])?;
-        let op = point.is_mixed().then(|| if point.op.ends_with("write") { Op::Write } else { Op::Read });
-        Ok(BenchmarkRun { op, has_tail: point.depth.is_some() || point.p99_us.is_some(), ..trial })
+        Ok(BenchmarkRun {
+            op: point.own_direction(),
+            has_tail: point.depth.is_some() || point.p99_us.is_some(),
+            ..trial
+        })
     }
 
     /// The GPUs that the row's `-d` flags name, or else the first of those that the scenario offers.
@@ -86,17 +82,17 @@ impl Testbed {
     /// The run that a command line or a job file describes.
     pub fn gdsio(&self, run: &Invocation) -> Result<BenchmarkRun> {
         let job = |index| {
-            let gpu = self.gpu_numbered(entry(&run.gpus, index).copied().unwrap_or(0), run)?;
-            self.storage_job(run, index, vec![gpu], self.storage_at(entry(&run.targets, index))?)
+            let job = run.job(index);
+            let gpu = self.gpu_numbered(job.gpu, run)?;
+            self.storage_job(&Load::of_gdsio(&job)?, vec![gpu], self.storage_at(job.target.as_deref())?)
         };
         self.finish(run, (0..run.jobs()?).map(job).collect::<Result<_>>()?)
     }
 
     /// The storage that some part of the target's path names. Else the local drives or, with none, the only storage.
-    fn storage_at(&self, target: Option<&Target>) -> Result<&str> {
+    fn storage_at(&self, target: Option<&str>) -> Result<&str> {
         let declared = self.storages();
-        let mut parts =
-            target.into_iter().flat_map(|target| std::iter::once(&*target.name).chain(target.name.rsplit('/')));
+        let mut parts = target.into_iter().flat_map(|target| std::iter::once(target).chain(target.rsplit('/')));
         let named = parts.find_map(|part| declared.iter().find(|name| **name == part));
         match (named, &declared[..]) {
             (Some(name), _) => Ok(name),
@@ -107,63 +103,14 @@ impl Testbed {
         }
     }
 
-    fn storage_job(&self, run: &Invocation, index: usize, gpus: Vec<String>, storage: &str) -> Result<Job> {
-        let threads = entry(&run.threads, index).copied().unwrap_or(1);
-        let sharers = if entry(&run.targets, index).is_some_and(|target| target.shared) { threads } else { 1 };
-        let file_size = Bytes(run.file_of(index).1.0 / if run.file_sizes.is_empty() { 1 } else { u64::from(sharers) });
-        let numa = entry(&run.numa, index).map(|&node| self.socket_of_numa_node(node)).transpose()?;
+    fn storage_job(&self, load: &Load, gpus: Vec<String>, storage: &str) -> Result<Job> {
         let is_local = self.scenario.storages.get(storage).is_none_or(|storage| storage.remote.is_none());
-        let buffer = match run.xfer {
-            Xfer::MANAGED => Some("managed"),
-            _ => run.unregistered.then_some("unregistered"),
-        };
-        let mut job = self.job(json!({
-            "gpus": gpus,
-            "storage": storage,
-            "op": pattern_of(run).word(),
-            "read_share": run.read_percent.map(|percent| f64::from(percent) / 100.0),
-            "size": bytes(run.sizes.mean()),
-            "threads": threads,
-            "file_size": bytes(file_size.max(run.sizes.most())),
-            "offset": entry(&run.offsets, index).copied().map(bytes),
-            "alignment": run.alignment.or(run.unaligned.then_some(Bytes(1))).map(bytes),
-            "numa": numa,
-            "buffer": buffer,
-            "peer_access": run.peer_access,
-            "verify": run.verify.then_some(true),
-            // Large files on an md array start on the same drive, and the entries of a batch cannot drift apart.
-            "one_file": (run.xfer.path() == Path::GdsBatch && is_local).then_some(true),
-        }));
-        if let Some((spread, grain)) = run.sizes.spread() {
-            job.extend(object(
-                json!({"size_distribution": "uniform", "size_spread": bytes(spread), "alignment": bytes(grain)}),
-            ));
-        }
-        Ok(job)
-    }
-
-    fn socket_of_numa_node(&self, node: u32) -> Result<usize> {
-        let machine = &self.client()?.machine;
-        let mut nodes = 0_u32;
-        let holds = |&socket: &_| {
-            nodes = nodes.saturating_add(machine.socket(socket).numa_nodes);
-            node < nodes
-        };
-        machine.sockets.iter().position(holds).ok_or_else(|| {
-            Error::new(format!("-n names a NUMA node that the machine lacks: it has {nodes}"))
-                .help("where a socket has several, set its `numa_nodes`")
-        })
+        let keys = load.keys(&self.client()?.machine, is_local)?;
+        Ok(self.job([("gpus", gpus.into()), ("storage", storage.into())].into_iter().chain(keys).collect()))
     }
 
     fn finish(&self, run: &Invocation, jobs: Vec<Job>) -> Result<BenchmarkRun> {
-        let path = match gdsio_path(run.xfer.0, run.buffered) {
-            Path::Gds if run.host_buffer => Path::Host,
-
-            Path::GdsStream if self.client()?.machine.software.cuda.is_some_and(|cuda| cuda < CUDA_STREAMS) => {
-                Path::GdsCallback
-            }
-            path => path,
-        };
+        let path = Load::of_gdsio(&run.job(0))?.path_on(&self.client()?.machine);
         let mut settings = Vec::new();
         let layout = format!("storage.{ALL_DRIVES}.layout");
         if jobs.iter().any(|job| job["storage"] == ALL_DRIVES) {
@@ -172,22 +119,10 @@ impl Testbed {
                     "add an `nvme` table; or, for a network mount, put the machine in a cluster with a [storage] table",
                 ));
             }
-            settings.push((layout.as_str(), json!("striped")));
+            settings.push((layout.as_str(), json!(ALL_DRIVES_LAYOUT)));
         }
         settings.extend(run.force_compat.then_some(("cufile.force_compat_mode", json!(true))));
         let latency = if path == Path::GdsBatch { Latency::Batch } else { Latency::Request };
         Ok(BenchmarkRun { latency, ..self.with_jobs(jobs, path, &settings)? })
-    }
-}
-
-/// `-U` makes offsets random, and `-M` mixes reads and writes.
-fn pattern_of(run: &Invocation) -> Pattern {
-    let random = run.unaligned || run.is_random();
-    match (run.read_percent, matches!(run.pattern, Pattern::Read | Pattern::RandomRead), random) {
-        (Some(_), _, false) => Pattern::Mixed,
-        (Some(_), _, true) => Pattern::RandomMixed,
-        (None, true, true) => Pattern::RandomRead,
-        (None, false, true) => Pattern::RandomWrite,
-        (None, _, false) => run.pattern,
     }
 }

@@ -2,6 +2,7 @@ workload:
   workflow: {train: False, checkpoint: True}
   model:
     num_layers: 32
+    parallelism: {zero_stage: 3}
     transformer:
       vocab_size: 128256
       hidden_size: 4096
