@@ -106,6 +106,7 @@ fn print_slurm_script(scenario: &ScenarioArgs, shards: usize) -> Result<Status> 
     let lost = |cause| Error::new(format!("cannot find the program or the working folder: {cause}"));
     let (program, folder) = (super::program().map_err(lost)?, std::env::current_dir().map_err(lost)?);
     let command = [vec![program.to_string_lossy().into_owned(), "run".to_owned()], scenario.words()].concat();
+    planning::slurm_note(shards).iter().for_each(console::note);
     console::print(&planning::slurm_script(&folder, &command, shards)?)?;
     Ok(Status::Done)
 }

@@ -8,5 +8,5 @@ mod wording;
 
 pub use page::{csv, html};
 pub use picture::figure;
-pub use slurm::slurm_script;
+pub use slurm::{slurm_note, slurm_script};
 pub use text::{misses, text};

@@ -4,6 +4,20 @@ use std::path::Path;
 
 use crate::input::{Error, Result};
 
+/// Slurm's default `MaxArraySize`. The last index of an array is one below it.
+const USUAL_ARRAY_SIZE: usize = 1001;
+
+/// A note, if Slurm would refuse an array of so many shards unless its limit was raised.
+pub fn slurm_note(shards: usize) -> Option<String> {
+    (shards >= USUAL_ARRAY_SIZE).then(|| {
+        format!(
+            "an array of {shards} tasks needs a MaxArraySize above {shards}, and Slurm's default is {USUAL_ARRAY_SIZE}; \
+             check it with `scontrol show config`, or use --slurm {}",
+            USUAL_ARRAY_SIZE - 1
+        )
+    })
+}
+
 /// `command` is the program and its arguments, to be run in `folder`.
 pub fn slurm_script(folder: &Path, command: &[String], shards: usize) -> Result<String> {
     let unquotable = |cause| Error::new(format!("cannot put this command in a script: {cause}"));

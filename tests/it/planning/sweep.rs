@@ -147,6 +147,14 @@ fn a_bad_sweep_is_refused_before_any_work() {
 
 #[cfg(unix)]
 #[test]
+fn a_slurm_array_beyond_the_default_limit_gets_a_note() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.toml", format!("topology = 'workstation'\nsweep.seed = {:?}", Vec::from_iter(1..=1001)));
+    let noted = |shards| sandbox.run(&["run", "s.toml", "--slurm", shards]).stderr.contains("MaxArraySize");
+    assert_eq!([noted("1000"), noted("1001")], [false, true]);
+}
+
+#[test]
 fn the_slurm_script_runs_each_shard_and_keeps_arguments_as_text() {
     let sandbox = drives_with(SWEEP);
     let command = ["run", "a.toml", "--set", "description=$(touch x) it's"];
