@@ -4,13 +4,18 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::command::Command;
+use super::command::{Command, Program, starts_with_option};
 use super::ini::{self, Section, Sections, Variables};
 use super::text::binary_size;
 use crate::input::settings::match_word;
 use crate::input::{Error, FromItem, Line, Origin, Result, Source};
 use crate::units::{Bytes, Time, parse_number};
 
+pub(super) const FIO: Program = Program {
+    names: &["fio"],
+    switches: "",
+    is_called: |words| starts_with_option(words) || words.first().is_some_and(|file| file.ends_with(".fio")),
+};
 const MAX_THREADS: u32 = 65_536;
 /// The engines for which `iodepth` means anything.
 pub const QUEUED_ENGINES: [&str; 8] =
@@ -88,8 +93,7 @@ pub fn detect(text: &str) -> bool {
 
 /// The commands that describe a job themselves, each with its line.
 fn commands(source: &Arc<Source>) -> Vec<(Command, Line<'_>)> {
-    let lines = Vec::from_iter(source.lines());
-    let found = (0..lines.len()).filter_map(|index| Some((Command::at(&lines[index..], "fio")?, lines[index])));
+    let found = FIO.scan(source).into_iter().filter_map(|(line, command)| Some((command?, line)));
     found.filter(|(command, _)| command.has(&OWN_OPTIONS)).collect()
 }
 
@@ -102,7 +106,7 @@ fn is_job_file(text: &str) -> bool {
             .any(|(key, _)| OWN_OPTIONS.contains(&canonical(&key)))
 }
 
-fn canonical(key: &str) -> &str {
+pub(super) fn canonical(key: &str) -> &str {
     match key {
         "readwrite" => "rw",
         "blocksize" => "bs",
@@ -233,7 +237,7 @@ fn job(section: &mut Section, unmodelled: &mut IndexSet<String>) -> Result<Job> 
 }
 
 /// fio's `MiB` is a million bytes, and its `MB` is 1,048,576.
-fn fio_size(text: &str) -> Result<Bytes> {
+pub(super) fn fio_size(text: &str) -> Result<Bytes> {
     match text.trim().to_ascii_lowercase().strip_suffix("ib") {
         Some(number) => {
             let power = "kmgtp".chars().position(|prefix| number.ends_with(prefix)).map_or(0, |index| index as i32 + 1);
@@ -278,7 +282,7 @@ fn start_delay(text: &str) -> Result<Option<Time>> {
 }
 
 /// The part of `reads,writes` that applies: that of the writes only if the job does nothing else. An empty one is unset.
-fn for_direction<'a>(text: &'a str, pattern: &str) -> &'a str {
+pub(super) fn for_direction<'a>(text: &'a str, pattern: &str) -> &'a str {
     let mut parts = text.split(',').map(str::trim);
     let read = parts.next().unwrap_or("");
     if pattern.ends_with("write") { parts.next().unwrap_or(read) } else { read }

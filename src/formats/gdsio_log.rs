@@ -4,12 +4,18 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
+use super::command::{Command, Program, starts_with_option};
 use super::gdsio_job::{OPERATIONS, Sizes, XFER_TYPES};
 use super::points::Point;
 use super::text::{binary_size, figure_after, number_after, word_after};
 use crate::input::{Error, Line, Origin, Result, Source};
 use crate::units::{Bytes, parse_number};
 
+const GDSIO: Program = Program {
+    names: &["gdsio"],
+    switches: "",
+    is_called: |words| starts_with_option(words) || matches!(words, [file] if file.trim_end_matches('.').contains('.')),
+};
 /// How far throughput times latency may lie from the bytes in flight before a result is doubted.
 const LITTLE_TOLERANCE: f64 = 0.2;
 /// The most lines that a pasted result is wrapped over.
@@ -61,13 +67,13 @@ fn is_quoted(line: &str) -> bool {
 }
 
 pub fn detect(text: &str) -> bool {
-    has_results(text) || text.lines().any(|line| line.contains("gdsio") && arguments(line).is_some())
+    has_results(text) || text.lines().any(|line| GDSIO.command_in(line).is_some())
 }
 
 pub fn read(source: &Arc<Source>) -> Result<Log> {
     let mut log = Log::default();
     let (mut command, mut failed) = (Vec::new(), false);
-    let lines: Vec<Line> = source.lines().collect();
+    let (lines, called): (Vec<Line>, Vec<_>) = GDSIO.scan(source).into_iter().unzip();
     let last_result = lines.iter().rposition(|line| is_whole(line.text)).unwrap_or(0);
     // The last result has not yet shown its throughput, so the next is its own, on a wrapped line.
     let mut is_wrapped = false;
@@ -85,12 +91,8 @@ pub fn read(source: &Arc<Source>) -> Result<Log> {
             if !std::mem::take(&mut is_wrapped) {
                 log.results.push(quoted(&command, line)?);
             }
-        } else if arguments(line.text).is_some() {
-            is_wrapped = false;
-            let length = lines[index..].iter().take(64).take_while(|line| line.text.ends_with('\\')).count() + 1;
-            let joined: Vec<&str> =
-                lines[index..].iter().take(length).map(|line| line.text.trim_end_matches('\\')).collect();
-            (command, failed) = (arguments(&joined.join(" ")).unwrap_or_default(), false);
+        } else if let Some(called) = &called[index] {
+            (command, failed, is_wrapped) = (arguments(called), false, false);
         } else if is_error(line.text) && !failed {
             log.warnings.push(line.remark(format!("gdsio reported an error: {}", line.text.trim())));
             log.failures += 1;
@@ -101,24 +103,10 @@ pub fn read(source: &Arc<Source>) -> Result<Log> {
     Ok(log)
 }
 
-/// The arguments, if `line` runs gdsio.
-fn arguments(line: &str) -> Option<Vec<String>> {
-    let mut words = line.split_whitespace().map(|word| word.trim_matches(['`', '"', '\'']));
-    let is_gdsio = |word: &str| word.rsplit(['/', '$', '#']).next() == Some("gdsio");
-    let mut arguments: Vec<String> = Vec::new();
-    words.by_ref().find(|word| is_gdsio(word))?;
-    for word in words.take_while(|word| !word.starts_with(['|', '>', '&', ';', '#']) && !word.starts_with("2>")) {
-        match word.split_at_checked(2) {
-            Some((flag, value)) if flag.starts_with('-') && value.starts_with(|c: char| c.is_ascii_digit()) => {
-                arguments.extend([flag.to_owned(), value.to_owned()]);
-            }
-            _ => arguments.push(word.to_owned()),
-        }
-    }
-    let is_flag = |word: &String| word.len() == 2 && word.starts_with('-') || word == "\\";
-    let runs = arguments.first().is_some_and(is_flag)
-        || matches!(&arguments[..], [file] if file.trim_end_matches('.').contains('.'));
-    runs.then_some(arguments)
+/// Each flag, and then its value if it has one.
+fn arguments(command: &Command) -> Vec<String> {
+    let words = command.options.iter().flat_map(|(flag, value)| [format!("-{flag}"), value.clone()]);
+    words.filter(|word| !word.is_empty()).collect()
 }
 
 fn is_error(line: &str) -> bool {

@@ -143,7 +143,7 @@ fn expand(value: &str, variables: Variables) -> Result<String, String> {
 }
 
 /// A whole number, or a product or quotient of two, such as `2*16`.
-fn arithmetic(text: &str) -> Option<u32> {
+pub fn arithmetic(text: &str) -> Option<u32> {
     let text = text.trim_matches(['(', ')']);
     let number = |text: &str| text.trim().parse::<u32>().ok();
     match (text.split_once('*'), text.split_once('/')) {

@@ -8,6 +8,7 @@ pub mod foreign;
 pub mod gdsio_job;
 pub mod gdsio_log;
 mod ini;
+pub mod logged;
 pub mod machine;
 pub mod model_config;
 pub mod mooncake;

@@ -50,3 +50,36 @@ pub fn figure_after<'a>(text: &'a str, label: &str) -> Option<(f64, &'a str)> {
     let (digits, unit) = word.split_at(word.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(word.len()));
     Some((figure(digits)?, unit))
 }
+
+/// How many a list such as `a,b` or `node[1-4,7]` names.
+pub fn members(list: &str) -> Option<u32> {
+    let size = |item: &str| {
+        let numbers = item.rsplit('[').next()?.split(']').next()?;
+        let range =
+            numbers.split_once('-').and_then(|(first, last)| first.parse::<u16>().ok().zip(last.parse::<u16>().ok()));
+        range.map_or(Some(1), |(first, last)| Some(u32::from(last.checked_sub(first)?) + 1))
+    };
+    let is_plain = list != "all" && !list.contains(['$', '{']);
+    list.split(',').take(4096).map(size).sum::<Option<u32>>().filter(|_| is_plain)
+}
+
+/// The spans of the JSON objects in `text`, between which there may be other text.
+pub fn json_documents(text: &str) -> Vec<std::ops::Range<usize>> {
+    let (mut spans, mut start) = (Vec::new(), None);
+    let (mut depth, mut quoted, mut escaped) = (0_usize, false, false);
+    for (at, byte) in text.bytes().enumerate() {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' if quoted => escaped = true,
+            b'"' if depth > 0 => quoted = !quoted,
+            b'{' if !quoted => (start, depth) = (start.or(Some(at)), depth + 1),
+            b'}' if !quoted && depth > 0 => {
+                depth -= 1;
+                spans.extend(start.take_if(|_| depth == 0).map(|start| start..at + 1));
+            }
+            _ => {}
+        }
+    }
+    spans.extend(start.map(|start| start..text.len()));
+    spans
+}

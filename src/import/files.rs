@@ -9,7 +9,7 @@ use super::trace::Summary;
 use super::work::Work;
 use crate::formats::machine::{Survey, counters, drives, gdscheck, hwloc, ibstat, lspci, lspci_tree, nccl, nvidia_smi};
 use crate::formats::trace::{self, TraceOptions};
-use crate::formats::{cufile_json, dlio, fio_job, foreign, gdsio_job, gdsio_log, mooncake, points, results};
+use crate::formats::{cufile_json, dlio, fio_job, foreign, gdsio_job, gdsio_log, logged, mooncake, points, results};
 use crate::input::{Error, Lines, Result, Source};
 
 const READABLE: &str = "gdssim reads descriptions of machines, job files, traces and the output of benchmarks, as \
@@ -165,8 +165,13 @@ impl Gathered {
             self.parts.files.push((name, "Mooncake trace"));
             return Ok(());
         }
-        let is_other = FORMATS.iter().any(|format| (format.detect)(lines.head()))
-            || results::tools_in(lines.head()).next().is_some();
+        let head = logged::without_prefixes(lines.head());
+        let is_other = FORMATS.iter().any(|format| (format.detect)(&head)) || results::tools_in(&head).next().is_some();
+        let unknown = foreign::refusal(&name, &head)
+            .unwrap_or_else(|| lines.unrecognised("any format that gdssim imports").help(READABLE));
+        if !is_told && foreign::json(&head).is_some() {
+            return Err(unknown);
+        }
         // Other tools' output can quote cufile.log or look like a table, and a trace of calls can quote anything.
         let is_trace = trace::detect(lines.head())
             .is_some_and(|format| !is_other || ["strace", "dftracer", "fio"].contains(&format.name));
@@ -178,13 +183,8 @@ impl Gathered {
             self.parts.traces.push(summary);
             return Ok(());
         }
-        let unknown = match foreign::recognise(lines.head()) {
-            Some((what, help)) => {
-                Error::new(format!("gdssim does not import this: it is {what}")).help(help).at_line(&name, 1, "")
-            }
-            None => lines.unrecognised("any format that gdssim imports").help(READABLE),
-        };
         let source = lines.into_source().map_err(|error| if is_other { error } else { unknown.clone() })?;
+        let source = logged::unlogged(source);
         self.warnings.extend(source.garbled());
         let formats: Vec<&Format> = FORMATS.iter().filter(|format| (format.detect)(&source.text)).collect();
         let tools = Vec::from_iter(results::tools_in(&source.text));

@@ -3,11 +3,29 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Report, damaged, gib_s, row};
+use indexmap::IndexSet;
+
+use super::rows::{Rows, damaged, gib_s, row};
+use crate::formats::command::{Command, Program, starts_with_option};
 use crate::formats::points::Point;
-use crate::formats::text::{figure, word_after};
+use crate::formats::text::{count, figure, word_after};
 use crate::input::{Line, Result, Source};
-use crate::units::Rate;
+use crate::units::{Bytes, Rate};
+
+const P2P_TEST: Program = Program { names: &["p2pBandwidthLatencyTest"], switches: "", is_called: starts_with_option };
+const NVBANDWIDTH: Program = Program { names: &["nvbandwidth"], switches: "vsdm", is_called: starts_with_option };
+/// nvbandwidth's options that a row holds, and those that do not change how fast a copy is.
+const KNOWN_OPTIONS: &str =
+    "b bufferSize t testcase p testcasePrefixes i testSamples loopCount m useMean s skipVerification v verbose";
+/// nvbandwidth's one-way copies by a copy engine: the test, its title, and the row's `op` and `xfer`.
+const COPIES: [(&str, &str, &str, &str); 4] = [
+    ("host_to_device_memcpy_ce", "CE CPU(row) -> GPU", "read", "H2D"),
+    ("device_to_host_memcpy_ce", "CE CPU(row) <- GPU", "write", "D2H"),
+    ("device_to_device_memcpy_read_ce", "CE GPU(row) -> GPU", "read", "P2P"),
+    ("device_to_device_memcpy_write_ce", "CE GPU(row) <- GPU", "write", "P2P"),
+];
+
+type Scanned<'a> = (Line<'a>, Option<Command>);
 
 struct Cell<'a> {
     row: u32,
@@ -16,15 +34,19 @@ struct Cell<'a> {
     line: Line<'a>,
 }
 
-/// The cells of the matrix whose column numbers are on the first of `lines` that is not blank.
-fn matrix<'a>(lines: &[Line<'a>]) -> Result<Vec<Cell<'a>>> {
-    let mut lines = lines.iter().filter(|line| !line.text.trim().is_empty());
-    let header = lines.next().map_or("", |line| line.text);
-    let columns: Vec<u32> = header.split_whitespace().filter_map(|word| word.parse().ok()).collect();
+/// The words of a line, without the dots that stand for what was cut out.
+fn words<'a>(line: &Line<'a>) -> Vec<&'a str> {
+    line.text.split_whitespace().filter(|word| !word.chars().all(|c| ".\u{2026}".contains(c))).collect()
+}
+
+/// The cells of the matrix whose column numbers are on the first of `lines` that is not blank, and the line after it.
+fn matrix<'a>(lines: &[Scanned<'a>]) -> Result<(Vec<Cell<'a>>, &'a str)> {
+    let mut lines = lines.iter().map(|(line, _)| (line, words(line))).filter(|(_, words)| !words.is_empty());
+    let header = lines.next().map(|(_, words)| words).unwrap_or_default();
+    let columns: Vec<u32> = header.iter().filter_map(|word| word.parse().ok()).collect();
     let mut cells = Vec::new();
-    for line in lines {
-        let words: Vec<&str> = line.text.split_whitespace().collect();
-        let Ok(row) = words[0].parse() else { break };
+    for (line, words) in lines {
+        let Ok(row) = words[0].parse() else { return Ok((cells, line.text)) };
         if words.len() != columns.len() + 1 {
             return Err(damaged(line));
         }
@@ -32,14 +54,10 @@ fn matrix<'a>(lines: &[Line<'a>]) -> Result<Vec<Cell<'a>>> {
             cells.push(Cell { row, column, value: figure(word).ok_or_else(|| damaged(line))?, line: *line });
         }
     }
-    Ok(cells)
+    Ok((cells, ""))
 }
 
 impl Cell<'_> {
-    fn gib_s(&self) -> Option<f64> {
-        gib_s(Rate(self.value * 1e9))
-    }
-
     fn between_gpus(&self, tool: &str, op: &str, xfer: &str) -> Point {
         Point {
             op: op.to_owned(),
@@ -47,7 +65,7 @@ impl Cell<'_> {
             gpus: Some(2),
             threads: Some(1),
             flags: format!("{}>{}", self.row, self.column),
-            gib_s: self.gib_s(),
+            gib_s: gib_s(Rate(self.value * 1e9)),
             ..row(tool, &self.line)
         }
     }
@@ -61,68 +79,91 @@ pub fn is_p2p_test(text: &str) -> bool {
     text.lines().any(is_p2p_title)
 }
 
-pub fn read_p2p_test(source: &Arc<Source>) -> Result<Report> {
-    let (mut report, lines) = (Report::default(), Vec::from_iter(source.lines()));
-    let refusals: HashSet<&str> =
-        lines.iter().map(|line| line.text.trim()).filter(|it| it.contains("CANNOT")).collect();
-    for (index, title) in lines.iter().map(|line| line.text).enumerate().filter(|(_, text)| is_p2p_title(text)) {
-        let op = if title.contains("Reads") { "read" } else { "write" };
-        let xfer = if title.contains("P2P=Enabled") { "P2P" } else { "STAGED" };
+pub fn read_p2p_test(source: &Arc<Source>, rows: &mut Rows) -> Result<()> {
+    let lines = P2P_TEST.scan(source);
+    let (mut refusals, mut has_results) = (HashSet::new(), false);
+    for (index, (line, command)) in lines.iter().enumerate() {
+        let text = line.text.trim();
+        // Each run starts with its own list of which GPUs reach each other.
+        if (text.contains("Access Peer") || text.starts_with("[P2P")) && std::mem::take(&mut has_results) {
+            refusals.clear();
+        }
+        refusals.extend(Some(text).filter(|text| text.contains("CANNOT")));
+        rows.name_unmodelled(line.number, command.iter().flat_map(|command| command.other_options("p2p_read")));
+        if !is_p2p_title(text) {
+            continue;
+        }
+        has_results = true;
+        let op = if text.contains("Reads") { "read" } else { "write" };
         // The diagonal is a GPU's own memory.
-        for cell in matrix(&lines[index + 1..])?.iter().filter(|cell| cell.row != cell.column) {
+        for cell in matrix(&lines[index + 1..])?.0.iter().filter(|cell| cell.row != cell.column) {
             let refusal = format!("Device={} CANNOT Access Peer Device={}", cell.row, cell.column);
-            let xfer = if refusals.contains(refusal.as_str()) { "STAGED" } else { xfer };
-            let mut point = cell.between_gpus("p2pBandwidthLatencyTest", op, xfer);
-            if title.contains("Latency") {
+            let is_direct = text.contains("P2P=Enabled") && !refusals.contains(refusal.as_str());
+            let mut point = cell.between_gpus("p2pBandwidthLatencyTest", op, if is_direct { "P2P" } else { "STAGED" });
+            if text.contains("Latency") {
                 (point.gib_s, point.latency_us) = (None, Some(cell.value).filter(|latency| *latency > 0.0));
                 point.flags += " latency";
-            } else if title.contains("Bidirectional") {
+            } else if text.contains("Bidirectional") {
                 point.flags += &format!(" {}>{} bidirectional", cell.column, cell.row);
             }
-            report.points.push(point);
+            rows.points.push(point);
         }
     }
-    Ok(report)
+    Ok(())
 }
 
 fn is_nvbandwidth_title(line: &str) -> bool {
-    line.contains("(row)") && line.contains("(column)") && line.contains("bandwidth (GB/s)")
+    line.contains("GPU(column)") && (line.contains("(GB/s)") || line.contains("(ns)"))
 }
 
 pub fn is_nvbandwidth(text: &str) -> bool {
     text.lines().any(is_nvbandwidth_title)
 }
 
-pub fn read_nvbandwidth(source: &Arc<Source>) -> Result<Report> {
-    let (mut report, lines) = (Report::default(), Vec::from_iter(source.lines()));
-    let (mut test, mut left_out) = ("", indexmap::IndexSet::new());
-    for (index, line) in lines.iter().enumerate() {
-        test = word_after(line.text, "Running ").map_or(test, |name| name.trim_end_matches('.'));
+pub fn read_nvbandwidth(source: &Arc<Source>, rows: &mut Rows) -> Result<()> {
+    let lines = NVBANDWIDTH.scan(source);
+    let (mut command, mut announced, mut left_out) = (Command::default(), None, IndexSet::new());
+    let mut has_results = false;
+    for (index, (line, called)) in lines.iter().enumerate() {
+        if called.is_some() || has_results && line.text.contains("nvbandwidth Version") {
+            (command, has_results) = (called.clone().unwrap_or_default(), false);
+        }
+        let running = word_after(line.text, "Running ").filter(|name| name.contains('_'));
+        announced = running.map(|name| name.trim_end_matches('.')).or(announced);
         if !is_nvbandwidth_title(line.text) {
             continue;
         }
-        let titled = |title| test.is_empty() && line.text.contains(title);
-        let (op, xfer) = match test {
-            _ if test == "host_to_device_memcpy_ce" || titled("CE CPU(row) -> GPU") => ("read", "H2D"),
-            _ if test == "device_to_host_memcpy_ce" || titled("CE CPU(row) <- GPU") => ("write", "D2H"),
-            "device_to_device_memcpy_read_ce" => ("read", "P2P"),
-            _ if test == "device_to_device_memcpy_write_ce" || titled("CE GPU(row) <- GPU") => ("write", "P2P"),
-            _ => {
-                left_out.insert(if test.is_empty() { line.text.trim() } else { test });
-                continue;
-            }
+        has_results = true;
+        let titled = COPIES.iter().find(|(_, title, ..)| line.text.contains(title));
+        let is_read = titled.is_some() || COPIES.iter().any(|(name, ..)| announced == Some(*name));
+        let (cells, after) = if is_read { matrix(&lines[index + 1..])? } else { (Vec::new(), "") };
+        let asked = match Vec::from_iter(command.arguments.iter().filter(|word| word.contains("_memcpy_")))[..] {
+            [only] => only.rsplit('=').next(),
+            _ => None,
         };
-        let cells = matrix(&lines[index + 1..])?;
-        report.points.extend(cells.iter().filter(|cell| xfer != "P2P" || cell.row != cell.column).map(|cell| {
-            let point = cell.between_gpus("nvbandwidth", op, xfer);
+        // Tests of all the GPUs at once have the same titles.
+        let test = announced.take().or(word_after(after, "SUM ")).or(asked);
+        let found = test.map_or(titled, |test| COPIES.iter().find(|(name, ..)| *name == test)).filter(|_| is_read);
+        let Some(&(name, _, op, xfer)) = found else {
+            left_out.insert(test.unwrap_or(line.text.trim()).to_owned());
+            continue;
+        };
+        if test.is_none() && xfer != "P2P" {
+            rows.warn(
+                line.number,
+                format!("nothing names the test, so it is taken for {name}, with one GPU at a time"),
+            );
+        }
+        rows.name_unmodelled(line.number, command.other_options(KNOWN_OPTIONS));
+        let size = command.value(&["b", "bufferSize"]).and_then(count).map(|mib| Bytes::mib(mib.into()));
+        rows.points.extend(cells.iter().filter(|cell| xfer != "P2P" || cell.row != cell.column).map(|cell| {
+            let point = Point { size, ..cell.between_gpus("nvbandwidth", op, xfer) };
             if xfer == "P2P" { point } else { Point { gpus: Some(1), flags: format!("gpu={}", cell.column), ..point } }
         }));
     }
     if !left_out.is_empty() {
         let tests = Vec::from_iter(left_out).join(", ");
-        report
-            .warnings
-            .push(format!("{}: only one-way copies by a copy engine are read, and not {tests}", source.name));
+        rows.warn(None, format!("only one-way copies by a copy engine are read, and not {tests}"));
     }
-    Ok(report)
+    Ok(())
 }

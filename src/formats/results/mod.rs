@@ -1,22 +1,25 @@
 //! What benchmarks print, as points. A new tool is a file here and a row of [`TOOLS`].
 
 mod elbencho;
+mod fio;
 mod fio_json;
+mod fio_lines;
+mod fio_plan;
 mod fio_text;
 mod gpu_copies;
 mod ior;
 mod mlperf;
 mod nixlbench;
 mod perftest;
+mod rows;
 
 use std::sync::Arc;
 
-use super::points::Point;
-use super::text::figure;
-use crate::input::{Error, Line, Result, Source};
-use crate::units::Rate;
+use rows::Rows;
 
-const MIB: f64 = 1024.0 * 1024.0;
+use super::foreign;
+use super::points::Point;
+use crate::input::{Error, Result, Source};
 
 #[derive(Default)]
 pub struct Report {
@@ -29,12 +32,16 @@ pub struct Tool {
     pub kind: &'static str,
     pub title: &'static str,
     detect: fn(&str) -> bool,
-    read: fn(&Arc<Source>) -> Result<Report>,
+    read: fn(&Arc<Source>, &mut Rows) -> Result<()>,
 }
 
-const TOOLS: [Tool; 9] = [
-    Tool { kind: "fio-results", title: "fio results", detect: fio_json::detect, read: fio_json::read },
-    Tool { kind: "fio-results", title: "fio results", detect: fio_text::detect, read: fio_text::read },
+const TOOLS: [Tool; 8] = [
+    Tool {
+        kind: "fio-results",
+        title: "fio results",
+        detect: |text| fio_json::detect(text) || fio_text::detect(text),
+        read: |source, rows| fio_text::read(source, &fio_json::read(source, rows)?, rows),
+    },
     Tool { kind: "perftest", title: "perftest results", detect: perftest::detect, read: perftest::read },
     Tool {
         kind: "nvbandwidth",
@@ -56,46 +63,20 @@ const TOOLS: [Tool; 9] = [
 
 /// The tools whose output `text` holds.
 pub fn tools_in(text: &str) -> impl Iterator<Item = &'static Tool> {
-    TOOLS.iter().filter(move |tool| (tool.detect)(text))
+    // A tool's JSON can quote the titles of its text.
+    let is_foreign = foreign::json(text).is_some();
+    TOOLS.iter().filter(move |tool| !is_foreign && (tool.detect)(text))
 }
 
 impl Tool {
     pub fn read(&self, source: &Arc<Source>) -> Result<Report> {
-        let mut report = (self.read)(source)?;
+        let mut rows = Rows::default();
+        (self.read)(source, &mut rows)?;
+        let report = Report { warnings: rows.warnings(&source.name), points: rows.points };
         if report.points.is_empty() && report.warnings.is_empty() {
             let error = Error::new(format!("these {} end without a figure", self.title)).help("paste the whole output");
             return Err(source.at_line(source.text.lines().count(), error));
         }
-        report.warnings.dedup();
         Ok(report)
     }
-}
-
-/// A row that `tool` printed on `line`.
-fn row(tool: &str, line: &Line) -> Point {
-    Point {
-        variant: "base".to_owned(),
-        tool: tool.to_owned(),
-        note: format!("line {}", line.number),
-        origin: line.origin(),
-        ..Point::default()
-    }
-}
-
-fn gib_s(rate: Rate) -> Option<f64> {
-    Some(rate.gib_s()).filter(|rate| *rate > 0.0)
-}
-
-/// The figure in one of a row's columns, counted from 0.
-fn cell(line: &Line, column: usize) -> Result<f64> {
-    line.text.split_whitespace().nth(column).and_then(figure).ok_or_else(|| damaged(line))
-}
-
-fn damaged(line: &Line) -> Error {
-    line.error("this result is cut short or damaged").help("paste the whole line as it was printed, or remove it")
-}
-
-/// Whether `line` starts with two figures, as a table's rows do and the messages between them do not.
-fn is_row(line: &Line) -> bool {
-    line.text.split_whitespace().take(2).filter_map(figure).count() == 2
 }

@@ -2,23 +2,45 @@
 
 use std::sync::Arc;
 
-use super::{MIB, Report, cell, gib_s, is_row, row};
+use super::rows::{MIB, Rows, cell, flags, gib_s, heads_a_table, is_row, row};
+use crate::formats::command::{Command, Program};
 use crate::formats::points::Point;
 use crate::formats::text::count;
 use crate::input::{Line, Result, Source};
 use crate::units::{Bytes, Rate};
 
-const SIGNS_OF_A_GPU: [&str; 6] = [
-    "bytes of gpu buffer",
-    "rocm memory : on",
-    "--use_cuda",
-    "allocated gpu buffer",
-    "initializing cuda",
-    "--use_rocm",
-];
+const PERFTEST: Program = Program {
+    names: &[
+        "ib_write_bw",
+        "ib_read_bw",
+        "ib_send_bw",
+        "ib_atomic_bw",
+        "ib_write_lat",
+        "ib_read_lat",
+        "ib_send_lat",
+        "ib_atomic_lat",
+        "raw_ethernet_bw",
+        "raw_ethernet_lat",
+    ],
+    switches: "abeFNORzHUC",
+    is_called: |_| true,
+};
+/// The options that a row holds, and those that do not change how fast the data moves.
+const KNOWN_OPTIONS: &str = "a all b bidirectional c connection C report-cycles d ib-dev D duration f margin F CPU-freq \
+    H report-histogram i ib-port m mtu n iters N noPeak p port q qp R rdma_cm s size S sl t tx-depth T tos tclass U \
+    report-unsorted x gid-index z comm_rdma_cm com_rdma_cm report_gbits report-both cpu_util run_infinitely perform_warm_up \
+    out_json out_json_file ipv6 ipv6-addr use_cuda use_cuda_bus_id use_cuda_dmabuf use_rocm use_rocm_dmabuf";
+const SIGNS_OF_A_GPU: [&str; 4] =
+    ["bytes of gpu buffer", "rocm memory : on", "allocated gpu buffer", "initializing cuda"];
+/// The reads in flight that a NIC is taken to allow.
+const USUAL_READS: u32 = 16;
+
+fn is_header(line: &str) -> bool {
+    line.contains("#bytes") && line.contains("#iterations")
+}
 
 pub fn detect(text: &str) -> bool {
-    text.lines().any(|line| line.contains("#bytes") && line.contains("#iterations"))
+    text.lines().any(is_header)
 }
 
 #[derive(Clone, Copy)]
@@ -29,40 +51,38 @@ enum Table {
     Latency(usize),
 }
 
-/// What a run printed above its table.
+/// What a run's command says, and what it printed above its table.
 #[derive(Default)]
 struct Run {
     verb: Option<&'static str>,
+    /// Why it makes no rows.
+    obstacle: Option<&'static str>,
     bidirectional: bool,
     on_gpu: bool,
     queue_pairs: Option<u32>,
     depth: Option<u32>,
     mtu: Option<u32>,
+    unmodelled: Vec<String>,
 }
 
-pub fn read(source: &Arc<Source>) -> Result<Report> {
-    let (mut report, mut coming, mut current) = (Report::default(), Run::default(), None);
-    for line in source.lines() {
+pub fn read(source: &Arc<Source>, rows: &mut Rows) -> Result<()> {
+    let (mut coming, mut current) = (Run::default(), None);
+    for (line, command) in PERFTEST.scan(source) {
         let text = line.text.to_lowercase();
-        if text.contains("#bytes") && text.contains("#iterations") {
+        if is_header(&text) {
             let run = std::mem::take(&mut coming);
-            if run.verb.is_none() {
-                report.warnings.push(line.remark("no title names the test, so it is taken for RDMA writes"));
-            }
-            if run.on_gpu {
-                report
-                    .warnings
-                    .push(line.remark("this end used a GPU, and so is the other taken to; if not, edit `xfer`"));
-            }
-            current = Some((run, table(&text, &line)?));
+            current = if run.is_read(&line, rows) { Some((run, table(&text, &line)?)) } else { None };
         } else if let Some((run, table)) = current.as_ref().filter(|_| is_row(&line)) {
-            report.points.push(run.point(*table, &line)?);
+            rows.points.push(run.point(*table, &line)?);
+        } else if let Some(command) = command {
+            // The command before it can be the other end's.
+            (coming, current) = (Run::of(&command, coming.on_gpu), None);
         } else {
             coming.note(&text);
-            current = current.filter(|_| !text.contains("-----"));
+            current = current.filter(|_| !text.contains("-----") && !heads_a_table(&line));
         }
     }
-    Ok(report)
+    Ok(())
 }
 
 fn table(header: &str, line: &Line) -> Result<Table> {
@@ -79,16 +99,70 @@ fn table(header: &str, line: &Line) -> Result<Table> {
 }
 
 impl Run {
+    fn of(command: &Command, on_gpu: bool) -> Self {
+        let number = |names: &[&str]| command.value(names).and_then(count);
+        let mut run = Self {
+            obstacle: command.has(&["rate_limit"]).then_some("it was held to a rate"),
+            bidirectional: command.has(&["b", "bidirectional"]),
+            on_gpu: on_gpu || command.has(&["use_cuda", "use_cuda_bus_id", "use_rocm"]),
+            queue_pairs: number(&["q", "qp"]),
+            depth: number(&["t", "tx-depth"]),
+            mtu: number(&["m", "mtu"]),
+            unmodelled: command.other_options(KNOWN_OPTIONS),
+            verb: None,
+        };
+        run.name_test(command.program);
+        command.value(&["c", "connection"]).into_iter().for_each(|kind| run.connect(kind));
+        run
+    }
+
+    /// Reads a test's title, or the name of its program.
+    fn name_test(&mut self, name: &str) {
+        self.verb = ["write", "read", "send"].into_iter().find(|verb| name.contains(verb));
+        let others = [("atomic", "atomic operations are not modelled"), ("ethernet", "raw Ethernet is not modelled")];
+        self.obstacle = others.into_iter().find(|(word, _)| name.contains(word)).map(|(_, why)| why).or(self.obstacle);
+    }
+
+    fn connect(&mut self, kind: &str) {
+        self.unmodelled
+            .extend((!kind.eq_ignore_ascii_case("rc")).then(|| format!("connection type {}", kind.to_uppercase())));
+    }
+
     fn note(&mut self, text: &str) {
-        if text.contains("bw test") || text.contains("latency test") {
-            self.verb = ["write", "read", "send"].into_iter().find(|verb| text.contains(verb));
+        if text.trim_end().ends_with(" test") && (text.contains(" bw ") || text.contains(" latency ")) {
+            self.name_test(text);
             self.bidirectional = text.contains("bidirectional");
         }
         self.on_gpu |= SIGNS_OF_A_GPU.iter().any(|sign| text.contains(sign));
-        let setting = |label| count(text.split_once(label)?.1.trim_start().strip_prefix(':')?.trim_start());
-        self.queue_pairs = setting("number of qps").or(self.queue_pairs);
-        self.depth = setting("tx depth").or(self.depth);
-        self.mtu = setting("mtu").or(self.mtu);
+        let setting = |label| text.split_once(label)?.1.trim_start().strip_prefix(':')?.split_whitespace().next();
+        let number = |label| count(setting(label)?);
+        self.queue_pairs = number("number of qps").or(self.queue_pairs);
+        self.depth = number("tx depth").or(self.depth);
+        self.mtu = number("mtu").or(self.mtu);
+        setting("connection type").into_iter().for_each(|kind| self.connect(kind));
+        let others = [
+            (setting("dual-port") == Some("on"), "two ports"),
+            (number("post list") > Some(1), "a post list"),
+            (number("outstand reads").is_some_and(|reads| reads < USUAL_READS), "few outstanding reads"),
+            (text.contains("test with events"), "waiting for events"),
+        ];
+        self.unmodelled.extend(others.into_iter().filter(|(applies, _)| *applies).map(|(_, name)| name.to_owned()));
+    }
+
+    /// Whether its table, under `header`, gives rows. It warns of what they lack.
+    fn is_read(&self, header: &Line, rows: &mut Rows) -> bool {
+        if let Some(why) = self.obstacle {
+            rows.warn(header.number, format!("left out: {why}"));
+            return false;
+        }
+        if self.verb.is_none() {
+            rows.warn(header.number, "no title or command names the test, so it is taken for RDMA writes");
+        }
+        if self.on_gpu {
+            rows.warn(header.number, "this end used a GPU, and so is the other taken to; if not, edit `xfer`");
+        }
+        rows.name_unmodelled(header.number, self.unmodelled.iter().cloned());
+        true
     }
 
     fn point(&self, table: Table, line: &Line) -> Result<Point> {
@@ -97,17 +171,16 @@ impl Run {
             Table::Bandwidth(unit) => ("bw", gib_s(Rate(cell(line, 3)? * unit.0)), None),
             Table::Latency(column) => ("lat", None, Some(cell(line, column)?).filter(|latency| *latency > 0.0)),
         };
-        let flags = [
-            self.bidirectional.then(|| "bidirectional".to_owned()),
-            self.depth.map(|depth| format!("tx_depth={depth}")),
-            self.mtu.map(|mtu| format!("mtu={mtu}")),
-        ];
         Ok(Point {
             op: verb.to_owned(),
             xfer: if self.on_gpu { "GPU_GPU" } else { "HOST_HOST" }.to_owned(),
             threads: self.queue_pairs.or(Some(1)),
             size: Some(Bytes(cell(line, 0)? as u64)).filter(|size| size.0 > 0),
-            flags: flags.into_iter().flatten().collect::<Vec<_>>().join(" "),
+            flags: flags([
+                self.bidirectional.then(|| "bidirectional".to_owned()),
+                self.depth.map(|depth| format!("tx_depth={depth}")),
+                self.mtu.map(|mtu| format!("mtu={mtu}")),
+            ]),
             gib_s,
             latency_us,
             ..row(&format!("ib_{verb}_{test}"), line)

@@ -16,7 +16,10 @@ pub const FORMAT: Format = Format {
     // Each process writes its own file, and people join them end to end.
     grouped: true,
     detect: |head| {
-        head.lines().take(20).any(|line| ["\"name\"", "\"cat\"", "\"pid\""].iter().all(|key| line.contains(key)))
+        let is_event = |line: &str| {
+            ["\"name\"", "\"cat\"", "\"pid\""].iter().all(|key| line.contains(key)) && !line.contains("\"traceEvents\"")
+        };
+        head.lines().take(20).any(is_event)
     },
     start: |_, _, _| Ok(Box::new(DfTracer::default())),
 };

@@ -23,6 +23,7 @@ pub use options::TraceOptions;
 pub use reader::Reader;
 pub use record::Record;
 
+use super::foreign;
 use crate::input::{Files, Lines, Result, suggest};
 
 /// In the order in which they are tried.
@@ -44,7 +45,7 @@ pub const FORMATS: &[Format] = &[
 
 /// The format of the trace that starts with `head`, if it is one.
 pub fn detect(head: &str) -> Option<&'static Format> {
-    FORMATS.iter().find(|format| (format.detect)(head))
+    FORMATS.iter().find(|format| (format.detect)(head)).filter(|_| foreign::json(head).is_none())
 }
 
 pub fn open(files: &dyn Files, options: &TraceOptions) -> Result<Reader> {
@@ -62,9 +63,8 @@ pub fn read(lines: Lines, options: &TraceOptions) -> Result<Reader> {
         None if options.columns.is_some() => &layout::CSV,
         None => detect(lines.head()).ok_or_else(|| {
             let known = names().collect::<Vec<_>>().join(", ");
-            lines
-                .unrecognised("a trace")
-                .help(format!("the formats are {known}; give a table a header such as time_us,op,offset,size"))
+            let help = format!("the formats are {known}; give a table a header such as time_us,op,offset,size");
+            foreign::refusal(lines.name(), lines.head()).unwrap_or_else(|| lines.unrecognised("a trace").help(help))
         })?,
     };
     Reader::new(lines, format, options)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::script::NO_DRIVER;
 use crate::formats::points::{self, Point};
 use crate::formats::results::{self, Report};
-use crate::formats::{foreign, gdsio_log};
+use crate::formats::{foreign, gdsio_log, logged};
 use crate::input::{Error, Files, Result, Source};
 
 /// What cufile.log says when cuFile cannot open nvidia-fs.
@@ -24,7 +24,7 @@ pub struct Measurements {
 pub fn read_measurements(files: &dyn Files, paths: &[PathBuf]) -> Result<Measurements> {
     let mut all = Measurements::default();
     for path in paths {
-        let source = Source::read(files, path)?;
+        let source = logged::unlogged(Source::read(files, path)?);
         let without_driver =
             source.text.lines().any(|line| line.trim() == NO_DRIVER || line.contains(CUFILE_WITHOUT_DRIVER));
         let reports = reports_in(&source)?;

@@ -1,15 +1,18 @@
 //! `gdssim import`, on the small files in `files/`.
 
 mod dlio;
+mod fio_results;
 mod machines;
+mod pastes;
 mod results;
+mod settings;
 mod state;
 mod translation;
 mod work;
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, repository_file};
+use crate::support::{Sandbox, number, repository_file};
 
 fn file(name: &str) -> String {
     repository_file(&format!("tests/it/import/files/{name}"))
@@ -25,6 +28,65 @@ fn import(names: &[&str]) -> (Sandbox, Value) {
     let args: Vec<&str> = ["import", "-o", "out.toml"].into_iter().chain(files.iter().map(String::as_str)).collect();
     let found = sandbox.json(&args);
     (sandbox, found)
+}
+
+/// The given columns of each row of the CSV that `text` becomes. One that the CSV leaves out is empty.
+fn rows(text: &str, columns: &[&str]) -> Vec<String> {
+    let csv = Sandbox::new().write("input", text).stdout(&["import", "input"]);
+    let mut lines = csv.lines().map(|line| Vec::from_iter(line.split(',')));
+    let header = lines.next().unwrap();
+    let places = Vec::from_iter(columns.iter().map(|name| header.iter().position(|own| own == name)));
+    lines
+        .map(|cells| Vec::from_iter(places.iter().map(|place| place.map_or("", |place| cells[place]))).join(","))
+        .collect()
+}
+
+/// The tables of the machine that some texts become.
+fn machine(texts: &[&str]) -> Value {
+    let (sandbox, names) = (Sandbox::new(), &["a", "b"][..texts.len()]);
+    names.iter().zip(texts).for_each(|(name, text)| _ = sandbox.write(name, text));
+    let text = sandbox.stdout(&[&["import"], names].concat());
+    serde_json::to_value(toml::from_str::<toml::Value>(&text).unwrap()).unwrap()
+}
+
+/// What the import of `text` warns of.
+fn warnings(text: &str) -> String {
+    Sandbox::new().write("input", text).json(&["import", "input"])["warnings"].to_string()
+}
+
+#[test]
+fn what_every_file_becomes_runs() {
+    for entry in std::fs::read_dir(file("")).unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        let (sandbox, found) = import(&[&name]);
+        if found.get("failures").is_some() {
+            let predicted = predicted(&sandbox.read("out.toml"));
+            assert_eq!(predicted.len(), found["results"].as_array().unwrap().len(), "{name}");
+            continue;
+        }
+        // A machine that lacks drives or GPUs is told which tables to uncomment.
+        let mut text = sandbox.read("out.toml");
+        for table in ["[gpu.gpu]", "[nvme.ssd]"] {
+            if let Some((before, after)) = text.split_once(&format!("# {table}")) {
+                assert!(found["warnings"].to_string().contains("a run needs some"), "{name}");
+                text = format!("{before}{table}{}", after.replacen("\n# ", "\n", 2));
+            }
+        }
+        let results = sandbox.write("out.toml", text).json(&["run", "out.toml", "--set", "duration=20 ms"]);
+        assert!(!results["runs"][0]["jobs"].as_object().unwrap().is_empty(), "{name}");
+    }
+}
+
+/// The GiB/s that a small cluster would give for each row of a points file.
+fn predicted(points: &str) -> Vec<f64> {
+    let cluster = "[topology.nodes.client]\ncount = 2\n\
+        machine = { gpu.gpu.count = 4, nic.nic = { count = 4, rate = '100 Gb/s' }, nvme.ssd = {} }\n\
+        [topology.appliance.filer]\nread = '2 GB/s'\nwrite = '2 GB/s'\n\
+        [storage.mount]\nservers = 'filer'\nprotocol = 'nfs-rdma'";
+    let sandbox = Sandbox::new();
+    sandbox.write("lab/scenario.toml", cluster).write("lab/points.csv", points);
+    let found = sandbox.json(&["validate", "lab", "--blind", "--points", "lab/points.csv"]);
+    found["systems"][0]["points"].as_array().unwrap().iter().map(|row| number(row, "predicted_gib_s")).collect()
 }
 
 #[test]

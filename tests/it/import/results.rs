@@ -2,19 +2,10 @@
 
 use serde_json::Value;
 
-use super::{file, import, text_of};
+use super::{file, import, rows, text_of};
 use crate::support::{Sandbox, assert_close, number};
 
 const GB: f64 = 1e9 / (1 << 30) as f64;
-
-/// The given columns of each row of the CSV that `text` becomes.
-fn rows(text: &str, columns: &[&str]) -> Vec<String> {
-    let csv = Sandbox::new().write("input", text).stdout(&["import", "input"]);
-    let mut lines = csv.lines().map(|line| Vec::from_iter(line.split(',')));
-    let header = lines.next().unwrap();
-    let places = Vec::from_iter(columns.iter().map(|name| header.iter().position(|own| own == name).unwrap()));
-    lines.map(|cells| Vec::from_iter(places.iter().map(|place| cells[*place])).join(",")).collect()
-}
 
 #[test]
 fn each_tool_has_its_own_units() {

@@ -2,18 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{import, text_of};
+use super::{machine, text_of};
 use crate::support::{Sandbox, assert_close, number};
 
 const COMPATIBLE: &str = " 01-02-2026 10:00:00:5 [pid=1 tid=1] NOTICE  cufio-drv:1 running in compatible mode\n";
-
-/// The tables of the machine that some texts become.
-fn machine(texts: &[&str]) -> Value {
-    let (sandbox, names) = (Sandbox::new(), &["a", "b"][..texts.len()]);
-    names.iter().zip(texts).for_each(|(name, text)| _ = sandbox.write(name, text));
-    let text = sandbox.stdout(&[&["import"], names].concat());
-    serde_json::to_value(toml::from_str::<toml::Value>(&text).unwrap()).unwrap()
-}
 
 /// The route of a short run of the imported `evidence`, or of `scenario` that names it as `out.toml`.
 fn route(evidence: &str, scenario: Option<&str>) -> String {
@@ -114,13 +106,6 @@ fn a_spare_drive_is_in_the_machine_but_in_no_storage() {
     assert_close(number(&sandbox.json(&["run", "s.toml"]), "runs.0.jobs.load.gib_s"), 4e9 / f64::from(1 << 30), 0.01);
     let named = sandbox.run(&["run", "s.toml", "--set", "storage.local.drives=boot"]);
     assert!(named.stderr.contains("`boot` is a spare drive"), "{}", named.stderr);
-}
-
-#[test]
-fn ibstat_gives_the_part_and_the_rate_of_an_active_port() {
-    let nics = &machine(&[&text_of("ibstat.txt")])["nic"];
-    assert_eq!((&nics["nic"]["part"], &nics["nic0"]["rate"]), (&json!("connectx-7"), &json!("200 Gb/s")));
-    assert!(import(&["ibstat.txt"]).1["warnings"].to_string().contains("no port is active on mlx5_1"));
 }
 
 #[test]

@@ -2,11 +2,15 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{BenchmarkRun, Testbed, bytes};
+use super::{BenchmarkRun, Invocation, Testbed, Xfer, bytes};
+use crate::formats::gdsio_job::Sizes;
 use crate::formats::points::Point;
-use crate::input::{Error, Result};
+use crate::import::load::Load;
+use crate::input::{Error, FromItem, Result};
 use crate::path::Path;
+use crate::topology::Machine;
 use crate::units::Bytes;
+use crate::workload::spec::Pattern;
 
 /// Smaller sequential buffered requests are run as ones of this size: the page cache joins them anyway.
 const LEAST_BUFFERED: Bytes = Bytes::mib(1);
@@ -22,12 +26,17 @@ impl Testbed {
         let protection = self.storages().first().map(|storage| format!("storage.{storage}.protection"));
         let (keys, path) = match point.workload.split('-').collect::<Vec<_>>()[..] {
             ["seq" | "rand"] => {
-                ranks = point.threads.or(ranks);
+                ranks = match gpu_xfer(point) {
+                    Some(_) => {
+                        Some(ranks.unwrap_or(client.machine.gpus.len() as u32).min(point.threads.unwrap_or(u32::MAX)))
+                    }
+                    None => point.threads.or(ranks),
+                };
                 let coded = point.words().find_map(|word| word.strip_prefix("EC_")).map(|code| code.replace('P', "+"));
                 settings.extend(protection.as_deref().zip(coded.map(Json::from)));
                 // Scattered pages would take a long run to fill the usual limit, and any limit gives the same lasting rate.
                 settings.extend((point.op == "randwrite").then(|| (dirty_limit.as_str(), json!("4 MiB"))));
-                threads(point)?
+                threads(point, ranks.unwrap_or(1), &client.machine)?
             }
             ["model", "load"] => model_load(point, ranks.unwrap_or(1))?,
             [_, _, op @ ("save" | "load")] => (self.checkpoint(point, op, ranks)?, Path::Host),
@@ -37,7 +46,7 @@ impl Testbed {
         settings.extend(point.clients.filter(|_| !client.name.is_empty()).map(|count| (nodes.as_str(), count.into())));
         let mut job = self.job(keys);
         job.extend(Some(&client.name).filter(|name| !name.is_empty()).map(|name| ("gpus".to_owned(), json!(name))));
-        Ok(BenchmarkRun { is_large: true, ..self.with_jobs(vec![job], path, &settings)? })
+        Ok(BenchmarkRun { is_large: true, op: point.own_direction(), ..self.with_jobs(vec![job], path, &settings)? })
     }
 
     /// A load is timed by itself, as each rank reading its own share.
@@ -58,9 +67,16 @@ fn has(point: &Point, wanted: &str) -> bool {
     point.words().any(|word| word.eq_ignore_ascii_case(wanted))
 }
 
-/// Each of a client's processes is a rank with one thread.
-fn threads(point: &Point) -> Result<(Json, Path)> {
-    let is_direct = point.tool.eq_ignore_ascii_case("fio") || has(point, "odirect") || has(point, "DFS");
+/// The row's `xfer`, if its data go on to a GPU.
+fn gpu_xfer(point: &Point) -> Option<Xfer> {
+    Xfer::named(&point.xfer).ok().filter(|xfer| xfer.path() != Path::Host)
+}
+
+/// Each of a client's processes is a rank with one thread, unless they share its `gpus`.
+fn threads(point: &Point, gpus: u32, machine: &Machine) -> Result<(Json, Path)> {
+    let is_direct = point.tool.eq_ignore_ascii_case("fio")
+        || ["odirect", "DFS", "s3"].iter().any(|flag| has(point, flag))
+        || gpu_xfer(point).is_some();
     let size = point.size.ok_or_else(|| Error::new("the row has no request size").help("fill in `io_kib`"))?;
     let size = if is_direct || point.op.starts_with("rand") { size } else { size.max(LEAST_BUFFERED) };
     // A storage that is saturated gains nothing from a deeper queue, which would only cost time.
@@ -70,8 +86,20 @@ fn threads(point: &Point) -> Result<(Json, Path)> {
         .and_then(|depth| depth.parse().ok())
         .or(point.depth)
         .map(|depth: u32| depth.min(most_depth));
-    let keys = json!({"op": point.op, "size": bytes(size), "threads": 1, "depth": depth, "file_size": "64 GiB"});
-    Ok((keys, if is_direct { Path::Host } else { Path::HostPageCache }))
+    let pattern = Pattern::from_item(&point.op.as_str().into())?;
+    let mut load = match gpu_xfer(point) {
+        Some(xfer) => {
+            let (sizes, threads) = (Sizes { least: size, range: None }, point.threads.unwrap_or(gpus).div_ceil(gpus));
+            let unregistered = point.words().any(|word| word == "-b");
+            let run =
+                Invocation { xfer, pattern, sizes, threads: vec![threads], unregistered, ..Invocation::default() };
+            Load::of_gdsio(&run.job(0))?
+        }
+        None => Load::new(if is_direct { Path::Host } else { Path::HostPageCache }, pattern, size, 1),
+    };
+    (load.depth, load.file_size) = (depth, Some(Bytes::gib(64)));
+    load.read_percent = point.read_pct.filter(|_| point.is_mixed());
+    Ok((load.keys(machine, false)?.into_iter().collect(), load.path_on(machine)))
 }
 
 fn training(point: &Point) -> Json {

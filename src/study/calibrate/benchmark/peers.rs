@@ -81,6 +81,9 @@ impl Testbed {
                 "depth": if is_latency { 1 } else { option(&point.flags, ["tx_depth", "-t"])?.unwrap_or(TX_DEPTH) },
             }),
         )?;
+        if let Some(pairs) = point.flag("pairs").and_then(|pairs| pairs.parse().ok()).filter(|pairs| *pairs > 1) {
+            job.extend(self.paired(pairs)?);
+        }
         if verb == "read" && conventions.ends == Ends::SourceSink {
             job = reversed(&job);
         }
@@ -96,6 +99,20 @@ impl Testbed {
             latency: if is_latency && verb != "read" { Latency::OneWay } else { Latency::Request },
             ..trial
         })
+    }
+
+    /// The ends of a run in which each of so many GPUs has its own peer on another node.
+    fn paired(&self, pairs: usize) -> Result<Job> {
+        let near = self.gpus()?;
+        let mut far = self.scenario.topology.select_gpus(&self.placement.peer)?;
+        far.retain(|(host, _)| *host != near[0].0);
+        let names = |gpus: &[_]| {
+            let fewer =
+                || Error::new(format!("the row has {pairs} pairs of GPUs, but one end has only {}", gpus.len()));
+            let chosen = gpus.get(..pairs).ok_or_else(|| fewer().help("give both nodes as many GPUs"))?;
+            Ok::<_, Error>(Vec::from_iter(chosen.iter().map(|gpu| self.name_of(*gpu))))
+        };
+        Ok(object(json!({"gpus": names(&near)?, "peer": names(&far)?})))
     }
 
     /// The other direction of a bidirectional run. A peer without a GPU cannot run a job, so this end fetches instead.

@@ -1,0 +1,146 @@
+//! Output as it is pasted: from a log, cut short, or several runs in a row.
+
+use super::{file, rows, text_of, warnings};
+use crate::support::Sandbox;
+
+const RESULTS: [&str; 9] = [
+    "elbencho.txt",
+    "fio.json",
+    "fio.txt",
+    "ior.txt",
+    "nixlbench.txt",
+    "nvbandwidth.txt",
+    "p2p.txt",
+    "perftest.txt",
+    "summary.json",
+];
+const COLUMNS: [&str; 9] = ["tool", "op", "xfer", "gpus", "clients", "threads", "io_kib", "flags", "gib_s"];
+
+#[test]
+fn what_a_log_puts_before_each_line_changes_nothing() {
+    let sandbox = Sandbox::new();
+    for entry in std::fs::read_dir(file("")).unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        // A trace's or a table's first column can be its own time.
+        if name.starts_with("trace.") || ["points.csv", "requests.jsonl"].contains(&name.as_str()) {
+            continue;
+        }
+        let plain = sandbox.write("input", text_of(&name)).stdout(&["import", "input"]);
+        for prefix in [
+            "[2026-03-01T09:15:00.120Z] ",
+            "2026-03-01 09:15:00,120 ",
+            "Mar  1 09:15:00 node bench[12]: ",
+            "[pod/bench/main] 2026-03-01T09:15:00+01:00 ",
+            "[1,0]<stdout>:",
+            "node07: ",
+        ] {
+            let logged = String::from_iter(text_of(&name).lines().map(|line| format!("{prefix}{line}\n")));
+            assert_eq!(sandbox.write("input", logged).stdout(&["import", "input"]), plain, "{name} after {prefix}");
+        }
+    }
+}
+
+#[test]
+fn outputs_in_a_row_give_the_rows_of_each() {
+    let sorted = |mut rows: Vec<String>| {
+        rows.sort();
+        rows
+    };
+    let each = RESULTS.map(|name| rows(&text_of(name), &COLUMNS));
+    for (name, alone) in RESULTS.iter().zip(&each) {
+        assert_eq!(rows(&text_of(name).repeat(2), &COLUMNS), [&alone[..], alone].concat(), "{name}");
+    }
+    assert_eq!(sorted(rows(&RESULTS.map(text_of).concat(), &COLUMNS)), sorted(each.concat()));
+}
+
+#[test]
+fn a_run_does_not_take_the_settings_of_the_one_before() {
+    for (name, second, wanted) in [
+        ("elbencho.txt", "OPERATION RESULT TYPE\nREAD Elapsed ms : 9 9\nThroughput MiB/s : 1 1024\n", "read,,"),
+        ("ior.txt", "access bw(MiB/s)\nread 1024\n", "read,,"),
+        ("ior.txt", "Max Write: 1024.00 MiB/sec\n", "write,,"),
+        ("nixlbench.txt", "Block Size (B)  Batch Size  B/W (GB/Sec)\n4096 1 2.0\n", ",,"),
+        ("fio.txt", "b: (groupid=0, jobs=4): err= 0:\n  read: IOPS=1024, BW=1024MiB/s\n", "read,CPUONLY,4"),
+    ] {
+        let found = rows(&(text_of(name) + second), &["op", "xfer", "threads"]);
+        assert_eq!((found.len(), found.last().unwrap().as_str()), (rows(&text_of(name), &[]).len() + 1, wanted));
+    }
+    let refused = format!("Device=0 CANNOT Access Peer Device=1\n{}", text_of("p2p.txt"));
+    let both = rows(&format!("{refused}Device=0 CAN Access Peer Device=1\n{}", text_of("p2p.txt")), &["xfer"]);
+    assert_eq!(both[6..], rows(&text_of("p2p.txt"), &["xfer"]));
+}
+
+#[test]
+fn a_launcher_says_how_many_of_iors_tasks_ran_where() {
+    for (launcher, wanted, is_assumed) in [
+        ("mpirun -np 12", "1,12", true),
+        ("mpirun -np 12 --map-by ppr:4:node \\\n  --bind-to core", "3,4", false),
+        ("/opt/mpi/bin/mpiexec.hydra -n 12 -hosts a,b", "2,6", false),
+        ("mpirun -n 12 -N 6", "2,6", false),
+        ("srun -N 6 -n 12", "6,2", false),
+        ("srun --nodes=3 --ntasks-per-node=8", "3,8", false),
+    ] {
+        let text = format!("$ {launcher} ./ior -Fw -t 4m\nMax Write: 2048.00 MiB/sec (2147.48 MB/sec)\n");
+        assert_eq!(rows(&text, &["clients", "threads", "io_kib", "flags"]), [format!("{wanted},4096,")]);
+        assert_eq!(warnings(&text).contains("one is assumed"), is_assumed, "{launcher}");
+    }
+}
+
+#[test]
+fn the_end_of_an_output_gives_all_that_it_shows() {
+    let summary =
+        "Operation Max(MiB) Min(MiB) Mean(MiB) #Tasks tPN fPP xsize API\nread 3072 1024 2048 16 4 0 65536 POSIX\n";
+    assert_eq!(rows(summary, &COLUMNS), ["ior,read,,,4,4,64,shared-file,2"]);
+    let old = "access bw(MiB/s)\nread 1024\nOperation Max (MiB) Min (MiB)\nread 1024 1024\nMax Read: 1024 MiB/sec\n";
+    assert_eq!(rows(old, &["op", "gib_s"]), ["read,1"]);
+    let phase = "WRITE Elapsed time : 1s 1s\n IOPS : 1 8191\n Throughput MiB/s : 1 2048\n";
+    assert_eq!(rows(phase, &["op", "io_kib"]), ["write,256"]);
+    assert_eq!(rows("elbencho -r -t 2 --direct f\n Throughput MiB/s : 1 2048\n", &["op", "threads"]), ["read,2"]);
+    let table = " #bytes #iterations BW peak[MiB/sec] BW average[MiB/sec]\n 4096 10 0.00 1024.00\n";
+    let command = "ib_read_bw -bF -q 4 --use_cuda=0 far\n";
+    assert_eq!(rows(&format!("{command}{table}"), &COLUMNS), ["ib_read_bw,read,GPU_GPU,,,4,4,bidirectional,1"]);
+    let command = "nixlbench --backend POSIX --storage_enable_direct --op_type=READ\n";
+    let table = "Block Size (B)  Batch Size  B/W (GB/Sec)\n4096 1 2.0\n";
+    assert_eq!(rows(&format!("{command}{table}"), &["op", "xfer", "threads"]), ["read,CPUONLY,1"]);
+}
+
+#[test]
+fn nvbandwidths_test_is_named_above_its_matrix_or_below_or_by_its_title() {
+    let matrix = |ends: &str| format!("memcpy CE {ends}(column) bandwidth (GB/s)\n  0  1 ... 7\n0 N/A 20.0 ... 30.0\n");
+    let (between, to_host) = (matrix("GPU(row) -> GPU"), matrix("CPU(row) <- GPU"));
+    for (text, wanted) in [
+        (between.clone(), &["read,P2P,0>1", "read,P2P,0>7"][..]),
+        (format!("Running host_to_all_memcpy_ce.\n{to_host}{between}"), &["read,P2P,0>1", "read,P2P,0>7"]),
+        (format!("{to_host}\nSUM device_to_host_memcpy_ce 50.0\n"), &["write,D2H,gpu=1", "write,D2H,gpu=7"]),
+        (format!("{to_host}\nSUM all_to_host_memcpy_ce 50.0\n"), &[]),
+        (format!("nvbandwidth -t all_to_host_memcpy_ce\n{to_host}"), &[]),
+    ] {
+        assert_eq!(rows(&text, &["op", "xfer", "flags"]), wanted, "{text}");
+    }
+    assert!(warnings(&to_host).contains("nothing names the test"));
+}
+
+#[test]
+fn a_file_of_another_kind_gets_its_name_however_it_is_laid_out() {
+    let event = |category| serde_json::json!({"name": "read", "cat": category, "pid": 1, "ts": 1});
+    let matrix = "memcpy CE GPU(row) -> GPU(column) bandwidth (GB/s)";
+    for (json, name) in [
+        (serde_json::json!({"traceEvents": [event("cpu_op")]}), "a PyTorch or Chrome profile"),
+        (serde_json::json!({"traceEvents": [event("POSIX")]}), "a DFTracer trace in one JSON document"),
+        (serde_json::json!({"nvbandwidth": {"testcases": [{"bandwidth_description": matrix}]}}), "nvbandwidth's JSON"),
+        (serde_json::json!({"num_hidden_layers": 2, "properties": 1}), "Hugging Face"),
+        (serde_json::json!({"tests": [{"Results": [{"access": "read", "bwMiB": 9}]}]}), "IOR's JSON"),
+        (serde_json::json!({"Devices": [{"DevicePath": "/dev/nvme0n1"}]}), "nvme list"),
+    ] {
+        for text in [json.to_string(), format!("{json:#}")] {
+            let sandbox = Sandbox::new();
+            sandbox.write("input", &text).write("s.toml", "topology = 'workstation'\njob.a.trace = 'input'");
+            for args in
+                [&["import", "input"][..], &["run", "s.toml"], &["explain", "workstation", "--measured", "input"]]
+            {
+                let message = sandbox.refusal(args);
+                assert!(message.contains(name), "{text}: {message}");
+            }
+        }
+    }
+}
