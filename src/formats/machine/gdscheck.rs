@@ -1,5 +1,6 @@
 //! `gdscheck -p`, from the 0.9 beta on.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::address::Address;
@@ -34,15 +35,18 @@ pub fn detect(text: &str) -> bool {
 
 pub fn read(source: &Arc<Source>) -> Result<Survey> {
     let mut survey = Survey { blind_to: &[Kind::Nvme, Kind::Nic], ..Survey::default() };
-    let (mut settings, mut drivers) = (Vec::new(), Vec::new());
+    let (mut settings, mut drivers, mut gpus) = (Vec::new(), Vec::new(), BTreeMap::new());
     let open_driver = source.text.contains("Open Driver Installed");
     for line in source.lines() {
         let text = line.text.trim_start_matches([' ', '\t', '>', '-']);
         let (label, value) = text.split_once(':').map_or((String::new(), String::new()), |(label, value)| {
             (label.trim().to_lowercase(), value.trim().to_lowercase())
         });
-        if let Some(gpu) = gpu(text).filter(|_| survey.devices.len() < MAX_FUNCTIONS) {
-            survey.devices.push(gpu);
+        if let Some((index, gpu)) = gpu(text).filter(|_| gpus.len() < MAX_FUNCTIONS) {
+            // A paste can list a GPU again, as `nvidia-smi -L` does.
+            if gpus.get(&index).is_none_or(|known: &Device| known.bar1.is_none()) {
+                gpus.insert(index, gpu);
+            }
         } else if let Some((_, after)) = text.split_once("ACS enabled for switch") {
             survey.acs_ports.extend(after.split_whitespace().next().and_then(Address::parse));
         } else if label.contains('.') && !label.contains(' ') {
@@ -55,6 +59,7 @@ pub fn read(source: &Arc<Source>) -> Result<Survey> {
             survey.facts.extend(fact(&label, &value, open_driver));
         }
     }
+    survey.devices = gpus.into_values().collect();
     judge_drivers(&drivers, &mut settings, &mut survey);
     survey.cufile = Some(cufile_json::sort(settings, Item::default()).settings);
     if source.text.contains("verification failed") {
@@ -69,17 +74,19 @@ pub fn read(source: &Arc<Source>) -> Result<Survey> {
     Ok(survey)
 }
 
-fn gpu(line: &str) -> Option<Device> {
+/// A GPU, with its index.
+fn gpu(line: &str) -> Option<(u16, Device)> {
     let rest = line.strip_prefix("GPU ")?.trim_start_matches("index ");
-    let rest = rest.split_once(' ').filter(|(index, _)| index.trim_end_matches(':').parse::<u16>().is_ok())?.1;
+    let (index, rest) = rest.split_once(' ')?;
     let model = [" bar:", " does not", ":"].iter().find_map(|end| rest.split_once(end))?.0;
-    Some(Device {
+    let gpu = Device {
         kind: Kind::Gpu,
         model: Some(model.trim().to_owned()),
         bar1: number_after(rest, "(MiB):").filter(|mib| *mib > 0).map(|mib| Bytes::mib(1) * mib),
         capability: number_after(rest, "architecture, has").map(|major| major as f64),
         ..Device::default()
-    })
+    };
+    Some((index.trim_end_matches(':').parse().ok()?, gpu))
 }
 
 fn setting(label: &str, value: &str, line: &Line) -> (String, Item) {

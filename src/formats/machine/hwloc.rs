@@ -134,6 +134,9 @@ fn function(object: Element, address: Address, parent: Option<usize>) -> Functio
     let names = || xml::children(object, "object").filter(|os| kind_of(*os) == "OSDev");
     let is_rdma = |os: &Element| info(*os, "NodeGUID").is_some();
     let is_block = |os: &Element| os.attribute("name").is_some_and(|name| name.starts_with("nvme"));
+    // An InfiniBand port's state is 4 when it is active.
+    let states = Vec::from_iter(["Port1State", "Port2State"].into_iter().filter_map(of_os_device));
+    let live_ports = states.iter().filter(|state| **state == "4").count() as u32;
     let model = of_os_device("GPUModel").or(of_os_device("Model")).or(info(object, "PCIDevice"));
     let device = Device {
         pci_id: recognise::id_in(pci_type),
@@ -142,6 +145,8 @@ fn function(object: Element, address: Address, parent: Option<usize>) -> Functio
         capacity: of_os_device("Size")
             .and_then(|kib| kib.trim_end_matches("KiB").parse().ok())
             .map(|kib| Bytes::kib(1) * kib),
+        is_up: (!states.is_empty()).then_some(live_ports > 0),
+        ports: Some(live_ports).filter(|ports| *ports > 0),
         rdma: (names().any(|os| is_rdma(&os)) || class == Some(0x0207)).then_some(true),
         ..Device::default()
     };

@@ -63,7 +63,7 @@ impl Entry {
                 device.numa = device.numa.or(number_after(flags, "NUMA node").and_then(|node| node.try_into().ok()))
             }
             ("ACSCtl", flags) => device.acs = device.acs.or(Some(redirects(flags))),
-            ("Product Name", name) => device.rate = recognise::rate_in(name),
+            ("Product Name", name) => device.named_rate = recognise::rate_in(name),
             ("Bus", buses) => {
                 self.secondary =
                     word_after(buses, "secondary=").and_then(|bus| u8::from_str_radix(bus.get(..2)?, 16).ok())

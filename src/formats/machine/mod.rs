@@ -18,4 +18,4 @@ mod survey;
 pub mod sysfs;
 mod xml;
 
-pub use survey::{Device, Fact, GpuLink, Kind, Shape, Socket, Survey, halves};
+pub use survey::{Device, Fact, GpuLink, Kind, Shape, Socket, Survey, halves, mean_rate};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::address::Address;
 use super::pci::settle_link;
 use super::recognise;
-use super::survey::{Device, GpuLink, Kind, Link, MAX_FUNCTIONS, Shape, Survey};
+use super::survey::{Device, GpuLink, Kind, Link, MAX_FUNCTIONS, Shape, Survey, mean_rate};
 use super::xml::{self, Element};
 use crate::input::{Error, Result, Source};
 use crate::units::Rate;
@@ -146,10 +146,12 @@ fn ports<'a>(nic: Element<'a>) -> impl Iterator<Item = Element<'a>> {
 
 fn with_ports(device: Device, nic: Element) -> Device {
     let Some(net) = ports(nic).next() else { return device };
-    let megabits = xml::number::<u32>(net, "speed").filter(|speed| *speed > 0);
+    let megabits = ports(nic).filter_map(|net| xml::number::<u32>(net, "speed")).filter(|speed| *speed > 0);
+    let rates = Vec::from_iter(megabits.map(|megabits| Rate(f64::from(megabits) * 1e6 / 8.0)));
     Device {
         label: net.attribute("name").map(str::to_owned),
-        rate: megabits.map(|megabits| Rate(f64::from(megabits) * 1e6 / 8.0)),
+        rate: mean_rate(&rates),
+        is_up: Some(true),
         ports: Some(ports(nic).count() as u32),
         rdma: net
             .attribute("gdr")

@@ -9,7 +9,13 @@ use super::survey::{Device, Kind, Link, Shape, Survey};
 
 /// Keeps GPUs, drives and NICs, and the switches above them. Also gives the device that each function became.
 pub fn fold(functions: &[Function]) -> (Vec<Device>, Vec<Option<usize>>) {
-    let roles: Vec<Role> = functions.iter().map(recognise::role).collect();
+    // A paste can show a device twice.
+    let mut seen = BTreeSet::new();
+    let role = |function: &Function| match recognise::role(function) {
+        Role::Device(_) if !seen.insert((function.address, function.device.model.clone())) => Role::Other,
+        role => role,
+    };
+    let roles: Vec<Role> = functions.iter().map(role).collect();
     let mut needed: Vec<bool> = roles.iter().map(|role| matches!(role, Role::Device(_))).collect();
     for (index, function) in functions.iter().enumerate().rev() {
         if let Some(parent) = function.parent {
@@ -58,9 +64,6 @@ impl Fold<'_> {
         if let Some((switch, redirects)) = above.switch.zip(port.and_then(|port| port.device.acs)) {
             *self.devices[switch].acs.get_or_insert(false) |= redirects;
         }
-        if kind == Kind::Nic && self.join_card(function) {
-            return;
-        }
         let mut device = Device {
             kind,
             address: Some(function.address),
@@ -74,27 +77,6 @@ impl Fold<'_> {
         self.became[index] = Some(self.devices.len());
         self.devices.push(device);
     }
-
-    /// The functions of a network card share its link, so they become its ports.
-    fn join_card(&mut self, function: &Function) -> bool {
-        let here = function.address;
-        let same_card = |card: &&mut Device| {
-            let shares_slot = |first: Address| {
-                first.bus_number() == here.bus_number() && (first.slot == here.slot || is_virtual(function))
-            };
-            card.kind == Kind::Nic
-                && card.address.is_some_and(shares_slot)
-                && (here.function > 0 || is_virtual(function))
-        };
-        let Some(card) = self.devices.last_mut().filter(same_card) else { return false };
-        card.more_functions += 1;
-        card.ports = Some(card.ports.unwrap_or(1) + u32::from(!is_virtual(function)));
-        true
-    }
-}
-
-fn is_virtual(function: &Function) -> bool {
-    function.device.model.as_ref().is_some_and(|model| model.contains("Virtual Function"))
 }
 
 /// An idle GPU slows its link, and those above it, to save power: its real speed is what both ends can do.

@@ -28,6 +28,10 @@ const VENDORS: [(&str, &str); 9] = [
     ("Broadcom / LSI", "1000"),
 ];
 const NVSWITCH_IDS: [&str; 3] = ["10de:1ac2", "10de:1af1", "10de:22a3"];
+/// Those of ConnectX-3 and later cards.
+const VIRTUAL_FUNCTION_IDS: [&str; 7] =
+    ["15b3:1004", "15b3:1014", "15b3:1016", "15b3:1018", "15b3:101a", "15b3:101c", "15b3:101e"];
+const ETHERNET_GIGABITS: [f64; 10] = [1.0, 2.5, 5.0, 10.0, 25.0, 40.0, 50.0, 100.0, 200.0, 400.0];
 /// AMD graphics that are part of a processor or of a management controller.
 const BUILT_IN_GRAPHICS: [&str; 11] = [
     "ES1000",
@@ -140,7 +144,9 @@ pub fn complete(device: &mut Device) {
     if vendor(device) == Some(MELLANOX) || mentions(name, &["Elastic Fabric", "RDMA", "InfiniBand", "Omni-Path"]) {
         device.rdma.get_or_insert(true);
     }
-    device.rate = device.rate.or_else(|| rate_in(name));
+    device.named_rate = device.named_rate.or_else(|| rate_in(name));
+    device.is_virtual |= name.contains("Virtual Function")
+        || device.pci_id.as_deref().is_some_and(|id| VIRTUAL_FUNCTION_IDS.contains(&id));
 }
 
 /// The fastest rate in a name such as `X710 for 10GBASE-T` or `200GbE / NDR200`.
@@ -150,10 +156,10 @@ pub fn rate_in(name: &str) -> Option<Rate> {
         let is_rate = ["", "b", "bE", "BE", "BASE", "Base", "bps"].contains(&unit);
         number.parse::<f64>().ok().filter(|number| is_rate && (1.0..=1600.0).contains(number))
     });
-    let named = if mentions(name, &["10-Gigabit", "10 Gigabit"]) {
-        Some(10.0)
-    } else {
-        name.contains("Gigabit").then_some(1.0)
-    };
+    // In `10 Gigabit` the word before is a rate, and in `I210 Gigabit` or `82576 Gigabit` a model.
+    let named = name.split_once("Gigabit").map(|(before, _)| {
+        let word = before.trim_end_matches([' ', '-']).rsplit([' ', '/']).next();
+        word.and_then(|word| word.parse().ok()).filter(|rate| ETHERNET_GIGABITS.contains(rate)).unwrap_or(1.0)
+    });
     gigabits.reduce(f64::max).or(named).map(|gigabits| Rate(gigabits * 1e9 / 8.0))
 }

@@ -57,17 +57,36 @@ pub struct Device {
     pub link: Link,
     /// The link had slowed down to save power when it was read.
     pub idle: bool,
-    /// PCI functions of the same card that were folded into this one.
-    pub more_functions: u32,
     pub bar1: Option<Bytes>,
     pub capability: Option<f64>,
     pub capacity: Option<Bytes>,
     pub acs: Option<bool>,
     /// A switch whose devices are PXB to each other.
     pub nested: bool,
+    /// That at which its ports run.
     pub rate: Option<Rate>,
+    /// The most that its name promises.
+    pub named_rate: Option<Rate>,
     pub ports: Option<u32>,
+    /// Whether any of its ports is active.
+    pub is_up: Option<bool>,
+    /// The same for the functions of one network card.
+    pub card: Option<String>,
+    /// A virtual function, which has no port of its own.
+    pub is_virtual: bool,
     pub rdma: Option<bool>,
+}
+
+impl Device {
+    /// What a user knows it by.
+    pub fn name(&self) -> Option<String> {
+        self.label.clone().or(self.address.map(|address| address.to_string()))
+    }
+}
+
+/// The rate of each of several ports that keeps their sum.
+pub fn mean_rate(rates: &[Rate]) -> Option<Rate> {
+    (!rates.is_empty()).then(|| Rate(rates.iter().map(|rate| rate.0).sum::<f64>() / rates.len() as f64))
 }
 
 #[derive(Clone, Debug, Default)]
@@ -145,6 +164,20 @@ pub struct Survey {
     /// Keys of a machine's `cufile` table.
     pub cufile: Option<Item>,
     pub warnings: Vec<String>,
+}
+
+impl Survey {
+    /// Drops the devices that are not kept. They must be neither switches nor GPUs, to which others refer.
+    pub fn keep_devices(&mut self, is_kept: &[bool]) {
+        let places =
+            is_kept.iter().scan(0, |next, is_kept| Some(std::mem::replace(next, *next + usize::from(*is_kept))));
+        let (places, mut is_kept) = (Vec::from_iter(places), is_kept.iter());
+        self.devices.retain(|_| is_kept.next() == Some(&true));
+        self.devices.iter_mut().for_each(|device| device.parent = device.parent.map(|parent| places[parent]));
+        for link in self.gpu_links.iter_mut().flatten() {
+            (link.gpu, link.peer) = (places[link.gpu], link.peer.map(|peer| places[peer]));
+        }
+    }
 }
 
 /// The socket of each of some NUMA nodes, taking them for the nodes of at most two sockets.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::address::Address;
 use super::function::Function;
 use super::pci;
-use super::survey::{Device, Fact, Link, MAX_FUNCTIONS, Shape, Socket, Survey};
+use super::survey::{Device, Fact, Link, MAX_FUNCTIONS, Shape, Socket, Survey, mean_rate};
 use crate::formats::text::leading_number;
 use crate::input::{Error, Result};
 use crate::units::{Bytes, Rate};
@@ -75,8 +75,8 @@ fn function(path: &Path, address: Address, parent: Option<usize>) -> Function {
     let field = |file| text(path, file).unwrap_or_default();
     let first_in = |folder| entries(&path.join(folder)).into_iter().next();
     let (drive, rdma, net) = (first_in("nvme"), first_in("infiniband"), first_in("net"));
-    let gigabits = rdma.as_ref().and_then(|rdma| leading_number(&text(rdma, "ports/1/rate")?)).map(|rate| rate as f64);
-    let gigabits = gigabits.or_else(|| Some(leading_number(&text(net.as_ref()?, "speed")?)? as f64 / 1e3));
+    let ports = ports(rdma.as_deref(), net.as_deref());
+    let rates = Vec::from_iter(ports.iter().filter(|(is_up, _)| *is_up != Some(false)).filter_map(|(_, rate)| *rate));
     let bar = |line: &str| {
         line.split_whitespace()
             .map(hex)
@@ -87,16 +87,16 @@ fn function(path: &Path, address: Address, parent: Option<usize>) -> Function {
         pci_id: hex(&field("vendor"))
             .zip(hex(&field("device")))
             .map(|(vendor, device)| format!("{vendor:04x}:{device:04x}")),
-        model: drive
-            .as_ref()
-            .and_then(|drive| text(drive, "model"))
-            .or(path.join("physfn").exists().then(|| "Virtual Function".to_owned())),
+        model: drive.as_ref().and_then(|drive| text(drive, "model")),
         label: drive.as_ref().or(rdma.as_ref()).or(net.as_ref()).map(|path| name_of(path)),
         numa: field("numa_node").parse().ok(),
         link: Link::read(&field("current_link_speed"), &field("current_link_width")),
         bar1: field("resource").lines().take(6).filter_map(bar).max().filter(|size| *size > 1).map(Bytes),
         acs: std::fs::read(path.join("config")).ok().and_then(|config| acs_redirects(&config)),
-        rate: gigabits.filter(|rate| *rate > 0.0).map(|rate| Rate(rate * 1e9 / 8.0)),
+        rate: mean_rate(&rates),
+        ports: Some(rates.len() as u32).filter(|ports| *ports > 0),
+        is_up: ports.iter().map(|(is_up, _)| *is_up).max().flatten(),
+        is_virtual: path.join("physfn").exists(),
         rdma: Some(rdma.is_some()),
         ..Device::default()
     };
@@ -109,6 +109,17 @@ fn function(path: &Path, address: Address, parent: Option<usize>) -> Function {
         capable,
         device,
     }
+}
+
+/// Whether each port of a function is up, and its rate. A port that is down still shows some rate.
+fn ports(rdma: Option<&Path>, net: Option<&Path>) -> Vec<(Option<bool>, Option<Rate>)> {
+    let rate = |folder: &Path, file, bits: f64| {
+        leading_number(&text(folder, file)?).filter(|rate| *rate > 0).map(|rate| Rate(rate as f64 * bits / 8.0))
+    };
+    let of_rdma = |port: &PathBuf| (text(port, "state").map(|state| state.contains("ACTIVE")), rate(port, "rate", 1e9));
+    let of_net = |net| (text(net, "operstate").map(|state| !state.ends_with("down")), rate(net, "speed", 1e6));
+    let ports = Vec::from_iter(rdma.map(|rdma| entries(&rdma.join("ports"))).iter().flatten().map(of_rdma));
+    if ports.is_empty() { net.map(of_net).into_iter().collect() } else { ports }
 }
 
 /// Looks for the ACS capability in configuration space, of which only root may read more than 64 bytes.

@@ -202,7 +202,10 @@ fn fill(device: &mut Device, from: &Device) {
         capacity,
         acs,
         rate,
+        named_rate,
         ports,
+        is_up,
+        card,
         rdma,
         label
     );
@@ -210,12 +213,13 @@ fn fill(device: &mut Device, from: &Device) {
     if device.model.as_ref().is_none_or(|model| model.contains("Device ")) && from.model.is_some() {
         device.model.clone_from(&from.model);
     }
-    // ibstat shows the rate that a port came up at, and nvme list a size that lsblk rounds.
+    // ibstat shows which ports came up and how fast, and nvme list a size that lsblk rounds.
     if is_named_only(from) {
-        device.rate = from.rate.or(device.rate);
+        (device.rate, device.is_up) = (from.rate.or(device.rate), from.is_up.or(device.is_up));
         device.capacity = from.capacity.filter(|_| from.model.is_some()).or(device.capacity);
     }
     device.idle |= from.idle;
+    device.is_virtual |= from.is_virtual;
     if device.kind == Kind::Unknown {
         device.kind = from.kind;
     }

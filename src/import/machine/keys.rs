@@ -9,6 +9,7 @@ use crate::topology::catalogue;
 use crate::topology::spec::{GpuSpec, NicSpec, NvmeSpec, PlatformSpec, SocketSpec, SoftwareSpec, SwitchSpec};
 use crate::units::{Pcie, Rate};
 
+const ALL_PORTS: &str = "assumed to be all in use; check: ibstat";
 const SHOWS_LINKS: &str = "sudo lspci -vv";
 /// What a NIC of unknown make is taken for, where nothing suggests RDMA: a management port.
 const PLAIN_NIC: &str = "ethernet-10g";
@@ -199,7 +200,8 @@ pub fn of_device(device: &Device, defaults: Defaults, below: Option<Pcie>) -> Ve
             device
                 .ports
                 .filter(|ports| *ports > 1)
-                .map(|ports| Entry::new("ports", ports).note("assumed to be all in use; check: ibstat")),
+                .map(|ports| Entry::new("ports", ports))
+                .map(|entry| if device.is_up.is_some() { entry } else { entry.note(ALL_PORTS) }),
             device
                 .rdma
                 .filter(|rdma| defaults.value("rdma") != Some((*rdma).into()))

@@ -1,5 +1,6 @@
 //! One machine out of what several tools saw of it.
 
+mod cards;
 mod combine;
 mod distances;
 mod keys;
@@ -70,6 +71,8 @@ impl Found {
         self.surveys.extend((!self.matrix.members.is_empty()).then(|| distances::survey(&self.matrix)));
         let mut survey = combine::all(self.surveys);
         weigh(self.evidence, &mut survey, imported);
+        let functions = survey.devices.iter().filter(|device| device.kind == Kind::Nic).count();
+        cards::fold(&mut survey);
         if survey.devices.len() > MAX_DEVICES {
             return Err(Error::new(format!("the files show more devices than the limit of {MAX_DEVICES}"))
                 .help("import one machine at a time"));
@@ -86,12 +89,12 @@ impl Found {
                 "the files show no GPU, drive or NIC, so their settings are laid over another machine".to_owned(),
             );
             tables::write_over(base, &survey, page)?;
-            imported.record(counts(&survey.devices, 0));
+            imported.record(counts(&survey.devices, 0, functions));
         } else {
             let places = locality::settle(&mut survey);
             let tables = Tables::new(&survey, &places, in_scenario);
             tables.write(page);
-            imported.record(counts(&survey.devices, places.sockets));
+            imported.record(counts(&survey.devices, places.sockets, functions));
             imported.warnings.extend(tables.warnings());
             check(&tables, &self.matrix, imported)?;
         }
@@ -121,10 +124,10 @@ fn weigh(evidence: Evidence, survey: &mut Survey, imported: &mut Imported) {
     }
 }
 
-fn counts(devices: &[Device], sockets: usize) -> Json {
+fn counts(devices: &[Device], sockets: usize, nic_functions: usize) -> Json {
     let of = |kind| devices.iter().filter(move |device| device.kind == kind);
     json!({
-        "sockets": sockets, "gpus": of(Kind::Gpu).count(), "nics": of(Kind::Nic).map(|nic| 1 + nic.more_functions).sum::<u32>(),
+        "sockets": sockets, "gpus": of(Kind::Gpu).count(), "nics": nic_functions,
         "nvme": of(Kind::Nvme).count(), "switches": of(Kind::Switch).count(),
     })
 }

@@ -49,11 +49,8 @@ impl<'a> Tables<'a> {
             members
         });
         let defaults = devices.iter().map(|device| Defaults::of(device, survey)).collect();
-        let name = |drive: &usize| {
-            devices[*drive].label.clone().or(devices[*drive].address.map(|address| address.to_string()))
-        };
         let spare = (!spare.is_empty()).then(|| {
-            let names = Vec::from_iter(spare.iter().filter_map(name)).join(", ");
+            let names = Vec::from_iter(spare.iter().filter_map(|drive| devices[*drive].name())).join(", ");
             format!("the drives at {names} are marked as spare, and no storage uses them: {why}")
         });
         Self { survey, places, must_run, names, members: members.into(), defaults, spare }

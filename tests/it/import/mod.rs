@@ -1,5 +1,6 @@
 //! `gdssim import`, on the small files in `files/`.
 
+mod cards;
 mod dlio;
 mod fio_results;
 mod machines;

@@ -1,6 +1,6 @@
 //! Output as it is pasted: from a log, cut short, or several runs in a row.
 
-use super::{file, rows, text_of, warnings};
+use super::{file, machine, rows, text_of, warnings};
 use crate::support::Sandbox;
 
 const RESULTS: [&str; 9] = [
@@ -51,6 +51,13 @@ fn outputs_in_a_row_give_the_rows_of_each() {
         assert_eq!(rows(&text_of(name).repeat(2), &COLUMNS), [&alone[..], alone].concat(), "{name}");
     }
     assert_eq!(sorted(rows(&RESULTS.map(text_of).concat(), &COLUMNS)), sorted(each.concat()));
+}
+
+#[test]
+fn a_machine_that_is_pasted_twice_is_counted_once() {
+    for name in ["drives.txt", "gdscheck.txt", "ibstat.txt", "topo.txt", "tree.txt", "verbose.txt"] {
+        assert_eq!(machine(&[&text_of(name).repeat(2)]), machine(&[&text_of(name)]), "{name}");
+    }
 }
 
 #[test]
