@@ -44,9 +44,10 @@ pub struct Launch {
 }
 
 impl Program {
-    /// The lines of `source`, each with the command that starts on it. A command's further lines are left out.
+    /// The lines of `source`, each with the command that starts on it. Blank lines and a command's further ones are left out.
     pub fn scan<'a>(&self, source: &'a Arc<Source>) -> Vec<(Line<'a>, Option<Command>)> {
-        let (lines, mut scanned) = (Vec::from_iter(source.lines()), Vec::new());
+        let (lines, mut scanned) =
+            (Vec::from_iter(source.lines().filter(|line| !line.text.trim().is_empty())), Vec::new());
         let continued = lines.chunk_by(|line, _| line.text.trim_end().ends_with('\\'));
         for group in continued.flat_map(|group| group.chunks(MAX_LINES)) {
             let texts = Vec::from_iter(group.iter().map(|line| line.text.trim_end().trim_end_matches('\\')));

@@ -1,4 +1,4 @@
-//! Takes off what a log puts before each line of a tool's output: a time, a rank, a host or a pod.
+//! Takes off what a log puts before each line of a tool's output: a time, a rank, a host or a pod; or a quote's `>`.
 
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
@@ -13,7 +13,7 @@ static PREFIX: LazyLock<Regex> = LazyLock::new(|| {
     let clock = r"\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?";
     let time = format!(r"(?:\d{{4}}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{{2}} +\d\d? )?{clock}");
     let journal = r"(?: \S+ \S+\[\d+\]:)?";
-    let source = r"\[pod/\S+\] |\[\d+,\d+\]<std(?:out|err)>: ?";
+    let source = r"\[pod/\S+\] |\[\d+,\d+\]<std(?:out|err)>: ?|>(?: |$)";
     Regex::new(&format!(r"^(?:\[{time}\](?: |$)|{time}{journal}(?: |$)|{source})+")).expect("the pattern is valid")
 });
 

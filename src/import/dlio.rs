@@ -100,7 +100,8 @@ impl Translation<'_> {
             Some("tensorflow") => return "tf-data",
             None if format.as_deref() == Some("tfrecord") => return "tf-data",
             Some("dali" | "native_dali") => return "dali",
-            None | Some("pytorch") => {}
+            Some("pytorch") => {}
+            None => self.warn("it names no framework or data_loader, so PyTorch's loader is assumed"),
             Some(other) => self.warn(format!("the loader `{other}` is taken for PyTorch's")),
         }
         if !is_object_store {

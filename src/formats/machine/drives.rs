@@ -26,16 +26,17 @@ pub fn controller(name: &str) -> Option<u64> {
 }
 
 fn add(survey: &mut Survey, name: &str, model: Option<String>, capacity: Option<Bytes>) {
-    let is_other = |known: &Device| known.label.as_deref().and_then(controller) != controller(name);
-    if survey.devices.len() < MAX_FUNCTIONS && survey.devices.iter().all(is_other) {
+    let is_new = |last: &Device| last.label.as_deref().and_then(controller) != controller(name);
+    if survey.devices.last().is_none_or(is_new) && survey.devices.len() < MAX_FUNCTIONS {
         let label = Some(name.trim_start_matches("/dev/").to_owned());
         survey.devices.push(Device { kind: Kind::Nvme, label, model, capacity, ..Device::default() });
     }
 }
 
-/// With its drives in order of number, which these tools do not keep beyond nine.
+/// With each of its drives once, in order of number, which these tools do not keep beyond nine.
 fn sorted(mut survey: Survey) -> Survey {
     survey.devices.sort_by_key(|drive| drive.label.as_deref().and_then(controller));
+    survey.devices.dedup_by_key(|drive| drive.label.as_deref().and_then(controller));
     Survey { blind_to: &[Kind::Gpu, Kind::Nic], ..survey }
 }
 

@@ -1,5 +1,7 @@
 //! fio's reports, as points. Its text and its JSON both come here as jobs.
 
+use std::rc::Rc;
+
 use indexmap::IndexMap;
 
 use super::rows::{Rows, contradicts, flags, gib_s, op, read_percent, size_from};
@@ -22,13 +24,13 @@ const KNOWN_OPTIONS: &str = "rw bs ioengine iodepth numjobs direct cuda_io gpu_d
     norandommap random_generator invalidate fallocate create_on_open create_serialize allow_file_create overwrite \
     unlink readonly offset offset_increment refill_buffers scramble_buffers";
 
-/// A job's options, under their main names.
+/// A job's options, under their main names. Its clones share them.
 #[derive(Clone, Default)]
-pub struct Options(IndexMap<String, String>);
+pub struct Options(Rc<IndexMap<String, String>>);
 
 impl Options {
-    /// More than fio has, so that a damaged file cannot make each job huge.
-    const MOST: usize = 512;
+    /// More than any job sets, so that a damaged file cannot make each job huge.
+    const MOST: usize = 128;
 
     pub fn set(&mut self, name: &str, value: &str) {
         if self.0.len() >= Self::MOST {
@@ -36,14 +38,14 @@ impl Options {
         }
         let (name, value) = (name.to_lowercase(), if value.is_empty() { "1" } else { value });
         match name.as_str() {
-            "buffered" => self.0.insert("direct".to_owned(), u8::from(value == "0").to_string()),
-            name => self.0.insert(canonical(name).to_owned(), value.to_owned()),
+            "buffered" => Rc::make_mut(&mut self.0).insert("direct".to_owned(), u8::from(value == "0").to_string()),
+            name => Rc::make_mut(&mut self.0).insert(canonical(name).to_owned(), value.to_owned()),
         };
     }
 
     /// These, with `others` laid over them.
     pub fn under(&self, others: &Self) -> Self {
-        Self(self.0.clone().into_iter().chain(others.0.clone()).collect())
+        Self(Rc::new(self.0.iter().chain(others.0.iter()).map(|(name, value)| (name.clone(), value.clone())).collect()))
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {

@@ -69,6 +69,16 @@ impl Plan {
         self.announced.extend(Some(section).filter(|_| self.announced.len() < MAX_SECTIONS));
     }
 
+    /// Takes it for a run with O_DIRECT if nothing says, and tells whether it did so.
+    pub fn assume_direct(&mut self) -> bool {
+        let is_silent = |options: &Options| options.get("direct").is_none();
+        let is_untold = is_silent(&self.global) && self.written.iter().all(|section| is_silent(&section.options));
+        if is_untold {
+            self.global.set("direct", "1");
+        }
+        is_untold
+    }
+
     /// The sections that ran, in order, each with all its options.
     pub fn sections(&self) -> Vec<Section> {
         let is_picked = |section: &&Section| self.picked.is_empty() || self.picked.contains(&section.name);

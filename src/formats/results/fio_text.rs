@@ -40,6 +40,7 @@ struct Run<'a> {
     plan: Plan,
     /// Those of the plan, once the results have begun.
     sections: Vec<Section>,
+    assumes_direct: bool,
     entries: Vec<Entry>,
     /// The totals of the groups, which end a run.
     totals: IndexMap<u64, Job>,
@@ -130,6 +131,7 @@ impl Run<'_> {
 
     fn begin_results(&mut self) {
         if !self.has_results() {
+            self.assumes_direct |= self.plan.assume_direct();
             self.sections = self.plan.sections();
         }
     }
@@ -200,6 +202,7 @@ impl Run<'_> {
             None if self.sections.is_empty() => (self.job(None, line), None),
             None => {
                 self.finish(rows);
+                self.begin_results();
                 (self.job(None, line), None)
             }
         };
@@ -291,14 +294,11 @@ impl Run<'_> {
         } else if !entries[0].has_heading && !self.plan.is_written {
             rows.warn(line, "nothing says how many jobs this rate is of; check `threads`");
         }
-        let is_told =
-            self.sections.iter().map(|it| &it.options).chain([&self.plan.global]).any(|it| it.get("direct").is_some());
-        if !is_told {
+        if self.assumes_direct {
             rows.warn(
                 line,
                 "fio does not print whether it ran with direct=1, which is assumed; paste its command above it",
             );
-            jobs.iter_mut().for_each(|job| job.options.set("direct", "1"));
         }
         fio::add_group(&jobs, rows);
     }

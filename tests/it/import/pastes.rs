@@ -33,6 +33,7 @@ fn what_a_log_puts_before_each_line_changes_nothing() {
             "[pod/bench/main] 2026-03-01T09:15:00+01:00 ",
             "[1,0]<stdout>:",
             "node07: ",
+            "> ",
         ] {
             let logged = String::from_iter(text_of(&name).lines().map(|line| format!("{prefix}{line}\n")));
             assert_eq!(sandbox.write("input", logged).stdout(&["import", "input"]), plain, "{name} after {prefix}");
@@ -81,7 +82,7 @@ fn a_run_does_not_take_the_settings_of_the_one_before() {
 fn a_launcher_says_how_many_of_iors_tasks_ran_where() {
     for (launcher, wanted, is_assumed) in [
         ("mpirun -np 12", "1,12", true),
-        ("mpirun -np 12 --map-by ppr:4:node \\\n  --bind-to core", "3,4", false),
+        ("mpirun -np 12 --map-by ppr:4:node \\\n\n  --bind-to core", "3,4", false),
         ("/opt/mpi/bin/mpiexec.hydra -n 12 -hosts a,b", "2,6", false),
         ("mpirun -n 12 -N 6", "2,6", false),
         ("srun -N 6 -n 12", "6,2", false),
