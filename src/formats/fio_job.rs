@@ -4,13 +4,18 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::command::Command;
-use super::ini::{self, JobFile, Section, Variables};
+use super::command::{Command, Program, starts_with_option};
+use super::ini::{self, Section, Sections, Variables};
 use super::text::binary_size;
 use crate::input::settings::match_word;
 use crate::input::{Error, FromItem, Line, Origin, Result, Source};
 use crate::units::{Bytes, Time, parse_number};
 
+pub(super) const FIO: Program = Program {
+    names: &["fio"],
+    switches: "",
+    is_called: |words| starts_with_option(words) || words.first().is_some_and(|file| file.ends_with(".fio")),
+};
 const MAX_THREADS: u32 = 65_536;
 /// The engines for which `iodepth` means anything.
 pub const QUEUED_ENGINES: [&str; 8] =
@@ -71,7 +76,15 @@ pub struct Job {
     pub rate: Option<f64>,
     pub poisson: bool,
     pub durable: bool,
+    /// It spins for completions.
+    pub polls: bool,
     pub iolog: Option<String>,
+}
+
+impl Job {
+    pub fn largest_size(&self) -> Bytes {
+        self.sizes.iter().map(|(size, _)| *size).max().unwrap_or_default()
+    }
 }
 
 pub fn detect(text: &str) -> bool {
@@ -80,8 +93,7 @@ pub fn detect(text: &str) -> bool {
 
 /// The commands that describe a job themselves, each with its line.
 fn commands(source: &Arc<Source>) -> Vec<(Command, Line<'_>)> {
-    let lines = Vec::from_iter(source.lines());
-    let found = (0..lines.len()).filter_map(|index| Some((Command::at(&lines[index..], "fio")?, lines[index])));
+    let found = FIO.scan(source).into_iter().filter_map(|(line, command)| Some((command?, line)));
     found.filter(|(command, _)| command.has(&OWN_OPTIONS)).collect()
 }
 
@@ -94,7 +106,7 @@ fn is_job_file(text: &str) -> bool {
             .any(|(key, _)| OWN_OPTIONS.contains(&canonical(&key)))
 }
 
-fn canonical(key: &str) -> &str {
+pub(super) fn canonical(key: &str) -> &str {
     match key {
         "readwrite" => "rw",
         "blocksize" => "bs",
@@ -108,7 +120,7 @@ fn canonical(key: &str) -> &str {
     }
 }
 
-pub fn read(source: &Arc<Source>, variables: Variables) -> Result<JobFile<Job>> {
+pub fn read(source: &Arc<Source>, variables: Variables) -> Result<Sections<Job>> {
     let keyword =
         |name: &str| KEYWORDS.iter().find(|(keyword, _)| *keyword == name).map(|(_, value)| (*value).to_owned());
     let value =
@@ -125,7 +137,7 @@ pub fn read(source: &Arc<Source>, variables: Variables) -> Result<JobFile<Job>> 
             source.name
         )
     }));
-    let mut file = JobFile { jobs: Vec::new(), unmodelled: Vec::new(), warnings: ini.warnings };
+    let mut file = Sections { jobs: Vec::new(), unmodelled: Vec::new(), warnings: ini.warnings };
     let mut unmodelled = IndexSet::new();
     for mut section in ini.jobs {
         if section.peek("rw").is_some_and(|pattern| pattern.contains("trim")) {
@@ -135,6 +147,9 @@ pub fn read(source: &Arc<Source>, variables: Variables) -> Result<JobFile<Job>> 
         }
         file.jobs.push(job(&mut section, &mut unmodelled)?);
         unmodelled.extend(section.left().filter(|key| !COSMETIC.contains(&key.as_str())));
+    }
+    if file.jobs.is_empty() {
+        return Err(source.at_line(1, Error::new("no job reads or writes").help("trims are not modelled")));
     }
     file.unmodelled = unmodelled.into_iter().collect();
     Ok(file)
@@ -212,6 +227,7 @@ fn job(section: &mut Section, unmodelled: &mut IndexSet<String>) -> Result<Job> 
             .is_some_and(|process| process.eq_ignore_ascii_case("poisson")),
         durable: section.value::<String>("sync")?.is_some_and(|sync| sync != "0" && sync != "none")
             || every_write == Some(1),
+        polls: section.flag("hipri")? | section.flag("sqthread_poll")?,
         iolog: section.value("read_iolog")?,
         engine,
         pattern,
@@ -221,7 +237,7 @@ fn job(section: &mut Section, unmodelled: &mut IndexSet<String>) -> Result<Job> 
 }
 
 /// fio's `MiB` is a million bytes, and its `MB` is 1,048,576.
-fn fio_size(text: &str) -> Result<Bytes> {
+pub(super) fn fio_size(text: &str) -> Result<Bytes> {
     match text.trim().to_ascii_lowercase().strip_suffix("ib") {
         Some(number) => {
             let power = "kmgtp".chars().position(|prefix| number.ends_with(prefix)).map_or(0, |index| index as i32 + 1);
@@ -266,7 +282,7 @@ fn start_delay(text: &str) -> Result<Option<Time>> {
 }
 
 /// The part of `reads,writes` that applies: that of the writes only if the job does nothing else. An empty one is unset.
-fn for_direction<'a>(text: &'a str, pattern: &str) -> &'a str {
+pub(super) fn for_direction<'a>(text: &'a str, pattern: &str) -> &'a str {
     let mut parts = text.split(',').map(str::trim);
     let read = parts.next().unwrap_or("");
     if pattern.ends_with("write") { parts.next().unwrap_or(read) } else { read }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Device, Kind, MAX_FUNCTIONS, Survey};
+use super::survey::{Device, Kind, MAX_FUNCTIONS, Survey};
 use crate::formats::text::{binary_size, leading_number};
 use crate::input::{Error, Result, Source};
 use crate::units::Bytes;
@@ -33,9 +33,10 @@ fn add(survey: &mut Survey, name: &str, model: Option<String>, capacity: Option<
     }
 }
 
-/// With its drives in order of number, which these tools do not keep beyond nine.
+/// With each of its drives once, in order of number, which these tools do not keep beyond nine.
 fn sorted(mut survey: Survey) -> Survey {
     survey.devices.sort_by_key(|drive| drive.label.as_deref().and_then(controller));
+    survey.devices.dedup_by_key(|drive| drive.label.as_deref().and_then(controller));
     Survey { blind_to: &[Kind::Gpu, Kind::Nic], ..survey }
 }
 

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::address::Address;
 use super::function::{BRIDGE, Function};
 use super::pci;
-use super::{Address, Device, Fact, Kind, Link, MAX_FUNCTIONS, Shape, Survey, recognise};
+use super::recognise;
+use super::survey::{Device, Fact, Kind, Link, MAX_FUNCTIONS, Shape, Survey};
 use crate::formats::text::{binary_size, number_after, word_after};
 use crate::input::{Result, Source};
 
@@ -61,7 +63,7 @@ impl Entry {
                 device.numa = device.numa.or(number_after(flags, "NUMA node").and_then(|node| node.try_into().ok()))
             }
             ("ACSCtl", flags) => device.acs = device.acs.or(Some(redirects(flags))),
-            ("Product Name", name) => device.rate = recognise::rate_in(name),
+            ("Product Name", name) => device.named_rate = recognise::rate_in(name),
             ("Bus", buses) => {
                 self.secondary =
                     word_after(buses, "secondary=").and_then(|bus| u8::from_str_radix(bus.get(..2)?, 16).ok())

@@ -4,8 +4,9 @@ use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
 use super::calls::{data_call, mention_system_file};
+use super::format::{Format, Parser, malformed};
 use super::number::{MICROSECOND, bytes, duration, stamp};
-use super::{Format, Io, Parser, Sink, malformed};
+use super::sink::{Io, Sink};
 use crate::input::{Error, Result};
 use crate::units::Bytes;
 
@@ -15,7 +16,10 @@ pub const FORMAT: Format = Format {
     // Each process writes its own file, and people join them end to end.
     grouped: true,
     detect: |head| {
-        head.lines().take(20).any(|line| ["\"name\"", "\"cat\"", "\"pid\""].iter().all(|key| line.contains(key)))
+        let is_event = |line: &str| {
+            ["\"name\"", "\"cat\"", "\"pid\""].iter().all(|key| line.contains(key)) && !line.contains("\"traceEvents\"")
+        };
+        head.lines().take(20).any(is_event)
     },
     start: |_, _, _| Ok(Box::new(DfTracer::default())),
 };
