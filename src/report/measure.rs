@@ -77,6 +77,10 @@ impl Measure {
 
     /// "52.1 GiB/s", or "a goodput of 93.0%".
     pub fn phrase(&self, value: f64) -> String {
-        if self.is_throughput() { (self.show)(value) } else { format!("a {} of {}", self.figure.name, (self.show)(value)) }
+        if self.is_throughput() {
+            (self.show)(value)
+        } else {
+            format!("a {} of {}", self.figure.name, (self.show)(value))
+        }
     }
 }

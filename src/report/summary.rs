@@ -8,8 +8,8 @@ use super::words::{self, Naming, capitalised, count, counted, figure, listed, ma
 use crate::sim::figures::{Figure, OF_EVERY_JOB, OF_WORKLOADS, P999, THROUGHPUT, Unit};
 use crate::sim::results::{Assumption, Intervals, JobResult, Results, Run, Stop};
 use crate::units::{Bytes, Op};
-use crate::workload::outcome::{self, micros};
 use crate::workload::outcome::Percentiles;
+use crate::workload::outcome::{self, micros};
 
 /// Of one kind.
 const MOST_REMARKS: usize = 12;

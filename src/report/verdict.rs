@@ -92,7 +92,11 @@ impl Entry<'_> {
     fn lead(&self, worse: &Self, rival: &str) -> String {
         let (measure, theirs) = (self.measure, (self.measure.show)(worse.value));
         if !measure.is_throughput() {
-            return format!("ahead of {rival} on {} ({} against {theirs})", measure.figure.name, (measure.show)(self.value));
+            return format!(
+                "ahead of {rival} on {} ({} against {theirs})",
+                measure.figure.name,
+                (measure.show)(self.value)
+            );
         }
         let how = match self.gain(worse) {
             _ if let Some((low, high)) =
@@ -183,7 +187,8 @@ fn tie_break(leaders: &[Entry]) -> Option<String> {
     let lower = |what: &str, show: fn(f64) -> String, (name, low, high)| {
         format!("; {name} has the lower {what} ({} against {})", show(low), show(high))
     };
-    let mut times = Measure::outcomes(leaders.iter().map(|entry| entry.run)).filter(|measure| measure.figure.lower_wins());
+    let mut times =
+        Measure::outcomes(leaders.iter().map(|entry| entry.run)).filter(|measure| measure.figure.lower_wins());
     let latency = |run: &Run| if run.jobs.len() == 1 { run.jobs[0].latency_us.mean } else { 0.0 };
     let memory = |(name, low, high): (_, f64, f64)| {
         format!("; {name} spares host memory {} GiB/s of traffic", figure(high - low))
@@ -192,7 +197,9 @@ fn tie_break(leaders: &[Entry]) -> Option<String> {
     spread(&|run| run.price.unwrap_or(0.0), 0.0)
         .map(|prices| lower("price", figure, prices))
         .or_else(|| {
-            times.find_map(|measure| Some(lower(measure.figure.name, measure.show, spread(&|run| measure.of(run), 0.0)?)))
+            times.find_map(|measure| {
+                Some(lower(measure.figure.name, measure.show, spread(&|run| measure.of(run), 0.0)?))
+            })
         })
         .or_else(|| Some(lower("mean latency", time, spread(&latency, 0.0)?)))
         .or_else(|| spread(&|run| run.host_memory_gib_s, 0.05).map(memory))

@@ -40,16 +40,10 @@ pub struct Scenario {
     /// Where its traces are.
     pub files: Arc<dyn Files>,
     pub cancel: Cancel,
-    pub shortening: Shortening,
+    /// A part of each long transfer stands for all of it.
+    pub shortens: bool,
     /// If it is a sample: the scenario that it stands for, and its share of that.
     pub sample_of: Option<(Arc<Scenario>, f64)>,
-}
-
-/// Whether a part stands for all: of each long transfer, and of each large training sample with its step.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Shortening {
-    pub transfers: bool,
-    pub samples: bool,
 }
 
 impl Document {
@@ -96,7 +90,7 @@ impl Document {
             tree: Arc::new(resolved.tree),
             files: Arc::clone(self.files()),
             cancel: self.cancel.clone(),
-            shortening: Shortening::default(),
+            shortens: false,
             sample_of: None,
             overflows: Named::new(),
         };
@@ -179,7 +173,7 @@ impl Scenario {
         match self.horizon() {
             Some(horizon) => Span::Horizon(horizon),
             // Only a timeline can let a part of a transfer stand for all of it.
-            None if self.shortening.transfers || self.spec.job.values().any(warms_up) => Span::AllWork,
+            None if self.shortens || self.spec.job.values().any(warms_up) => Span::AllWork,
             None => Span::Run,
         }
     }
@@ -203,8 +197,7 @@ impl Scenario {
             files: &*self.files,
             gpus: placement.gpus.len() as u32,
             whole_gpus: placement.whole_gpus,
-            shortens: self.shortening.transfers,
-            shortens_samples: self.shortening.samples,
+            shortens: self.shortens,
             has_horizon: self.horizon().is_some(),
             is_exact: self.spec.method == Method::Exact && self.span() != Span::Run,
             library,

@@ -14,7 +14,7 @@ pub mod spec;
 mod tiers;
 
 pub use case::{NAMED, fold_case, fold_key};
-pub use check::{Scenario, Shortening};
+pub use check::Scenario;
 pub use document::{Document, built_in, built_in_names};
 pub use events::{Effect, Fault};
 pub use parameters::{Given, Owner, Parameter};

@@ -8,8 +8,8 @@ use super::results::{Run, RunMethod};
 use super::{timeline, window};
 use crate::input::{Error, Result};
 use crate::path::Path;
+use crate::scenario::Scenario;
 use crate::scenario::spec::Method;
-use crate::scenario::{Scenario, Shortening};
 use crate::workload::calendar::Span;
 use crate::workload::outcome::seconds;
 
@@ -76,7 +76,7 @@ fn announce(scenario: &Scenario, path: Path, options: &Options, reason: &str) ->
 
 /// Reduces a run of more `stages` than this, as far as the scenario allows.
 pub(super) fn reduced_above(stages: f64, scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
-    let (sample, shortening) = (Sample::of(scenario, 1), may_shorten(scenario));
+    let (sample, may_shorten) = (Sample::of(scenario), may_shorten(scenario));
     let reason = match sample {
         Ok(sample) => {
             let sampled = scenario.sampled(&sample.groups, sample.share)?;
@@ -84,7 +84,7 @@ pub(super) fn reduced_above(stages: f64, scenario: &Scenario, path: Path, option
             if full <= stages {
                 return simulate(scenario, path, options);
             }
-            let run = shortened_above(stages / 4.0, &sampled, shortening, path, options)?;
+            let run = shortened_above(stages / 4.0, &sampled, may_shorten, path, options)?;
             match doubts(&sampled, &run) {
                 Some(doubt) if doubt.rules_out || full <= BEARABLE => Some(doubt.reason),
                 doubt => return Ok(of_a_sample(run, &sampled, doubt.map(|doubt| doubt.note))),
@@ -93,21 +93,21 @@ pub(super) fn reduced_above(stages: f64, scenario: &Scenario, path: Path, option
         Err(reason) => reason,
     };
     let why = reason.as_deref().unwrap_or("the cluster is too small for a sample");
-    if shortening == Shortening::default() {
+    if !may_shorten {
         announce(scenario, path, options, why)?;
     }
-    let mut run = shortened_above(stages, scenario, shortening, path, options)?;
+    let mut run = shortened_above(stages, scenario, may_shorten, path, options)?;
     run.notes.extend((run.method == RunMethod::Reduced).then(|| format!("Reduced: it simulated {SHORTER}. {ALL}")));
     run.notes.extend(reason.map(|reason| format!("Every node was simulated, because {reason}.")));
     Ok(run)
 }
 
-const SHORTER: &str = "each shard or sample in fewer requests";
+const SHORTER: &str = "each shard in fewer requests";
 const ALL: &str = "method = \"full\" simulates all.";
 
-fn shortened_above(stages: f64, scenario: &Scenario, how: Shortening, path: Path, options: &Options) -> Result<Run> {
-    if how != Shortening::default() {
-        let (whole, shortened) = (forecast(scenario, path)?, Scenario { shortening: how, ..scenario.clone() });
+fn shortened_above(stages: f64, scenario: &Scenario, may: bool, path: Path, options: &Options) -> Result<Run> {
+    if may {
+        let (whole, shortened) = (forecast(scenario, path)?, Scenario { shortens: true, ..scenario.clone() });
         if whole.stages > stages && forecast(&shortened, path)?.ios < whole.ios {
             return Ok(Run { method: RunMethod::Reduced, ..simulate(&shortened, path, options)? });
         }

@@ -105,9 +105,8 @@ pub struct RunInfo<'a> {
     pub tflops: f64,
     /// Its storage, and those behind it.
     pub tiers: Vec<Tier>,
-    /// A part of each shard may stand for all of it; and a part of each large sample, with that part of its step.
+    /// A part of each shard may stand for all of it.
     pub shortens: bool,
-    pub shortens_samples: bool,
     /// The run describes a horizon of a given length.
     pub has_horizon: bool,
     /// It simulates all of a horizon or of all epochs, so that no epoch stands for another.
@@ -151,8 +150,6 @@ pub struct LoadProfile {
     pub offered: Option<Rate>,
     /// Where it counts steps or arrivals of its own, and not I/Os.
     pub beats: Option<Beats>,
-    /// Its steps are simulated in this part of their real time.
-    pub time_part: f64,
     /// The share of the bytes that it reads which it wants. The rest fills up the last block.
     pub payload_share: f64,
 }
@@ -188,7 +185,6 @@ impl LoadProfile {
             period,
             offered: None,
             beats: None,
-            time_part: 1.0,
             payload_share: 1.0,
         }
     }
@@ -242,7 +238,7 @@ pub trait Generator {
     }
 
     /// What it has done since this was last called.
-    fn take_work(&mut self) -> Work {
+    fn take_work(&mut self, _now: Time) -> Work {
         Work::default()
     }
 

@@ -57,32 +57,32 @@ pub struct Outcome {
     pub reload_p99_us: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reload_p999_us: Option<f64>,
-            /// Of a KV cache: the time to the first token, and what it would be if every prefix were computed again.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            pub ttft_us: Option<Percentiles>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            pub recompute_us: Option<Percentiles>,
-            #[serde(skip_serializing_if = "IndexMap::is_empty")]
-            pub tiers: IndexMap<String, TierUse>,
-            /// Its data does not fit where it is put.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            pub overflows: Option<bool>,
-            /// How `goodput` was put together.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            pub goodput_basis: Option<String>,
-            /// Requests arrive faster than they are served, so latency depends on how long the run is.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            pub backlog_growing: Option<bool>,
-            /// Too little was measured for the figures to prove anything.
-            #[serde(skip)]
-            pub too_short: bool,
-            /// The share of its time that training waited for ranks which were not simulated.
-            #[serde(skip)]
-            pub straggling: f64,
-            /// Things that the user must know, such as skipped trace lines or a growing backlog.
-            #[serde(skip_serializing_if = "Vec::is_empty")]
-            pub warnings: Vec<String>,
-        }
+    /// Of a KV cache: the time to the first token, and what it would be if every prefix were computed again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ttft_us: Option<Percentiles>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recompute_us: Option<Percentiles>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub tiers: IndexMap<String, TierUse>,
+    /// Its data does not fit where it is put.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overflows: Option<bool>,
+    /// How `goodput` was put together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub goodput_basis: Option<String>,
+    /// Requests arrive faster than they are served, so latency depends on how long the run is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backlog_growing: Option<bool>,
+    /// Too little was measured for the figures to prove anything.
+    #[serde(skip)]
+    pub too_short: bool,
+    /// The share of its time that training waited for ranks which were not simulated.
+    #[serde(skip)]
+    pub straggling: f64,
+    /// Things that the user must know, such as skipped trace lines or a growing backlog.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -123,7 +123,8 @@ pub fn micros(micros: f64) -> String {
 impl Outcome {
     /// Without its figures, which would count data that never came as delivered.
     pub fn voided(&self) -> Self {
-        let mut void = Self { backlog_growing: self.backlog_growing, warnings: self.warnings.clone(), ..Self::default() };
+        let mut void =
+            Self { backlog_growing: self.backlog_growing, warnings: self.warnings.clone(), ..Self::default() };
         if void != *self {
             void.warnings.push("I/Os failed, so the workload's own figures are left out".to_owned());
         }

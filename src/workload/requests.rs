@@ -160,7 +160,6 @@ impl Requests {
             period,
             offered: None,
             beats: None,
-            time_part: 1.0,
             payload_share: 1.0,
         }
     }

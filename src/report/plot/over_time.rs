@@ -52,11 +52,8 @@ pub fn sheet(subject: &Plotter) -> Result<Sheet> {
         Some((event["at"].as_str()?.parse::<Time>().ok()?.as_secs() / unit_s, name.clone()))
     };
     let lines = XyChart { moments: events.filter_map(at).filter(|(at, _)| *at < end).collect(), ..lines };
-    let mut sheet = Sheet::new("Throughput and utilisation over time", "").row([XyChart {
-        height: 220.0,
-        indent,
-        ..lines
-    }]);
+    let mut sheet =
+        Sheet::new("Throughput and utilisation over time", "").row([XyChart { height: 220.0, indent, ..lines }]);
     for run in subject.runs.iter().take(MOST_RUNS) {
         if let rows @ [_, _, ..] = &segments(run)[..] {
             let heading = format!("Share of the time in each segment: {}", subject.run_label(run));

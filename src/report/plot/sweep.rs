@@ -111,8 +111,12 @@ fn metrics(subject: &Plotter) -> [Metric; 2] {
     };
     let measure = Measure::judging(subject.runs);
     let axis = Axis::linear(words::capitalised(measure.figure.name)).labelled(measure.show);
-    let outcome =
-        Metric { axis, value: measure.figure.of, interval: Box::new(move |job| measure.range_of(job)), measured: |_| None };
+    let outcome = Metric {
+        axis,
+        value: measure.figure.of,
+        interval: Box::new(move |job| measure.range_of(job)),
+        measured: |_| None,
+    };
     if measure.is_throughput() { [throughput, latency] } else { [outcome, throughput] }
 }
 

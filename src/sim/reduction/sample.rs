@@ -45,18 +45,17 @@ fn gpus_of(group: &Group) -> u32 {
 }
 
 impl Sample {
-    /// With `times` the fewest GPUs. The error says why there is none, unless the cluster is simply small.
-    pub fn of(scenario: &Scenario, times: u32) -> Result<Self, Option<String>> {
-        let fewest = FEWEST_GPUS * times;
+    /// The error says why there is none, unless the cluster is simply small.
+    pub fn of(scenario: &Scenario) -> Result<Self, Option<String>> {
         let groups = &scenario.topology.groups;
         let largest = groups.iter().filter(|group| gpus_of(group) > 0).map(|group| group.count).max().unwrap_or(0);
         let gpus: u32 = groups.iter().map(gpus_of).sum();
-        if largest < 2 || gpus < 2 * fewest {
+        if largest < 2 || gpus < 2 * FEWEST_GPUS {
             return Err(None);
         }
         let search = Search::new(scenario)?;
         let shares = (1..=largest / 2).map(|count| f64::from(count) / f64::from(largest));
-        let mut shares = shares.filter(|share| share * f64::from(gpus) > f64::from(fewest) - 0.5);
+        let mut shares = shares.filter(|share| share * f64::from(gpus) > f64::from(FEWEST_GPUS) - 0.5);
         shares.find_map(|share| search.at(share)).ok_or(Some("no smaller cluster has the same proportions".to_owned()))
     }
 }
@@ -64,7 +63,7 @@ impl Sample {
 /// A smaller scenario that behaves alike if the scenario is large, and else the scenario.
 pub fn sample_of(scenario: &Scenario) -> Result<Cow<'_, Scenario>> {
     let is_large = scenario.topology.groups.iter().map(gpus_of).sum::<u32>() > MOST_ESTIMATED;
-    match is_large.then(|| Sample::of(scenario, 1).ok()).flatten() {
+    match is_large.then(|| Sample::of(scenario).ok()).flatten() {
         Some(sample) => scenario.sampled(&sample.groups, sample.share).map(Cow::Owned),
         None => Ok(Cow::Borrowed(scenario)),
     }

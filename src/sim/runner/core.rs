@@ -140,7 +140,7 @@ impl<'a, 's> Runner<'a, 's> {
         stretch.is_filling = buffered - before.2 > KEPT * written;
         for (index, (job, (mark, earlier))) in self.jobs.iter_mut().zip(marks.iter().zip(&before.3)).enumerate() {
             let (tally, recorder) = (&mut stretch.jobs[index], std::mem::replace(&mut job.recorder, Recorder::new()));
-            let work = self.model.jobs[index].generator.take_work();
+            let work = self.model.jobs[index].generator.take_work(now);
             tally.work = if job.loses_ios { Default::default() } else { work };
             (tally.latencies, tally.stage_times) = (recorder.latencies.distributions(), job.breakdown.take_times());
             tally.computed_s = mark.computed_s - earlier.computed_s;

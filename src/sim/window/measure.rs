@@ -96,9 +96,7 @@ impl<'a, 's> WindowRun<'a, 's> {
     fn end_step(&mut self, steps: u64, options: &Options) -> u64 {
         options.progress.iter().for_each(|tell| tell(self.share_done().min(0.99)));
         if !options.brief {
-            // Where steps are simulated in a part of their time, the plot shows their real time.
-            let time_part = self.runner.model.jobs[0].profile.time_part;
-            self.series.push(self.runner.busy_by_class().iter().map(|busy_s| busy_s / time_part).collect());
+            self.series.push(self.runner.busy_by_class());
         }
         if steps < MOST_STEPS {
             return steps;

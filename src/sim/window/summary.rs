@@ -15,11 +15,10 @@ impl WindowRun<'_, '_> {
         let figures: Vec<JobResult> = outcomes.map(|(index, outcome)| self.figures(index, outcome)).collect();
         let caveats: Vec<_> = figures.iter().enumerate().map(|(index, job)| self.caveat(index, job)).collect();
         let (seconds, notes, window) = (self.usage().seconds, self.notes(), self.runner.window);
-        let (model, names) = (&self.runner.model, self.runner.model.scenario.spec.job.keys().cloned());
-        let time_part = model.jobs[0].profile.time_part;
+        let names = self.runner.model.scenario.spec.job.keys().cloned();
         let segment = Segment {
             name: "the whole run".to_owned(),
-            seconds: seconds / time_part,
+            seconds,
             jobs: names.zip(figures.iter().map(|job| SegmentJob { gib_s: job.gib_s })).collect(),
             over_time: Vec::new(),
         };
@@ -43,7 +42,7 @@ impl WindowRun<'_, '_> {
             horizon_s: None,
             totals: self.totals,
             series: self.series,
-            step_s: window.step.as_secs() / time_part,
+            step_s: window.step.as_secs(),
             segments: vec![segment],
             jobs: self.runner.jobs.into_iter().zip(figures).zip(caveats).map(job).collect(),
             seconds,

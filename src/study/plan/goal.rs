@@ -99,21 +99,16 @@ impl Figure {
     fn applies_to(self, job: &Job) -> Result<(), &'static str> {
         let checkpoint = job.checkpoint();
         let (applies, needs) = match self {
-            Self::GpuUtilisation => (
-                job.trains()
-                    || job.synthetic().is_some_and(|load| load.compute.is_some()),
-                "`training` or `compute`",
-            ),
+            Self::GpuUtilisation => {
+                (job.trains() || job.synthetic().is_some_and(|load| load.compute.is_some()), "`training` or `compute`")
+            }
             Self::Goodput => {
                 (checkpoint.is_some_and(|it| it.stalls.is_some()), "a `checkpoint` that `stalls` training")
             }
             Self::CheckpointTime => (checkpoint.is_some(), "a `checkpoint`"),
             Self::RestoreTime => (checkpoint.is_some_and(|it| it.restore), "a `checkpoint` with `restore`"),
             Self::LoadTime => (job.loads_a_model(), "a `model_load`"),
-            Self::FirstToken => (
-                job.prefills(),
-                "a `kv_cache` that has a `preset` or a `config`",
-            ),
+            Self::FirstToken => (job.prefills(), "a `kv_cache` that has a `preset` or a `config`"),
             _ => (true, ""),
         };
         if applies { Ok(()) } else { Err(needs) }
@@ -192,9 +187,7 @@ impl Goal {
     /// The jobs that it is about.
     pub fn jobs<'a>(&'a self, scenario: &'a Scenario) -> impl Iterator<Item = (&'a String, &'a Job)> {
         // A neighbour's goodput counts only where the target names it.
-        let is_named = |job: &Job| {
-            self.figure == Figure::Goodput && self.job.is_some() && job.trains()
-        };
+        let is_named = |job: &Job| self.figure == Figure::Goodput && self.job.is_some() && job.trains();
         self.named_jobs(scenario).filter(move |(_, job)| self.figure.applies_to(job).is_ok() || is_named(job))
     }
 

@@ -268,7 +268,7 @@ impl Generator for KvCache {
         self.backlog.arrived_and_unfinished()
     }
 
-    fn take_work(&mut self) -> Work {
+    fn take_work(&mut self, _now: Time) -> Work {
         std::mem::take(&mut self.work)
     }
 
@@ -279,8 +279,8 @@ impl Generator for KvCache {
         Outcome { backlog_growing: Some(overloaded), ..Outcome::default() }
     }
 
-    fn outcome(&mut self, _context: &Context) -> Outcome {
-        let (mut work, backlog) = (self.take_work(), self.backlog.outcome());
+    fn outcome(&mut self, context: &Context) -> Outcome {
+        let (mut work, backlog) = (self.take_work(context.now), self.backlog.outcome());
         let figures = self.figures(&mut work, (self.active.1 - self.active.0).max(Time(1)).as_secs(), 0.0);
         let warnings = [backlog.warnings, figures.warnings.clone()].concat();
         Outcome { backlog_growing: backlog.backlog_growing, warnings, ..figures }

@@ -58,8 +58,7 @@ pub struct Loader {
 }
 
 impl Loader {
-    /// Each sample is this `part` of its real size.
-    pub fn new(spec: &TrainingSpec, template: Request, run: &RunInfo, part: f64) -> Self {
+    pub fn new(spec: &TrainingSpec, template: Request, run: &RunInfo) -> Self {
         let whole_batches = run.library.is_some_and(|library| library.whole_batches);
         let window = spec.prefetch.max(if whole_batches { *spec.workers } else { 0 }) as usize + 1;
         let gpus = run.gpus;
@@ -68,7 +67,7 @@ impl Loader {
         let samples_per_read = (template.size.0 / spec.sample.0).clamp(1, most_at_once.into()) as u32;
         Self {
             template,
-            sizes: Draw::new(spec.sample_distribution, spec.sample.as_f64() * part, spread),
+            sizes: Draw::new(spec.sample_distribution, spec.sample.as_f64(), spread),
             batch: *spec.batch,
             samples_per_file: *spec.samples_per_file,
             samples_per_read,

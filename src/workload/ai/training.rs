@@ -4,8 +4,8 @@ use super::loader::Loader;
 use super::passes::Likeness;
 use super::spec::TrainingSpec;
 use crate::input::Result;
-use crate::path::{Api, Tier};
-use crate::units::{Bytes, Rate, Time};
+use crate::path::Tier;
+use crate::units::{Rate, Time};
 use crate::workload::course::{Course, Epochs, Pass};
 use crate::workload::generator::{Beats, Context, Cue, Generator, LoadProfile, Report, RunInfo};
 use crate::workload::limits::check_in_flight;
@@ -27,18 +27,11 @@ const FEWEST_DRAWS: u64 = 2000;
 const STEP_ENDS: u32 = 0;
 const GOES_ON: u32 = 1;
 
-/// A part that stands for a large sample is read in at least so many requests.
-const LEAST_REQUESTS: f64 = 2.0;
-/// The page cache joins smaller sequential reads anyway, so a shortened run asks for this much at once.
-const JOINED: Bytes = Bytes::mib(2);
-
 pub struct Training {
     loader: Loader,
     step: Time,
     /// From the end of a step until the next can start: the barrier, and the hand-over of its batch.
     between: Time,
-    /// Samples and times are this part of their real size.
-    part: f64,
     epochs: Epochs,
     pass: usize,
     tiers: Vec<Tier>,
@@ -49,6 +42,8 @@ pub struct Training {
     /// The steps after the first few and before any pause, and their time.
     measured: (u64, Time),
     work: Work,
+    /// The compute time whose samples `work` has counted.
+    booked_s: f64,
     is_paused: bool,
     has_paused: bool,
     is_over: bool,
@@ -61,10 +56,9 @@ pub struct Training {
 impl Training {
     pub fn new(job: &JobSpec, spec: &TrainingSpec, run: &RunInfo) -> Result<Self> {
         check_in_flight(&job.origin, run, *spec.workers)?;
-        let (request, part) = shortened(spec, run);
-        let loader = Loader::new(spec, template(job, run, request), run, part);
-        let (step, real_step_bytes) = (job.paced(spec.step), loader.step_bytes() / part);
-        let epoch_steps = spec.dataset.as_ref().map(|dataset| dataset.as_f64() / real_step_bytes);
+        let loader = Loader::new(spec, template(job, run, *spec.request), run);
+        let step = job.paced(spec.step);
+        let epoch_steps = spec.dataset.as_ref().map(|dataset| dataset.as_f64() / loader.step_bytes());
         let likeness = if run.is_exact { Likeness::SAME } else { Likeness::NEAR };
         let mut passes = spec.passes(&run.tiers, run.nodes, run.has_horizon, likeness);
         for pass in &mut passes {
@@ -78,15 +72,15 @@ impl Training {
             beats: beats(spec, run, &loader, &passes),
             all_steps: epoch_steps.map(|steps| steps * spec.epochs.as_deref().map_or(1.0, |&epochs| epochs.into())),
             epochs: Epochs { passes, step, fills_duration: run.duration.is_some() && spec.steps.is_none() },
-            step: (step * part).max(Time(1)),
-            between: between * part,
+            step: step.max(Time(1)),
+            between,
             tiers: run.tiers.clone(),
             loader,
-            part,
             pass: 0,
             steps: 0,
             measured: (0, Time::ZERO),
             work: Work::default(),
+            booked_s: 0.0,
             is_paused: false,
             has_paused: false,
             is_over: false,
@@ -110,9 +104,6 @@ impl Training {
         }
         (self.steps, self.step_ends) = (self.steps + 1, None);
         self.loader.advance();
-        let shares = self.epochs.passes[self.pass].shares.iter().enumerate();
-        shares.for_each(|(tier, share)| self.work.serve(tier, *share));
-        self.work.asked += 1.0;
         context.report(Report::Stepped);
         if self.steps == self.beats.settling + self.beats.measuring {
             context.report(Report::Measured);
@@ -121,10 +112,19 @@ impl Training {
         context.wake_at(context.now, GOES_ON);
     }
 
+    /// Books the samples computed on since the last call to the tiers that serve the current pass.
+    fn book_samples(&mut self, now: Time) {
+        let computed_s = self.computed_s(now);
+        let more_s = computed_s - std::mem::replace(&mut self.booked_s, computed_s);
+        let shares = self.epochs.passes[self.pass].shares.iter().enumerate();
+        shares.for_each(|(tier, share)| self.work.serve(tier, share * more_s));
+        self.work.asked += more_s;
+    }
+
     /// Of a job whose GPUs compute for this share of the time.
     fn at_utilisation(&self, share: f64) -> Outcome {
         let (share, demand) = (share.min(1.0), Rate(self.loader.step_bytes() / self.step.as_secs()));
-        let step_s = (share > 0.0).then(|| self.step.as_secs() / self.part / share);
+        let step_s = (share > 0.0).then(|| self.step.as_secs() / share);
         Outcome {
             gpu_utilisation: Some(share),
             demand_gib_s: Some(demand.gib_s()),
@@ -136,21 +136,11 @@ impl Training {
     }
 }
 
-/// The size of a request, and the part of each sample and each step that is simulated.
-fn shortened(spec: &TrainingSpec, run: &RunInfo) -> (Bytes, f64) {
-    let is_joined = run.shortens_samples && run.path.method().api == Api::Buffered;
-    let is_large = run.shortens_samples && *spec.samples_per_file == 1;
-    let part = LEAST_REQUESTS * spec.request.max(JOINED).as_f64() / spec.sample.as_f64();
-    (if is_joined { spec.request.max(JOINED) } else { *spec.request }, if is_large { part.min(1.0) } else { 1.0 })
-}
-
 fn beats(spec: &TrainingSpec, run: &RunInfo, loader: &Loader, passes: &[Pass]) -> Beats {
     // Workers that start together deliver in waves, so whole rounds of them are measured.
     let round = (loader.window() - 1).max(1);
-    // Batches of many samples are all alike.
-    let fewest = if run.shortens_samples && *spec.batch >= 100 { FEWEST_STEPS } else { DEFAULT_STEPS };
     let for_draws = if passes.len() > 1 { FEWEST_DRAWS / (u64::from(run.gpus) * u64::from(*spec.batch)) } else { 0 };
-    let usual = (SHORTEST_WINDOW.0 / spec.step.0).max(for_draws).clamp(fewest, MOST_DEFAULT_STEPS);
+    let usual = (SHORTEST_WINDOW.0 / spec.step.0).max(for_draws).clamp(DEFAULT_STEPS, MOST_DEFAULT_STEPS);
     let measuring = spec.steps.as_ref().map_or(usual.next_multiple_of(round), |steps| steps.value.into());
     Beats { settling: loader.window(), measuring }
 }
@@ -158,7 +148,7 @@ fn beats(spec: &TrainingSpec, run: &RunInfo, loader: &Loader, passes: &[Pass]) -
 impl Generator for Training {
     fn profile(&self) -> LoadProfile {
         let profile = self.loader.profile(self.step, self.beats.measuring + 2 * self.beats.settling);
-        LoadProfile { beats: Some(self.beats), time_part: self.part, ..profile }
+        LoadProfile { beats: Some(self.beats), ..profile }
     }
 
     fn course(&self) -> Course {
@@ -190,6 +180,7 @@ impl Generator for Training {
     }
 
     fn cue(&mut self, context: &mut Context, cue: Cue) {
+        self.book_samples(context.now);
         match cue {
             Cue::Pass(pass) => (self.pass, self.loader.cached) = (pass, self.epochs.passes[pass].cached),
             Cue::Pause => (self.is_paused, self.has_paused) = (true, true),
@@ -199,6 +190,7 @@ impl Generator for Training {
             }
             Cue::Stop => {
                 (self.is_over, self.step_ends) = (true, None);
+                self.booked_s = self.computed_s(context.now);
                 self.loader.stop();
             }
             Cue::Move { .. } => {}
@@ -214,7 +206,8 @@ impl Generator for Training {
         self.steps as f64 * self.step.as_secs() + under_way.as_secs()
     }
 
-    fn take_work(&mut self) -> Work {
+    fn take_work(&mut self, now: Time) -> Work {
+        self.book_samples(now);
         std::mem::take(&mut self.work)
     }
 
@@ -240,14 +233,13 @@ impl Generator for Training {
         outcome
     }
 
-    fn outcome(&mut self, _context: &Context) -> Outcome {
+    fn outcome(&mut self, context: &Context) -> Outcome {
         let (steps, took) = self.measured;
         if steps == 0 {
             return Outcome::cut_short("training had settled");
         }
         self.beats.measuring = steps;
-        let mut work = self.take_work();
-        work.straggling_s /= self.part;
-        self.figures(&mut work, took.as_secs() / self.part, steps as f64 * self.step.as_secs() / self.part)
+        let mut work = self.take_work(context.now);
+        self.figures(&mut work, took.as_secs(), steps as f64 * self.step.as_secs())
     }
 }
