@@ -15,7 +15,7 @@ use crate::workload::outcome::seconds;
 
 /// The sizes of a full run, in stages of routes, above which it is reduced, is not made for the sake of a doubt, is
 /// announced, and is refused.
-pub(super) const WORTH_REDUCING: f64 = 3e6;
+const WORTH_REDUCING: f64 = 3e6;
 const BEARABLE: f64 = 6e7;
 const WORTH_ANNOUNCING: f64 = 2e8;
 const MOST_STAGES: f64 = 1e12;
@@ -25,7 +25,7 @@ const STAGES_A_SECOND: f64 = 6e6;
 /// Simulates one path of a scenario.
 pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
     let mut run = match scenario.spec.method {
-        Method::Auto => reduced_above(WORTH_REDUCING, scenario, path, options),
+        Method::Auto => reduced(scenario, path, options),
         Method::Full => in_full(scenario, path, options, "`method` is \"full\""),
         Method::Exact => exact(scenario, path, options),
     }?;
@@ -47,7 +47,7 @@ fn exact(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
         } else {
             let mut quick = scenario.clone();
             quick.spec.method = Method::Auto;
-            reduced_above(WORTH_REDUCING, &quick, path, &Options { brief: true, ..Options::default() })?.literal_stages
+            reduced(&quick, path, &Options { brief: true, ..Options::default() })?.literal_stages
         };
         let takes = seconds(stages / STAGES_A_SECOND);
         if stages > MOST_STAGES {
@@ -74,17 +74,17 @@ fn announce(scenario: &Scenario, path: Path, options: &Options, reason: &str) ->
     Ok(())
 }
 
-/// Reduces a run of more `stages` than this, as far as the scenario allows.
-pub(super) fn reduced_above(stages: f64, scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
+/// Reduces a long run, as far as the scenario allows.
+fn reduced(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
     let (sample, may_shorten) = (Sample::of(scenario), may_shorten(scenario));
     let reason = match sample {
         Ok(sample) => {
             let sampled = scenario.sampled(&sample.groups, sample.share)?;
             let full = forecast(&sampled, path)?.stages / sample.share;
-            if full <= stages {
+            if full <= WORTH_REDUCING {
                 return simulate(scenario, path, options);
             }
-            let run = shortened_above(stages / 4.0, &sampled, may_shorten, path, options)?;
+            let run = shortened_above(WORTH_REDUCING / 4.0, &sampled, may_shorten, path, options)?;
             match doubts(&sampled, &run) {
                 Some(doubt) if doubt.rules_out || full <= BEARABLE => Some(doubt.reason),
                 doubt => return Ok(of_a_sample(run, &sampled, doubt.map(|doubt| doubt.note))),
@@ -96,7 +96,7 @@ pub(super) fn reduced_above(stages: f64, scenario: &Scenario, path: Path, option
     if !may_shorten {
         announce(scenario, path, options, why)?;
     }
-    let mut run = shortened_above(stages, scenario, may_shorten, path, options)?;
+    let mut run = shortened_above(WORTH_REDUCING, scenario, may_shorten, path, options)?;
     run.notes.extend((run.method == RunMethod::Reduced).then(|| format!("Reduced: it simulated {SHORTER}. {ALL}")));
     run.notes.extend(reason.map(|reason| format!("Every node was simulated, because {reason}.")));
     Ok(run)

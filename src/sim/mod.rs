@@ -21,8 +21,6 @@ mod reduction;
 pub mod results;
 mod runner;
 mod statistics;
-#[cfg(test)]
-mod tests;
 mod timeline;
 mod transfers;
 pub mod trust;

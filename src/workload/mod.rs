@@ -33,7 +33,6 @@ pub use generator::{Action, Context, Cue, Generator, LoadProfile, Pacing, Report
 pub use job::{Job, Workload};
 pub use traits::Parallelism;
 #[cfg(test)]
-pub use traits::Sampled;
 pub use work::Work;
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use super::spec::Replay;
 use crate::input::settings::words;
 use crate::path::spec::{LibrarySpec, Purpose};
 use crate::path::{FileUse, Tier};
-use crate::units::{Bytes, Time};
+use crate::units::Bytes;
 
 words! {
     /// The kinds of job that a sample of nodes may stand for. A test compares each of them with a full run.
@@ -83,11 +83,6 @@ impl Job {
 
     pub fn trains(&self) -> bool {
         matches!(self.workload, Workload::Training(_))
-    }
-
-    /// The compute time of a step, if it trains.
-    pub fn step(&self) -> Option<Time> {
-        if let Workload::Training(spec) = &self.workload { Some(self.paced(spec.step)) } else { None }
     }
 
     pub fn loads_a_model(&self) -> bool {

@@ -4,6 +4,7 @@ mod api;
 mod explain;
 mod import;
 mod install;
+mod mixes;
 mod model;
 mod planning;
 mod reports;

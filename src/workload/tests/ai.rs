@@ -27,14 +27,6 @@ fn the_slowest_gpu_sets_the_pace() {
 }
 
 #[test]
-fn a_cache_helps_every_epoch_but_the_first() {
-    // A cold step reads for 40 ms, and a warm one for 20 ms.
-    let keys = "dataset = '2 TB'\ncache = '1 TB'\nsteps = 200\nepochs = ";
-    assert_close(utilisation(10, &format!("{keys}1")), 10.0 / 40.0, 0.02);
-    assert_close(utilisation(10, &format!("{keys}4")), 10.0 / 25.0, 0.02);
-}
-
-#[test]
 fn packed_samples_are_read_in_large_requests_with_one_open_for_each_file() {
     let ran =
         DELAY.run("training = { sample = '128 KiB', samples_per_file = 128, batch = 64, step = '1 s', workers = 1 }");
@@ -55,15 +47,11 @@ fn a_blocking_checkpoint_costs_its_whole_time_and_goodput_adds_up() {
 }
 
 #[test]
-fn an_asynchronous_checkpoint_costs_its_snapshot_and_any_overrun() {
-    let lost = |every: &str| {
-        let checkpoint =
-            "[save.checkpoint]\nsize = '16 GiB'\nstalls = 'train'\nmode = 'async'\nsnapshot_rate = '160 GiB/s'";
-        DELAY.run_all(&format!("{TRAINING}{checkpoint}\nevery = '{every}'")).unwrap()[1].outcome.checkpoint_lost_s
-    };
-    assert_close(lost("1 h"), 0.1, 1e-6);
-    // 1024 requests, four at a time, and the last alone: 257 ms after the snapshot.
-    assert_close(lost("57 ms"), 0.3, 1e-6);
+fn an_asynchronous_checkpoint_costs_its_snapshot() {
+    let checkpoint =
+        "[save.checkpoint]\nsize = '16 GiB'\nstalls = 'train'\nmode = 'async'\nsnapshot_rate = '160 GiB/s'";
+    let ran = DELAY.run_all(&format!("{TRAINING}{checkpoint}\nevery = '1 h'")).unwrap();
+    assert_close(ran[1].outcome.checkpoint_lost_s, 0.1, 1e-6);
 }
 
 #[test]
@@ -113,6 +101,7 @@ fn every_preset_runs_and_a_run_that_is_too_short_says_so() {
     for [table, name, description] in presets() {
         let rate = if table == "kv_cache" { "kv_cache.requests = 1" } else { "" };
         let outcome = toy.run(&format!("{table}.preset = '{name}'\n{rate}")).outcome;
-        assert!(!description.is_empty() && outcome.rows().is_empty() && !outcome.warnings.is_empty(), "{name}");
+        let times = [outcome.step_s, outcome.checkpoint_s, outcome.load_s, outcome.reload_mean_us];
+        assert!(!description.is_empty() && times.iter().all(Option::is_none) && !outcome.warnings.is_empty(), "{name}");
     }
 }

@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 
 use rand::SeedableRng;
 
+use super::calendar::{Activity, Calendar, Done, Span, State};
 use super::outcome::Outcome;
-use super::{Action, Context, Cue, Cycle, Generator, Placed, RunInfo};
+use super::{Action, Context, Cue, Generator, Report, RunInfo};
 use crate::input::{FromItem, Item, Named, Result, Source};
 use crate::path::{Path, Request};
 use crate::units::{Rate, Time};
@@ -61,7 +62,11 @@ struct Runner {
     toy: Toy,
     jobs: Named<(Box<dyn Generator>, Vec<Io>)>,
     context: Context,
-    cycle: Cycle,
+    calendar: Calendar,
+    state: State,
+    /// By job: the number of the transfer that it was last told to move.
+    transfers: Vec<Option<u64>>,
+    heard: Vec<(usize, Report)>,
     events: BTreeMap<(Time, u64), (usize, Event)>,
     sequence: u64,
     pipe_free: Time,
@@ -78,8 +83,7 @@ impl Runner {
                     (ended, Event::Finished(tag))
                 }
                 Action::Report(report) => {
-                    let cues = self.cycle.hear(self.context.now, job, report);
-                    self.give(cues);
+                    self.heard.push((job, report));
                     continue;
                 }
             };
@@ -89,11 +93,60 @@ impl Runner {
         }
     }
 
-    fn give(&mut self, cues: Vec<(usize, Cue)>) {
-        self.context.phase = self.cycle.phase;
-        for (job, cue) in cues {
-            self.jobs[job].0.cue(&mut self.context, cue);
-            self.drain(job);
+    fn cue(&mut self, job: usize, cue: Cue) {
+        self.jobs[job].0.cue(&mut self.context, cue);
+        self.drain(job);
+    }
+
+    /// Starts, pauses and stops the jobs as the calendar says.
+    fn enter(&mut self, has_begun: bool) -> Result<()> {
+        let before = std::mem::replace(&mut self.state, self.calendar.state().clone());
+        for (job, (was, is)) in before.jobs.into_iter().zip(self.state.jobs.clone()).enumerate() {
+            was.cues_to(is).for_each(|cue| self.cue(job, cue));
+            if !has_begun {
+                self.jobs[job].0.start(&mut self.context, Time::ZERO)?;
+                self.drain(job);
+            }
+            let (part, number) = self.calendar.transfer_left(job);
+            if let Activity::Stage(stage) = is
+                && self.transfers[job].replace(number) != Some(number)
+            {
+                self.cue(job, Cue::Move { stage, part });
+            }
+        }
+        Ok(())
+    }
+
+    fn computed_s(&self) -> Vec<f64> {
+        self.jobs.values().map(|job| job.0.computed_s(self.context.now)).collect()
+    }
+
+    fn run(&mut self, end: Time) -> Result<()> {
+        self.enter(false)?;
+        loop {
+            let (start, before) = (self.context.now, self.computed_s());
+            let until = end.min(start + self.calendar.until_change());
+            while self.heard.is_empty()
+                && let Some(next) = self.events.first_entry().filter(|next| next.key().0 <= until)
+            {
+                let ((now, _), (job, event)) = next.remove_entry();
+                self.context.now = now;
+                match event {
+                    Event::Finished(tag) => self.jobs[job].0.finished(&mut self.context, tag)?,
+                    Event::Timer(tag) => self.jobs[job].0.timer(&mut self.context, tag)?,
+                }
+                self.drain(job);
+            }
+            if self.heard.is_empty() {
+                if until == end {
+                    return Ok(());
+                }
+                self.context.now = until;
+            }
+            let work: Vec<f64> = self.computed_s().iter().zip(before).map(|(now, before)| now - before).collect();
+            let done = Done { work: &work, lost_ios: &vec![false; work.len()] };
+            self.calendar.follow(self.context.now - start, &done, &std::mem::take(&mut self.heard));
+            self.enter(true)?;
         }
     }
 
@@ -125,34 +178,30 @@ impl Toy {
             tflops: 989.0,
             tiers: Vec::new(),
             library: None,
-            recurs: false,
+            has_horizon: false,
+            is_exact: false,
             path: self.path,
             duration: self.duration,
         };
         let jobs = specs.iter().map(|(name, spec)| Ok((name.clone(), (super::generator(spec, &run)?, Vec::new()))));
+        let jobs: Named<(Box<dyn Generator>, Vec<Io>)> = jobs.collect::<Result<_>>()?;
+        let courses = jobs.values().map(|job| job.0.course()).collect();
         let rng = SeedableRng::seed_from_u64(1);
-        let cycle = Cycle::new(&specs, |_| false, false);
-        let context =
-            Context { phase: cycle.phase, now: Time::ZERO, measured_from: Time::ZERO, rng, actions: Vec::new() };
-        let jobs = jobs.collect::<Result<_>>()?;
-        let mut runner =
-            Runner { toy: self, jobs, context, cycle, events: BTreeMap::new(), sequence: 0, pipe_free: Time::ZERO };
-        for job in 0..specs.len() {
-            runner.jobs[job].0.start(&mut runner.context, Time::ZERO)?;
-            runner.drain(job);
-        }
-        let end = self.duration.unwrap_or(Time::NEVER);
-        while let Some(((now, _), (job, event))) = runner.events.pop_first().filter(|((at, _), _)| *at <= end) {
-            runner.context.now = now;
-            match event {
-                Event::Finished(tag) => runner.jobs[job].0.finished(&mut runner.context, tag)?,
-                Event::Timer(tag) => runner.jobs[job].0.timer(&mut runner.context, tag)?,
-            }
-            runner.drain(job);
-        }
+        let mut runner = Runner {
+            toy: self,
+            context: Context { now: Time::ZERO, measured_from: Time::ZERO, rng, actions: Vec::new() },
+            calendar: Calendar::new(&specs, courses, Vec::new(), Span::Run),
+            state: State::idle(jobs.len()),
+            transfers: vec![None; jobs.len()],
+            heard: Vec::new(),
+            events: BTreeMap::new(),
+            sequence: 0,
+            pipe_free: Time::ZERO,
+            jobs,
+        };
+        runner.run(self.duration.unwrap_or(Time::NEVER))?;
         let mut outcomes: Vec<_> = runner.jobs.values_mut().map(|job| job.0.outcome(&runner.context)).collect();
-        let placed: Vec<_> = specs.iter().map(|_| Placed { storage: None, load: 1.0, outlasts_a_node: true }).collect();
-        runner.cycle.conclude(&specs, &mut outcomes, &placed, Time::secs(86_400));
+        runner.calendar.conclude(&specs, &mut outcomes, &vec![true; specs.len()]);
         Ok(runner.jobs.into_values().zip(outcomes).map(|((_, ios), outcome)| Ran { ios, outcome }).collect())
     }
 
@@ -197,4 +246,10 @@ fn nonsense_is_refused_at_its_line() {
         let error = PIPE.run_all(&format!("[job]\n{job}")).err().expect(job).to_string();
         assert!(error.contains(fault) && error.contains("--> jobs:"), "{job}: {error}");
     }
+}
+
+#[test]
+fn every_kind_that_a_sample_may_stand_for_is_compared_with_a_full_run() {
+    let compared: Vec<&str> = include_str!("../../../tests/it/mixes/sampled-kinds.txt").lines().collect();
+    assert_eq!(super::traits::Sampled::WORDS.iter().map(|(word, _)| *word).collect::<Vec<_>>(), compared);
 }

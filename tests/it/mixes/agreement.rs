@@ -1,0 +1,65 @@
+//! Each shortcut against its slow twin.
+
+use std::collections::BTreeSet;
+
+use super::figures::{Gap, main_figures, widest_gap};
+use super::generator::{Mix, Size};
+use super::seeds;
+
+const MEDIAN: f64 = 0.03;
+const FAR: f64 = 0.1;
+/// With so many mixes, every kind of job that a sample may stand for has occurred.
+const ENOUGH_FOR_ALL_KINDS: u64 = 60;
+
+/// The gap between two methods, given the run by the first. A wide one is measured again, between three seeds of each.
+fn gap(mix: &Mix, run: &serde_json::Value, [method, reference]: [&str; 2]) -> Gap {
+    let (mut runs, mut references) = (vec![main_figures(run)], vec![main_figures(&mix.run(&[reference]))]);
+    if widest_gap(&runs, &references).size > FAR {
+        for seed in ["seed=2", "seed=3"] {
+            runs.push(main_figures(&mix.run(&[method, seed])));
+            references.push(main_figures(&mix.run(&[reference, seed])));
+        }
+    }
+    let gap = widest_gap(&runs, &references);
+    eprintln!("{reference}, mix {}: {:.1}%: {}", mix.seed, gap.size * 100.0, gap.description);
+    if gap.size > FAR {
+        eprintln!("{}", mix.toml());
+    }
+    gap
+}
+
+fn assert_agreement(what: &str, mut gaps: Vec<f64>) {
+    gaps.sort_by(f64::total_cmp);
+    let (median, far) = (gaps[gaps.len() / 2], gaps.iter().filter(|&&gap| gap > FAR).count());
+    eprintln!("{what}: {} mixes, a median of {:.2}%, and {far} over 10%", gaps.len(), median * 100.0);
+    assert!(median <= MEDIAN && far * 50 <= gaps.len());
+}
+
+#[test]
+fn a_timeline_agrees_with_an_exact_run() {
+    let methods = ["method=full", "method=exact"];
+    let mixes = seeds(12).map(|seed| Mix::draw(seed, Size::Small));
+    assert_agreement("full against exact", mixes.map(|mix| gap(&mix, &mix.run(&methods[..1]), methods).size).collect());
+}
+
+#[test]
+fn a_reduced_run_agrees_with_a_full_one() {
+    let (seeds, mut gaps, mut sampled) = (seeds(6), Vec::new(), BTreeSet::new());
+    let count = seeds.end - seeds.start;
+    for mix in seeds.map(|seed| Mix::draw(seed, Size::Large)) {
+        let run = mix.run(&[]);
+        if run["method"] != "reduced" {
+            eprintln!("mix {} ran in full: {}", mix.seed, run["notes"]);
+            continue;
+        }
+        gaps.push(gap(&mix, &run, ["method=auto", "method=full"]).size);
+        if run["notes"].to_string().contains(" GPU nodes, against their share") {
+            sampled.extend(mix.jobs.iter().map(|job| job.kind));
+        }
+    }
+    eprintln!("{} of {count} large mixes were reduced", gaps.len());
+    assert!(2 * gaps.len() as u64 >= count);
+    assert_agreement("auto against full", gaps);
+    let allowed: BTreeSet<_> = include_str!("sampled-kinds.txt").lines().collect();
+    assert!(if count < ENOUGH_FOR_ALL_KINDS { sampled.is_subset(&allowed) } else { sampled == allowed }, "{sampled:?}");
+}

@@ -1,0 +1,159 @@
+//! What must hold whatever the mix.
+
+use serde_json::Value;
+
+use super::dice::Dice;
+use super::figures::{Figures, main_figures, widest_gap};
+use super::generator::{Mix, Size, slow_pool};
+use super::jobs::{self, Job};
+use super::seeds;
+use crate::support::number;
+
+const GIB: f64 = (1 << 30) as f64;
+/// What chance alone may change.
+const NOISE: f64 = 0.05;
+
+fn small_mixes() -> impl Iterator<Item = Mix> {
+    seeds(10).map(|seed| Mix::draw(seed, Size::Small))
+}
+
+/// The first job for the mix's cluster that `picks` likes.
+fn job_for(mix: &Mix, picks: impl Fn(&Job) -> bool) -> Job {
+    let dice = &mut Dice::new(mix.seed);
+    std::iter::repeat_with(|| jobs::draw(dice, &mix.cluster).remove(0)).find(picks).unwrap()
+}
+
+/// Mixes with one such job, and no event.
+fn lone_jobs(picks: impl Fn(&Job) -> bool) -> impl Iterator<Item = Mix> {
+    small_mixes().map(move |mix| Mix { jobs: vec![job_for(&mix, &picks)], events: Vec::new(), ..mix })
+}
+
+fn figures(mix: &Mix) -> Figures {
+    main_figures(&mix.run(&[]))
+}
+
+/// Only of the figures that `keeps` picks. The seeds' noise is allowed for, if it has to be.
+#[track_caller]
+fn assert_alike(mix: &Mix, wanted: &Mix, keeps: impl Fn(&str) -> bool) {
+    let of = |mix: &Mix, seed: u32| {
+        let mut figures = main_figures(&mix.run(&[&format!("seed={seed}")]));
+        figures.retain(|key, _| keeps(key));
+        figures
+    };
+    let gap = |seeds: u32| {
+        let [got, wanted] = [mix, wanted].map(|mix| (1..=seeds).map(|seed| of(mix, seed)).collect::<Vec<_>>());
+        widest_gap(&got, &wanted)
+    };
+    if gap(1).size > NOISE {
+        let gap = gap(4);
+        assert!(gap.size <= NOISE, "mix {}: {}\n{}\n{}", mix.seed, gap.description, mix.toml(), wanted.toml());
+    }
+}
+
+#[test]
+fn a_longer_fault_never_helps_a_job_that_runs_alone() {
+    for mix in lone_jobs(|_| true) {
+        let dice = &mut Dice::new(mix.seed);
+        let (from_s, for_s) = (dice.between(1.0, 70.0), dice.between(2.0, 70.0));
+        let [short, long] = [for_s, for_s * dice.between(1.05, 2.0)]
+            .map(|for_s| figures(&Mix { events: vec![slow_pool(&mix.cluster, 0.2, from_s, for_s)], ..mix.clone() }));
+        let gain = |key: &str| Some(long.get(key)? / short.get(key)?);
+        let more = ["j0/gpu_utilisation", "j0/goodput"].map(gain);
+        let less =
+            ["j0/load_s", "j0/checkpoint_s", "j0/training_s", "j0/reload_mean_us"].map(|key| Some(1.0 / gain(key)?));
+        let is_steady = !mix.jobs[0].kind.contains("checkpoint") && mix.jobs[0].tier.is_none();
+        for gain in more.into_iter().chain(less).chain([gain("j0/gib_s").filter(|_| is_steady)]).flatten() {
+            assert!(gain <= 1.01, "mix {}: {short:?} became {long:?}\n{}", mix.seed, mix.toml());
+        }
+    }
+}
+
+#[test]
+fn jobs_that_never_overlap_do_not_affect_each_other() {
+    let ends = |job: &Job| job.keys.contains("model_load") || job.keys.contains("total");
+    for mut alone in small_mixes() {
+        /// A job with finite work needs the pool for 20 s at most, and its library may take longer.
+        const AFTER_S: f64 = 200.0;
+        let early = Job { name: "early".to_owned(), ..job_for(&alone, |job| ends(job) && job.tier.is_none()) };
+        alone.events.clear();
+        alone.cluster.horizon_s = alone.cluster.horizon_s.map(|seconds| seconds + AFTER_S);
+        alone.jobs.iter_mut().for_each(|job| job.start_s += AFTER_S);
+        let mut both = alone.clone();
+        both.jobs.push(early);
+        assert_alike(&both, &alone, |key| !key.starts_with("early"));
+    }
+}
+
+#[test]
+fn a_tier_that_holds_nothing_changes_nothing() {
+    let reads = |job: &Job| ["training", "threads"].contains(&job.kind) && !job.keys.contains("'write'");
+    for plain in lone_jobs(reads) {
+        let mut tiered = plain.clone();
+        let tier = "storage.j0-tier = { drives = 'ssd', backed_by = 'pool', read_through = false }\n";
+        tiered.jobs[0].tier = Some(tier.to_owned());
+        assert_alike(&tiered, &plain, |key| !key.ends_with("hit_ratio"));
+    }
+}
+
+fn assert_within_the_pool(mix: &Mix, run: &Value) {
+    let on_pool = mix.jobs.iter().filter(|job| job.tier.is_none() && job.kind != "peers");
+    for job in on_pool {
+        let rate = run["jobs"][&job.name]["gib_s"].as_f64().unwrap_or(0.0) * GIB;
+        assert!(rate <= mix.cluster.read * 1.001, "mix {}: {} moves {rate} B/s\n{}", mix.seed, job.name, mix.toml());
+    }
+}
+
+#[test]
+fn no_rate_passes_a_limit() {
+    for mix in small_mixes().chain(seeds(3).map(|seed| Mix::draw(seed, Size::Large))) {
+        let run = mix.run(&[]);
+        assert_within_the_pool(&mix, &run);
+        for resource in run["resources"].as_array().unwrap() {
+            assert!(number(resource, "peak") <= 1.0 + 1e-9, "mix {}: {resource}", mix.seed);
+        }
+    }
+}
+
+#[test]
+fn no_figure_jumps_where_the_horizon_is_cut_into_more_segments() {
+    for whole in small_mixes() {
+        let (mut cut, horizon_s) = (whole.clone(), whole.cluster.stretch_s());
+        // A fault of a device that is far from its limit changes the states, and nothing else.
+        let harmless = |from: f64| {
+            format!(
+                "{{ device = 'a0.gpu0', factor = 0.999, at = '{} s', until = '{} s' }}",
+                from * horizon_s,
+                (from + 0.1) * horizon_s
+            )
+        };
+        cut.events.extend([0.13, 0.47, 0.71].map(harmless));
+        assert_alike(&cut, &whole, |_| true);
+    }
+}
+
+#[test]
+fn no_figure_jumps_where_the_method_changes() {
+    for mut mix in seeds(2).map(|seed| Mix::draw(seed, Size::Large)) {
+        mix.jobs.retain(|job| job.kind.starts_with("training") || job.stalls.is_some());
+        if mix.jobs.is_empty() {
+            continue;
+        }
+        // An event on a single node makes every node count, though it changes nothing.
+        let mut every_node = mix.clone();
+        let at_s = mix.cluster.stretch_s() / 2.0;
+        every_node.events.push(format!("{{ device = 'a0.gpu0', factor = 0.999, at = '{at_s} s' }}"));
+        assert_alike(&mix, &every_node, |key| key.ends_with("utilisation") || key.ends_with("goodput"));
+    }
+}
+
+#[test]
+fn storage_that_gives_half_of_the_demand_leaves_at_most_55_per_cent_utilisation() {
+    for mix in lone_jobs(|job| job.kind == "training") {
+        let demand = number(&mix.run(&[]), "jobs.j0.demand_gib_s") * GIB;
+        let half = format!("topology.appliance.store.read='{:.0} B/s'", demand / 2.0 / f64::from(mix.cluster.units));
+        for method in ["method=auto", "method=exact"] {
+            let utilisation = number(&mix.run(&[&half, method]), "jobs.j0.gpu_utilisation");
+            assert!(utilisation <= 0.55, "mix {}, {method}: {utilisation}\n{}", mix.seed, mix.toml());
+        }
+    }
+}
