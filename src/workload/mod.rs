@@ -32,7 +32,6 @@ pub use factory::{generator, input_files};
 pub use generator::{Action, Context, Cue, Generator, LoadProfile, Pacing, Report, RunInfo};
 pub use job::{Job, Workload};
 pub use traits::Parallelism;
-#[cfg(test)]
 pub use work::Work;
 
 #[cfg(test)]
