@@ -1,15 +1,26 @@
 //! Each shortcut against its slow twin.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
+use std::path::Path;
 
 use super::figures::{Gap, main_figures, widest_gap};
 use super::generator::{Mix, Size};
-use super::seeds;
+use super::{jobs, seeds};
 
 const MEDIAN: f64 = 0.03;
 const FAR: f64 = 0.1;
 /// With so many mixes, every kind of job that a sample may stand for has occurred.
 const ENOUGH_FOR_ALL_KINDS: u64 = 60;
+
+/// Each is also written to `target/tmp/mixes`, so that it can be run by hand.
+fn kept_mixes(seeds: Range<u64>, size: Size) -> Vec<Mix> {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("mixes");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join("trace.csv"), jobs::trace()).unwrap();
+    let keep = |mix: &Mix| std::fs::write(folder.join(format!("{size:?}-{}.toml", mix.seed)), mix.toml()).unwrap();
+    seeds.map(|seed| Mix::draw(seed, size)).inspect(keep).collect()
+}
 
 /// The gap between two methods, given the run by the first. A wide one is measured again, between three seeds of each.
 fn gap(mix: &Mix, run: &serde_json::Value, [method, reference]: [&str; 2]) -> Gap {
@@ -22,9 +33,6 @@ fn gap(mix: &Mix, run: &serde_json::Value, [method, reference]: [&str; 2]) -> Ga
     }
     let gap = widest_gap(&runs, &references);
     eprintln!("{reference}, mix {}: {:.1}%: {}", mix.seed, gap.size * 100.0, gap.description);
-    if gap.size > FAR {
-        eprintln!("{}", mix.toml());
-    }
     gap
 }
 
@@ -38,7 +46,7 @@ fn assert_agreement(what: &str, mut gaps: Vec<f64>) {
 #[test]
 fn a_timeline_agrees_with_an_exact_run() {
     let methods = ["method=full", "method=exact"];
-    let mixes = seeds(12).map(|seed| Mix::draw(seed, Size::Small));
+    let mixes = kept_mixes(seeds(12), Size::Small).into_iter();
     assert_agreement("full against exact", mixes.map(|mix| gap(&mix, &mix.run(&methods[..1]), methods).size).collect());
 }
 
@@ -46,7 +54,7 @@ fn a_timeline_agrees_with_an_exact_run() {
 fn a_reduced_run_agrees_with_a_full_one() {
     let (seeds, mut gaps, mut sampled) = (seeds(6), Vec::new(), BTreeSet::new());
     let count = seeds.end - seeds.start;
-    for mix in seeds.map(|seed| Mix::draw(seed, Size::Large)) {
+    for mix in kept_mixes(seeds, Size::Large) {
         let run = mix.run(&[]);
         if run["method"] != "reduced" {
             eprintln!("mix {} ran in full: {}", mix.seed, run["notes"]);

@@ -6,7 +6,7 @@ use super::dice::Dice;
 use super::jobs::{self, Job};
 use crate::support::Sandbox;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub enum Size {
     /// Up to eight GPUs for some minutes, which an exact run can afford.
     Small,

@@ -100,7 +100,11 @@ impl Drawing<'_> {
     }
 
     fn library(&mut self, names: &[&str]) -> String {
-        self.dice.maybe(0.4, |dice| format!("library = '{}', ", dice.pick(names)))
+        const WITH_CUFILE: [&str; 4] = ["dali", "fastsafetensors", "kvikio", "lmcache"];
+        self.dice.maybe(0.4, |dice| {
+            let name = dice.pick(names);
+            format!("library = '{name}', {}", if WITH_CUFILE.contains(&name) { "" } else { "path = 'bounce', " })
+        })
     }
 
     /// Now and then puts a tier in front of the pool, with room for about `bytes` over all nodes. Gives the job's kind.

@@ -4,6 +4,7 @@ mod horizon;
 mod libraries;
 mod storage;
 mod tiers;
+mod timeline;
 
 use crate::support::{Sandbox, assert_close, number, runs_of, shipped_runs};
 

@@ -128,3 +128,53 @@ fn a_plan_buys_storage_until_the_next_unit_does_not_pay() {
     assert_eq!(count("topology.appliance.store.price=4000"), 4);
     assert!(sandbox.read("p.html").contains("idle and wasted GPU time") && sandbox.read("p.csv").lines().count() == 9);
 }
+
+const DATA_SET: &str = "job.train={ storage = 'local', training = { sample = '16 MB', request = '16 MiB', batch = 4, step = '50 ms', \
+    dataset = '10 GiB', epochs = 10 } }";
+
+#[test]
+fn trust_and_assumptions_cover_the_storage_behind_a_tier() {
+    let of = |storage: &str| {
+        let job = format!("job.load={{ storage = '{storage}', op = 'randread', threads = 8 }}");
+        runs_of(CACHED, &[&job, "capacity=1 GiB"]).remove(0)
+    };
+    let (tiered, direct) = (of("local"), of("pool"));
+    let of_nfs = |run: &serde_json::Value| run["assumptions"].to_string().matches("nfs-rdma").count();
+    assert!(of_nfs(&direct) > 0 && of_nfs(&tiered) >= of_nfs(&direct));
+    assert!(tiered["trust"].to_string().contains("NFS"), "{}", tiered["trust"]);
+}
+
+#[test]
+fn explain_offers_more_of_the_storage_behind_a_tier() {
+    let sandbox = Sandbox::new();
+    let answer = sandbox.write("s.toml", CACHED).stdout(&["explain", "s.toml", "--set", DATA_SET, "--set", "epochs=2"]);
+    assert!(answer.contains("topology.appliance.store.count=2"), "{answer}");
+}
+
+#[test]
+fn a_nodes_tier_is_shared_only_by_the_jobs_on_that_node() {
+    let hits = |group: &str| {
+        let other = format!("job.other={{ gpus = '{group}', storage = 'local', op = 'randread', rate_limit = 1 }}");
+        let nodes = "topology.nodes.far.machine={ gpu.gpu = {}, nvme.ssd = {}, nic.nic = {} }";
+        let settings = [nodes, DATA_SET, "job.train.gpus=client", "capacity=12 GiB", &other, "horizon=1 h"];
+        number(&runs_of(CACHED, &settings)[0], "jobs.train.tiers.local.hit_ratio")
+    };
+    assert_close(hits("far"), 0.9, 0.01);
+    assert!(hits("client") < 0.8);
+}
+
+#[test]
+fn a_sample_has_its_share_of_a_shared_tiers_room() {
+    let scenario = "
+        paths = ['host']
+        topology.nodes.client = { count = 64, machine = { gpu.gpu.count = 8, nic.nic.count = 2 } }
+        topology.appliance.store = { count = 16, protocol = 'lustre', read = '10 GB/s' }
+        topology.appliance.fast = { count = 16, protocol = 'lustre', read = '40 GB/s', write = '40 GB/s' }
+        protocol.lustre = { request = '16 MiB', stripe = '16 MiB' }
+        storage.pool.servers = 'store'
+        storage.fast = { servers = 'fast', backed_by = 'pool', capacity = '256 GiB' }
+        job.load = { storage = 'fast', op = 'randread', size = '16 MiB', threads = 2, total = '16 GiB' }";
+    let run = &runs_of(scenario, &[])[0];
+    assert_eq!(run["method"], "reduced");
+    assert_close(number(run, "jobs.load.tiers.fast.hit_ratio"), 0.25, 0.05);
+}
