@@ -309,6 +309,17 @@ pub fn noise(run: &Run) -> Table {
     table
 }
 
+/// Each segment of a timeline, with its time and each job's GiB/s.
+pub fn segments(run: &Run) -> Table {
+    let rates = run.jobs.keys().map(|job| format!("{job} GiB/s"));
+    let mut table = Table::new(["segment".to_owned(), "time".to_owned()].into_iter().chain(rates));
+    for segment in &run.segments {
+        let rates = run.jobs.keys().map(|job| segment.jobs.get(job).map(|it| figure(it.gib_s)).unwrap_or_default());
+        table.row([segment.name.clone(), outcome::seconds(segment.seconds)].into_iter().chain(rates));
+    }
+    table
+}
+
 /// Every resource that a run used, busiest first.
 pub fn resources(run: &Run) -> Table {
     let mut table = Table::new(["resource", "count", "mean", "busiest", "GiB/s"]);

@@ -24,16 +24,23 @@ pub fn conclusion(sentence: &str, runs: &[Run]) -> String {
     format!("{BOLD}{}{BOLD:#}\n{gap}{remarks}", paragraph("", sentence).trim_end())
 }
 
-/// Every percentile and resource of every run, and every assumption.
+/// Every segment, percentile and resource of every run, and every assumption.
 pub fn details(runs: &[Run]) -> String {
     let naming = Naming::of(runs);
-    let resources = runs.iter().map(|run| {
-        let noise = summary::noise(run);
-let (label, percentiles, resources) = (naming.label(run), summary::percentiles(run), summary::resources(run));
-        format!(
-            "\n{BOLD}Latency: {0}{BOLD:#}\n{percentiles}\n{BOLD}The run's own noise: {0}{BOLD:#}\n{noise}\n{BOLD}Utilisation: {0}{BOLD:#}\n{resources}",
-            printable(&label)
-        )
-    });
-    format!("{}\n{BOLD}Assumptions{BOLD:#}\n{}", resources.collect::<String>(), summary::assumptions(runs))
+    let of_run = |run: &Run| {
+        let tables = [
+            (run.segments.len() > 1).then(|| ("Segments", summary::segments(run))),
+            Some(("Latency", summary::percentiles(run))),
+            run.horizon_s.is_none().then(|| ("The run's own noise", summary::noise(run))),
+            Some(("Utilisation", summary::resources(run))),
+        ];
+        let label = naming.label(run);
+        let shown = |(title, table)| format!("\n{BOLD}{title}: {}{BOLD:#}\n{table}", printable(&label));
+        tables.into_iter().flatten().map(shown).collect::<String>()
+    };
+    format!(
+        "{}\n{BOLD}Assumptions{BOLD:#}\n{}",
+        runs.iter().map(of_run).collect::<String>(),
+        summary::assumptions(runs)
+    )
 }

@@ -39,6 +39,12 @@ pub fn doubts(sampled: &Scenario, run: &Run) -> Option<SampleDoubt> {
                  latency may be off by half, and a training job's pace by a tenth."
             );
             (format!("job `{name}` keeps several servers full"), note)
+        } else if result.outcome.backlog_growing == Some(true) && run.jobs.len() > 1 {
+            let note = format!(
+                "The backlog of job {name} crowds out the other jobs. How far it does so depends on the number of \
+                 servers, so their figures may be off by a third."
+            );
+            (format!("the backlog of job `{name}` crowds out the other jobs"), note)
         } else {
             return None;
         };

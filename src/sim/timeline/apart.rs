@@ -16,7 +16,7 @@ use crate::workload::course::Course;
 const COVERED: f64 = 0.95;
 const MOST_STATES: usize = 4;
 
-/// What else goes on while a checkpoint's job is active, each with its share of that time.
+/// What else goes on while a checkpoint's job is active, each with its seconds. The longest comes first.
 fn surroundings(calendar: &Calendar, job: usize) -> Vec<(State, f64)> {
     let (training, mut seconds) = (calendar.stalls[job], IndexMap::<State, f64>::new());
     for (state, spent) in
@@ -39,6 +39,13 @@ fn surroundings(calendar: &Calendar, job: usize) -> Vec<(State, f64)> {
     longest.collect()
 }
 
+/// The mean over pairs of what a transfer takes in a state, and how long that state lasts. A transfer outlasts a short
+/// fault, of which half is left on average, and then goes on at its usual pace.
+fn mean_time(timed: &[(f64, f64)]) -> Time {
+    let (usual_s, all_s) = (timed[0].0, timed.iter().map(|(_, lasts)| lasts).sum::<f64>());
+    Time::from_secs(timed.iter().map(|(takes, lasts)| takes.min(lasts / 2.0 + usual_s) * lasts / all_s).sum())
+}
+
 /// Adds the times to the calendar, and gives the I/Os that it took, by job.
 pub fn time_saves_and_restores<'s>(
     calendar: &mut Calendar,
@@ -51,8 +58,7 @@ pub fn time_saves_and_restores<'s>(
             continue;
         };
         let wanted = if calendar.timings[job].ended == 0 { 0 } else { stages.saving }..stages.all.len();
-        // The sums of each stage's seconds, and the time that they stand for.
-        let (mut sums, mut all) = (vec![0.0; stages.all.len()], 0.0);
+        let mut timed = Vec::new();
         for (state, weight) in surroundings(calendar, job).into_iter().filter(|_| !wanted.is_empty()) {
             let mut model = new_model()?;
             let mut bench = Bench::new(&mut model, forecast)?;
@@ -61,19 +67,19 @@ pub fn time_saves_and_restores<'s>(
             let mut time = |stage: usize| bench.run_stage(&state, job, stage).map(|parts| bench.pace_of(parts).seconds);
             let seconds: Vec<f64> = wanted.clone().map(&mut time).collect::<Result<_>>()?;
             if !bench.runner.jobs[job].loses_ios {
-                sums[wanted.clone()].iter_mut().zip(seconds).for_each(|(sum, seconds)| *sum += seconds * weight);
-                all += weight;
+                timed.push((seconds, weight));
             }
             counts.iter_mut().zip(&bench.runner.jobs).for_each(|(counts, job)| counts.add(&job.counts));
         }
         let mean = |counts: &dyn Fn(usize) -> bool| {
-            Time::from_secs(wanted.clone().filter(|&stage| counts(stage)).map(|stage| sums[stage] / all).sum())
+            let sum = |seconds: &[f64]| wanted.clone().zip(seconds).filter(|(it, _)| counts(*it)).map(|it| it.1).sum();
+            mean_time(&timed.iter().map(|(seconds, weight)| (sum(seconds), *weight)).collect::<Vec<_>>())
         };
-        if all > 0.0 && wanted.start == 0 {
+        if !timed.is_empty() && wanted.start == 0 {
             let held = mean(&|stage| stage < stages.saving && stages.all[stage].holds);
             calendar.timings[job].add_save(mean(&|stage| stage < stages.saving), held);
         }
-        if all > 0.0 && stages.saving < stages.all.len() {
+        if !timed.is_empty() && stages.saving < stages.all.len() {
             calendar.timings[job].add_read(mean(&|stage| stage >= stages.saving));
         }
     }

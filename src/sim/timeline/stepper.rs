@@ -21,6 +21,9 @@ const LONGEST_S: f64 = 100.0 * 365.0 * 86_400.0;
 /// steady state and at least so many stages; but at most so many times.
 const FEWEST_STAGES: u64 = 200_000;
 const MOST_SAVES: u32 = 16;
+/// Requests go on arriving while a save is measured with the clock stopped, and may leave a backlog that the horizon never
+/// had. So beside arrivals, a save is measured only if so many fit before the next fixed change, and is else simulated.
+const WORTH_MEASURING: f64 = 8.0;
 
 /// What is known of a state in which nothing is saved or loaded.
 struct Quiet {
@@ -102,8 +105,16 @@ impl<'a, 's> Stepper<'a, 's> {
         let (state, mut staged) = (calendar.state(), calendar.state().staged().map(|(job, _)| job).peekable());
         state.running().any(|job| matches!(calendar.courses[job], Course::Once))
             || staged.clone().any(|job| calendar.every(job).is_none() && !self.bench.shortens(job))
+            || staged.clone().any(|job| self.is_one_of_few_beside_arrivals(job))
             || (staged.peek().is_some()
                 && staged.all(|job| runner.jobs[job].transfer == Some(calendar.transfer_left(job).1)))
+    }
+
+    fn is_one_of_few_beside_arrivals(&self, job: usize) -> bool {
+        let (calendar, jobs) = (&self.bench.calendar, &self.bench.runner.model.jobs);
+        calendar.state().running().any(|other| jobs[other].spec.has_arrivals())
+            && !self.paces.contains_key(calendar.state())
+            && calendar.every(job).is_some_and(|every| calendar.until_fixed_change() < every * WORTH_MEASURING)
     }
 
     /// Simulates the present state to its end, or for one step of the plot.
@@ -240,6 +251,7 @@ impl<'a, 's> Stepper<'a, 's> {
         for (state, parts) in states.into_iter().zip(stages) {
             let mut pace = self.bench.pace_of(mean(parts));
             pace.work[job] = 1.0 / pace.seconds;
+            pace.overloads.clone_from(&self.bench.book.paces[self.paces[quiet]].overloads);
             self.learn(state, pace);
         }
         if let Some(known) = self.quiet.get_mut(quiet).filter(|_| !recovery.is_empty()) {

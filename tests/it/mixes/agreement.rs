@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
+use serde_json::Value;
+
 use super::figures::{Gap, main_figures, widest_gap};
 use super::generator::{Mix, Size};
 use super::{jobs, seeds};
+use crate::support::number;
 
 const MEDIAN: f64 = 0.03;
 const FAR: f64 = 0.1;
@@ -22,9 +25,9 @@ fn kept_mixes(seeds: Range<u64>, size: Size) -> Vec<Mix> {
     seeds.map(|seed| Mix::draw(seed, size)).inspect(keep).collect()
 }
 
-/// The gap between two methods, given the run by the first. A wide one is measured again, between three seeds of each.
-fn gap(mix: &Mix, run: &serde_json::Value, [method, reference]: [&str; 2]) -> Gap {
-    let (mut runs, mut references) = (vec![main_figures(run)], vec![main_figures(&mix.run(&[reference]))]);
+/// The gap between the runs of two methods. A wide one is measured again, between three seeds of each.
+fn gap(mix: &Mix, both: [&Value; 2], [method, reference]: [&str; 2]) -> Gap {
+    let [mut runs, mut references] = both.map(|run| vec![main_figures(run)]);
     if widest_gap(&runs, &references).size > FAR {
         for seed in ["seed=2", "seed=3"] {
             runs.push(main_figures(&mix.run(&[method, seed])));
@@ -45,9 +48,16 @@ fn assert_agreement(what: &str, mut gaps: Vec<f64>) {
 
 #[test]
 fn a_timeline_agrees_with_an_exact_run() {
-    let methods = ["method=full", "method=exact"];
-    let mixes = kept_mixes(seeds(12), Size::Small).into_iter();
-    assert_agreement("full against exact", mixes.map(|mix| gap(&mix, &mix.run(&methods[..1]), methods).size).collect());
+    let (methods, mut gaps) = (["method=full", "method=exact"], Vec::new());
+    let ios = |run: &Value| run["jobs"].as_object().unwrap().values().map(|job| number(job, "ios")).sum::<f64>();
+    for mix in kept_mixes(seeds(12), Size::Small) {
+        let [full, exact] = methods.map(|method| mix.run(&[method]));
+        // Where little happens, the timeline simulates all of it too.
+        if (ios(&full) / ios(&exact) - 1.0).abs() > 0.2 {
+            gaps.push(gap(&mix, [&full, &exact], methods).size);
+        }
+    }
+    assert_agreement("full against exact", gaps);
 }
 
 #[test]
@@ -60,7 +70,7 @@ fn a_reduced_run_agrees_with_a_full_one() {
             eprintln!("mix {} ran in full: {}", mix.seed, run["notes"]);
             continue;
         }
-        gaps.push(gap(&mix, &run, ["method=auto", "method=full"]).size);
+        gaps.push(gap(&mix, [&run, &mix.run(&["method=full"])], ["method=auto", "method=full"]).size);
         if run["notes"].to_string().contains(" GPU nodes, against their share") {
             sampled.extend(mix.jobs.iter().map(|job| job.kind));
         }

@@ -9,18 +9,20 @@ const TIMES: [&str; 5] = ["step_s", "training_s", "checkpoint_s", "restore_s", "
 /// They say nothing of a job whose backlog grows for as long as it is simulated.
 const LATENCIES: [&str; 2] = ["latency_us/mean", "reload_mean_us"];
 
-/// By `JOB/FIGURE`.
+/// By `JOB/FIGURE`. One that the run itself warns against is NaN.
 pub type Figures = BTreeMap<String, f64>;
 
 pub fn main_figures(run: &Value) -> Figures {
     let mut figures = Figures::new();
     for (name, job) in run["jobs"].as_object().unwrap() {
-        let latencies = LATENCIES.iter().filter(|_| job["backlog_growing"] != true);
         let tiers = job["tiers"].as_object().into_iter().flat_map(|tiers| tiers.keys());
-        let keys = RATES.iter().chain(&TIMES).chain(latencies).map(ToString::to_string);
+        let keys = RATES.iter().chain(&TIMES).chain(&LATENCIES).map(ToString::to_string);
         for key in keys.chain(tiers.map(|tier| format!("tiers/{tier}/hit_ratio"))) {
             let value = job.pointer(&format!("/{key}")).and_then(Value::as_f64);
             figures.extend(value.map(|value| (format!("{name}/{key}"), value)));
+        }
+        if job["backlog_growing"] == true {
+            figures.extend(LATENCIES.map(|key| (format!("{name}/{key}"), f64::NAN)));
         }
     }
     figures
@@ -35,7 +37,7 @@ pub struct Gap {
 /// except for hit ratios. A figure that one side lacks is off by 100%.
 pub fn widest_gap(runs: &[Figures], reference: &[Figures]) -> Gap {
     let range = |side: &[Figures], key: &str| {
-        let values = side.iter().filter_map(|figures| figures.get(key).copied());
+        let values = side.iter().filter_map(|figures| figures.get(key).copied()).filter(|it| !it.is_nan());
         values.clone().reduce(f64::min).zip(values.reduce(f64::max))
     };
     let gap = |key: &String| {
@@ -46,6 +48,7 @@ pub fn widest_gap(runs: &[Figures], reference: &[Figures]) -> Gap {
         });
         Gap { size, description: format!("{key} is {got:.4?}, against {wanted:.4?}") }
     };
-    let keys = runs.iter().chain(reference).flat_map(Figures::keys);
+    let is_disowned = |key: &&String| runs.iter().any(|figures| figures.get(*key).is_some_and(|it| it.is_nan()));
+    let keys = runs.iter().chain(reference).flat_map(Figures::keys).filter(|key| !is_disowned(key));
     keys.map(gap).max_by(|a, b| a.size.total_cmp(&b.size)).expect("every run has figures")
 }

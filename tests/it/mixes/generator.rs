@@ -8,7 +8,7 @@ use crate::support::Sandbox;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Size {
-    /// Up to eight GPUs for some minutes, which an exact run can afford.
+    /// Up to eight GPUs for up to an hour, which an exact run can afford.
     Small,
     /// Enough nodes for a sample.
     Large,
@@ -45,12 +45,12 @@ impl Cluster {
         let (nodes, gpus_per_node, units, supply) = match size {
             Size::Small => (dice.pick(&[1, 2]), dice.pick(&[2, 4]), dice.pick(&[1, 2]), dice.between(0.08e9, 0.3e9)),
             Size::Large => {
-                let nodes = dice.pick(&[16, 24, 32, 48]);
-                (nodes, 8, nodes / dice.pick(&[4, 8]), dice.between(0.3e9, 1.5e9))
+                let nodes = dice.pick(&[16, 24, 32, 32]);
+                (nodes, 8, nodes / dice.pick(&[2, 2, 4]), dice.between(0.3e9, 1.5e9))
             }
         };
         let horizon_s = match size {
-            Size::Small => Some(dice.between(240.0, 600.0).round()),
+            Size::Small => Some(dice.between(900.0, 3600.0).round()),
             Size::Large => dice.chance(0.6).then(|| dice.between(3600.0, 30.0 * 86_400.0).round()),
         };
         let read = supply * f64::from(nodes * gpus_per_node);
@@ -98,11 +98,8 @@ impl Cluster {
     }
 }
 
-/// The pool keeps `factor` of the speed of its links, which are far faster than its drives.
-pub fn slow_pool(cluster: &Cluster, factor: f64, from_s: f64, for_s: f64) -> String {
-    const LINKS: f64 = 8.0 * 25e9;
-    let factor = factor * cluster.read / f64::from(cluster.units) / LINKS;
-    format!("{{ device = 'store', factor = {factor:.7}, at = '{from_s:.2} s', until = '{:.2} s' }}", from_s + for_s)
+pub fn slow_pool(factor: f64, from_s: f64, for_s: f64) -> String {
+    format!("{{ device = 'store', factor = {factor:.3}, at = '{from_s:.2} s', until = '{:.2} s' }}", from_s + for_s)
 }
 
 impl Mix {
@@ -114,7 +111,7 @@ impl Mix {
         let count = if cluster.horizon_s.is_some() { dice.pick(&[0, 0, 1, 1, 2]) } else { 0 };
         let event = |nth| {
             let (from_s, for_s) = (dice.between(0.02, 0.2) + 0.5 * f64::from(nth), dice.between(0.02, 0.3));
-            slow_pool(&cluster, dice.between(0.2, 0.8), from_s * stretch_s, for_s * stretch_s)
+            slow_pool(dice.between(0.1, 0.8), from_s * stretch_s, for_s * stretch_s)
         };
         Self { events: (0..count).map(event).collect(), seed, cluster, hardware, jobs }
     }

@@ -113,7 +113,8 @@ impl Drawing<'_> {
             return plain;
         }
         let (name, cluster, eviction) = (self.name, self.cluster, self.dice.pick(&["lru", "lru", "fifo", "none"]));
-        let each = bytes / f64::from(cluster.nodes);
+        // Any node may be asked for any prefix, so each needs room for them all.
+        let each = if plain == "a KV cache" { bytes } else { bytes / f64::from(cluster.nodes) };
         let (units, devices, room) = match self.dice.pick(&["drives", "drives", "shared", "memory"]) {
             "shared" => (cluster.appliance(name, 3.0, cluster.units), format!("servers = '{name}'"), bytes),
             "memory" if plain == "a KV cache" => (String::new(), "memory = true".to_owned(), each),

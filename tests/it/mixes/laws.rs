@@ -56,7 +56,7 @@ fn a_longer_fault_never_helps_a_job_that_runs_alone() {
         let dice = &mut Dice::new(mix.seed);
         let (from_s, for_s) = (dice.between(1.0, 70.0), dice.between(2.0, 70.0));
         let [short, long] = [for_s, for_s * dice.between(1.05, 2.0)]
-            .map(|for_s| figures(&Mix { events: vec![slow_pool(&mix.cluster, 0.2, from_s, for_s)], ..mix.clone() }));
+            .map(|for_s| figures(&Mix { events: vec![slow_pool(0.2, from_s, for_s)], ..mix.clone() }));
         let gain = |key: &str| Some(long.get(key)? / short.get(key)?);
         let more = ["j0/gpu_utilisation", "j0/goodput"].map(gain);
         let less =

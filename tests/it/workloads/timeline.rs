@@ -34,9 +34,9 @@ fn a_job_with_finite_work_ends_whenever_it_starts() {
 #[test]
 fn a_fault_costs_its_own_time_in_the_first_minute_too() {
     for seconds in [59.0, 61.0, 3600.0] {
-        // The unit's four links of 25 GB/s keep 0.16 GB/s, which is a quarter of what training reads.
+        // The unit then gives a quarter of what training reads.
         let event =
-            format!("event.slow={{ at = '1 s', until = '{} s', device = 'store', factor = 0.0016 }}", 1.0 + seconds);
+            format!("event.slow={{ at = '1 s', until = '{} s', device = 'store', factor = 0.16 }}", 1.0 + seconds);
         assert_close(number(&run(&[&event]), "jobs.train.stall_s"), 0.75 * seconds, 0.08);
     }
 }
