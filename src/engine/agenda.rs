@@ -2,15 +2,11 @@
 
 use std::collections::VecDeque;
 
-use super::wheel::Wheel;
+use super::timers::Timers;
 use crate::units::Time;
 
 /// Nothing happens from here on: a transfer on a stopped link waits without a timer. It is above [`Time::LIMIT`].
 pub const HORIZON: Time = Time(i64::MAX as u64);
-
-/// How many timers are taken from the wheel at once, and from how far ahead.
-const BATCH: usize = 48;
-const LOOK_AHEAD: Time = Time::micros(2);
 
 /// Whom a timer wakes. Timers are never removed: the owner remembers the time that it wants, and ignores others.
 #[derive(Clone, Copy, Debug)]
@@ -24,50 +20,33 @@ pub struct Agenda {
     pub now: Time,
     /// Tasks that can go on at once, first in, first out.
     pub ready: VecDeque<u32>,
-    /// The next timers in order, where they were taken from the wheel ahead of time, and the rest.
-    pub soon: VecDeque<(Time, Alarm)>,
-    later: Wheel<Alarm>,
+    pub timers: Timers<Alarm>,
     /// A timer was wanted past the horizon.
     pub overran: bool,
 }
 
 impl Agenda {
     pub fn new() -> Self {
-        Self { now: Time::ZERO, ready: VecDeque::new(), soon: VecDeque::new(), later: Wheel::new(), overran: false }
+        Self { now: Time::ZERO, ready: VecDeque::new(), timers: Timers::new(), overran: false }
     }
 
     /// Makes sure that `alarm` rings no later than `at`. `armed` is when it is set to ring, or never.
-    #[inline]
+    #[inline(always)]
     pub fn ring_by(&mut self, at: Time, armed: &mut Time, alarm: Alarm) {
-        if at < (*armed).min(HORIZON) {
-            *armed = at;
-            if at >= self.later.origin() { self.later.push(at, alarm) } else { self.insert_soon(at, alarm) }
-        } else if at < *armed {
+        if at < *armed {
+            self.ring_at(at, armed, alarm);
+        }
+    }
+
+    #[inline(always)]
+    fn ring_at(&mut self, at: Time, armed: &mut Time, alarm: Alarm) {
+        if at >= HORIZON {
+            std::hint::cold_path();
             self.overran = true;
+            return;
         }
-    }
-
-    #[inline(never)]
-    fn insert_soon(&mut self, at: Time, alarm: Alarm) {
-        self.soon.insert(self.soon.partition_point(|timer| timer.0 <= at), (at, alarm));
-    }
-
-    /// Moves a batch of timers to `soon`, and says how many are there.
-    #[inline(never)]
-    pub fn look_ahead(&mut self) -> usize {
-        let until = self.now + LOOK_AHEAD;
-        self.soon.extend(std::iter::from_fn(|| self.later.pop(until)).take(BATCH));
-        self.soon.len()
-    }
-
-    /// Takes out the earliest timer, unless it is after `until`.
-    #[inline]
-    pub fn pop(&mut self, until: Time) -> Option<(Time, Alarm)> {
-        match self.soon.front() {
-            None => self.later.pop(until),
-            Some(timer) if timer.0 <= until => self.soon.pop_front(),
-            Some(_) => None,
-        }
+        *armed = at;
+        self.timers.push(at, alarm);
     }
 
     /// Moves the clock on when no timer is due by `until`.
@@ -75,14 +54,8 @@ impl Agenda {
         if until != Time::NEVER {
             self.now = self.now.max(until);
         }
-        // Superseded timers move the wheel but not the clock.
-        if self.soon.is_empty() {
-            self.later.rewind(self.now);
-        }
-    }
-
-    pub fn timers(&self) -> impl Iterator<Item = (Time, Alarm)> {
-        self.soon.iter().copied().chain(self.later.iter())
+        // Superseded timers move the queue on, but not the clock.
+        self.timers.rewind(self.now);
     }
 }
 
@@ -94,8 +67,15 @@ pub fn round_up(picoseconds: f64) -> Time {
     if picoseconds < WHOLE {
         Time((picoseconds + 0.499 + WHOLE).to_bits() - WHOLE.to_bits())
     } else {
+        std::hint::cold_path();
         Time(picoseconds as u64).min(HORIZON)
     }
+}
+
+/// So many picoseconds after `start`, which is before the horizon.
+#[inline]
+pub fn after(start: Time, picoseconds: f64) -> Time {
+    Time(start.0 + round_up(picoseconds).0)
 }
 
 /// A signed conversion is the cheap one.

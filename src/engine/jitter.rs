@@ -26,9 +26,13 @@ fn log_normal(spread: f32) -> impl Fn(f64) -> f64 {
     move |normal| (variance.sqrt() * normal - variance / 2.0).exp()
 }
 
+/// The factor at the start of each stratum, and its rise to the next.
+type Table = [(f64, f64); STRATA];
+
 pub struct Jitter {
     random: Xoshiro256PlusPlus,
-    tables: Vec<(f32, Box<[f32; STRATA]>)>,
+    /// By the bits of the spread.
+    tables: Vec<(u32, Box<Table>)>,
 }
 
 impl Jitter {
@@ -37,15 +41,16 @@ impl Jitter {
     }
 
     /// A time of mean `mean`, with `spread` as its coefficient of variation.
-    #[inline]
+    #[inline(always)]
     pub fn draw(&mut self, mean: Time, spread: f32) -> Time {
+        if spread <= 0.0 {
+            return mean;
+        }
         let bits = self.random.next_u64();
         let (stratum, within) = ((bits >> 32) as usize % STRATA, f64::from(bits as u32) / 2f64.powi(32));
-        let factor = match self.tables.iter().find(|table| table.0 == spread) {
+        let factor = match self.tables.iter().find(|table| table.0 == spread.to_bits()) {
             // The outer strata hold the tails, which no straight line follows.
-            Some((_, table)) if (1..STRATA - 1).contains(&stratum) => {
-                f64::from(table[stratum]) + f64::from(table[stratum + 1] - table[stratum]) * within
-            }
+            Some((_, table)) if (1..STRATA - 1).contains(&stratum) => table[stratum].0 + table[stratum].1 * within,
             _ => self.exact(spread, (stratum as f64 + within) / STRATA as f64),
         };
         round_up(picoseconds(mean) * factor)
@@ -64,8 +69,11 @@ impl Jitter {
     #[cold]
     fn exact(&mut self, spread: f32, probability: f64) -> f64 {
         let factor = log_normal(spread);
-        if self.tables.len() < MAX_TABLES && self.tables.iter().all(|table| table.0 != spread) {
-            self.tables.push((spread, Box::new(NORMAL_QUANTILES.map(|normal| factor(normal) as f32))));
+        if self.tables.len() < MAX_TABLES && self.tables.iter().all(|table| table.0 != spread.to_bits()) {
+            let starts = NORMAL_QUANTILES.map(|normal| factor(normal) as f32);
+            let line =
+                |stratum: usize| (starts[stratum].into(), (starts[(stratum + 1) % STRATA] - starts[stratum]).into());
+            self.tables.push((spread.to_bits(), Box::new(std::array::from_fn(line))));
         }
         factor(normal_quantile(probability))
     }

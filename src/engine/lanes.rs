@@ -21,35 +21,29 @@ impl Lanes {
     }
 
     /// Queues the pieces now, and says when the last will end.
-    #[inline]
+    #[inline(never)]
     pub fn queue(&mut self, now: Time, pieces: &Pieces, jitter: &mut Jitter) -> Time {
         let (lanes, count) = (self.free_at.len(), usize::from(pieces.count));
-        let time = if pieces.spread > 0.0 { jitter.draw(pieces.time, pieces.spread) } else { pieces.time };
+        let time = jitter.draw(pieces.time, pieces.spread);
         self.queued += u128::from(time.0) * count as u128;
-        let mut end = now;
+        let mut last_start = now;
         let mut add = |free_at: &mut Time| {
-            *free_at = now.max(*free_at) + time;
-            end = end.max(*free_at);
+            let start = now.max(*free_at);
+            (*free_at, last_start) = (start + time, last_start.max(start));
         };
         if pieces.placing == Placing::Scattered {
-            for _ in 0..count {
-                add(&mut self.free_at[jitter.below(lanes)]);
+            (0..count).for_each(|_| add(&mut self.free_at[jitter.below(lanes)]));
+        } else {
+            let first = if pieces.placing == Placing::InTurn { self.next } else { jitter.below(lanes) };
+            match self.free_at.get_mut(first..first + count) {
+                Some(neighbours) => neighbours.iter_mut().for_each(add),
+                None => (first..first + count).for_each(|lane| add(&mut self.free_at[lane % lanes])),
             }
-            return end;
-        }
-        let mut first = if pieces.placing == Placing::InTurn { self.next } else { jitter.below(lanes) };
-        let mut left = count;
-        while left > 0 {
-            let run = left.min(lanes - first);
-            for free_at in &mut self.free_at[first..first + run] {
-                add(free_at);
+            if pieces.placing == Placing::InTurn {
+                self.next = (first + count) % lanes;
             }
-            (first, left) = (if first + run == lanes { 0 } else { first + run }, left - run);
         }
-        if pieces.placing == Placing::InTurn {
-            self.next = first;
-        }
-        end
+        if count == 0 { now } else { last_start + time }
     }
 
     /// Lane-seconds of work done by now.

@@ -5,7 +5,7 @@
 //! every departure. A transfer that finds the link idle is only noted as its `holder`, and gets a share if another comes.
 
 use super::NONE;
-use super::agenda::{Agenda, picoseconds, round_up};
+use super::agenda::{Agenda, after, picoseconds};
 use super::share::{Heap, Owner, Shares};
 use super::task::Task;
 use crate::units::{Rate, Time};
@@ -92,51 +92,60 @@ impl Link {
     }
 
     /// Ends the shares that are due by now. Every other method takes a link that is up to date.
-    #[inline]
+    #[inline(always)]
     pub fn catch_up(&mut self, shares: &mut Shares, tasks: &mut [Task], agenda: &mut Agenda) {
-        if self.is_shared() && self.departure <= agenda.now {
+        while self.departure <= agenda.now && self.is_shared() {
             self.depart(shares, tasks, agenda);
         }
     }
 
+    #[inline(always)]
     fn depart(&mut self, shares: &mut Shares, tasks: &mut [Task], agenda: &mut Agenda) {
-        while self.departure <= agenda.now {
-            let port = &mut self.first;
-            (self.served, self.updated) = (port.due, self.departure);
-            let share = shares[port.heap.top];
-            shares.pop(&mut port.heap);
-            port.shares -= 1;
-            let task = &mut tasks[share.owner.task as usize];
-            task.pending &= !(1 << share.owner.hop);
-            if task.watching == Some(share.owner.hop) {
-                (task.watching, self.watched) = (None, self.watched - 1);
-                agenda.ready.push_back(share.owner.task);
-            }
-            if port.shares > 0 {
-                port.due += (shares[port.heap.top].finish - share.finish) * f64::from(port.shares);
-            } else if let Some(other) = self.others.pop() {
-                *port = other;
-            } else {
-                self.holder = NONE;
-                return;
-            }
-            self.plan_departure();
+        let port = &mut self.first;
+        (self.served, self.updated) = (port.due, self.departure);
+        let (share, next_finish) = shares.pop(&mut port.heap);
+        port.shares -= 1;
+        let task = &mut tasks[share.owner.task as usize];
+        task.pending &= !(1 << share.owner.hop);
+        if task.watching == share.owner.hop {
+            (task.watching, self.watched) = (Task::NO_HOP, self.watched - 1);
+            agenda.ready.push_back(share.owner.task);
         }
+        if let Some(finish) = next_finish {
+            port.due += (finish - share.finish) * f64::from(port.shares);
+        } else if let Some(other) = self.others.pop() {
+            *port = other;
+        } else {
+            self.holder = NONE;
+            return;
+        }
+        self.plan_departure();
     }
 
-    #[inline]
+    #[inline(always)]
     fn plan_departure(&mut self) {
+        if !self.others.is_empty() {
+            self.put_soonest_first();
+        }
+        self.departure = after(self.updated, (self.first.due - self.served) * self.ps_per_byte_of_a_port());
+    }
+
+    #[inline(never)]
+    fn put_soonest_first(&mut self) {
         let due = self.first.due;
         let sooner = self.others.iter_mut().reduce(|sooner, port| if port.due < sooner.due { port } else { sooner });
         if let Some(port) = sooner.filter(|port| port.due < due) {
             std::mem::swap(&mut self.first, port);
         }
-        self.departure = self.updated + round_up((self.first.due - self.served) * self.ps_per_byte_of_a_port());
     }
 
     #[inline]
     fn ps_per_byte_of_a_port(&self) -> f64 {
-        self.ps_per_byte * f64::from(self.others.len() as u32 + 1)
+        if self.others.is_empty() {
+            self.ps_per_byte
+        } else {
+            self.ps_per_byte * f64::from(self.others.len() as u32 + 1)
+        }
     }
 
     #[inline]
@@ -156,7 +165,7 @@ impl Link {
         (self.began, self.work_before) = (now, self.accepted);
         (self.holder, self.first.holder_hop, self.first.id) = (owner.task, owner.hop, port);
         self.accepted += work;
-        self.departure = now + round_up(work * self.ps_per_byte);
+        self.departure = after(now, work * self.ps_per_byte);
         self.departure
     }
 
@@ -170,12 +179,12 @@ impl Link {
             (self.first.due, self.first.heap, self.first.shares) = (work, Heap::of(shares.add(owner, work)), 1);
             (self.holder, self.served, self.updated) = (SHARED, 0.0, self.began);
         }
-        let served = self.served + picoseconds(now - self.updated) / self.ps_per_byte_of_a_port();
+        let served = self.served + picoseconds(Time(now.0 - self.updated.0)) / self.ps_per_byte_of_a_port();
         (self.served, self.updated) = (if served < self.first.due { served } else { self.first.due }, now);
     }
 
     /// Adds a share to a busy link, and returns the picoseconds that it would take at its present rate.
-    #[inline]
+    #[inline(always)]
     pub fn join(
         &mut self,
         now: Time,
@@ -191,8 +200,8 @@ impl Link {
             if self.first.id == id { Some(&mut self.first) } else { self.others.iter_mut().find(|port| port.id == id) };
         let sharers = if let Some(port) = busy {
             let left = (port.due - self.served) / f64::from(port.shares);
-            let share = shares.add(owner, shares[port.heap.top].finish - left + work);
-            shares.push(&mut port.heap, share);
+            let finish = shares[port.heap.top].finish - left + work;
+            shares.push(&mut port.heap, owner, finish);
             port.shares += 1;
             port.due = self.served + (if left < work { left } else { work }) * f64::from(port.shares);
             port.shares

@@ -16,8 +16,8 @@ mod stages;
 mod task;
 #[cfg(test)]
 mod tests;
+mod timers;
 mod transfer;
-mod wheel;
 
 pub use estimate::{ClassEstimate, CustomerClass, Demand, demands, estimate, unloaded_latency};
 pub use route::{Hop, Label, LinkId, Pieces, Placing, PoolId, Route, Stage, Step};

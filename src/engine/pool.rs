@@ -10,6 +10,9 @@ use super::agenda::{Agenda, Alarm};
 use super::lanes::Lanes;
 use crate::units::Time;
 
+/// So many returns are left unsorted at most.
+const MOST_UNSORTED: usize = 64;
+
 /// The first cache line holds all that a pool without waiters needs.
 #[repr(C, align(64))]
 pub struct Pool {
@@ -20,9 +23,11 @@ pub struct Pool {
     /// When the token last given back returns, or never if it is accounted for elsewhere. A quiet pool lends this one
     /// token over and over, and never touches the heap.
     latest: Time,
-    returns: BinaryHeap<Reverse<Time>>,
+    /// Other returns, in no order. They are sorted into `returns` only when tokens run short.
+    unsorted: Vec<Time>,
     free: u32,
     has_waiters: bool,
+    returns: BinaryHeap<Reverse<Time>>,
     /// Tasks, and the tokens that each wants.
     waiters: VecDeque<(u32, u32)>,
     pub armed: Time,
@@ -33,7 +38,7 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(id: u32, tokens: u32) -> Self {
-        let (waiters, returns) = Default::default();
+        let (waiters, returns, unsorted) = Default::default();
         Self {
             free: tokens,
             held: 0,
@@ -42,6 +47,7 @@ impl Pool {
             has_waiters: false,
             waiters,
             returns,
+            unsorted,
             armed: Time::NEVER,
             id,
             lanes: None,
@@ -49,38 +55,33 @@ impl Pool {
     }
 
     /// Says when `task` has its tokens. If that is not known yet, the task waits, and is made ready when it has them.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, task: u32, tokens: u32, agenda: &mut Agenda) -> Option<Time> {
         let now = agenda.now;
-        if tokens == 1 && self.latest <= now && !self.has_waiters {
+        if self.has_waiters {
+            return self.take_scarce(task, tokens, agenda);
+        } else if tokens == 1 && self.latest <= now {
             self.latest = Time::NEVER;
-            return Some(self.lend(1, now));
+        } else if tokens <= self.free && self.unsorted.len() < MOST_UNSORTED {
+            self.free -= tokens;
+        } else {
+            return self.take_scarce(task, tokens, agenda);
         }
-        self.take_another(task, tokens, agenda)
+        Some(self.lend(tokens, now))
     }
 
     #[inline(never)]
-    fn take_another(&mut self, task: u32, tokens: u32, agenda: &mut Agenda) -> Option<Time> {
-        let now = agenda.now;
-        if tokens <= self.free && !self.has_waiters {
-            self.free -= tokens;
-            self.collect(now);
-            return Some(self.lend(tokens, now));
-        }
-        self.take_scarce(task, tokens, agenda)
-    }
-
     fn take_scarce(&mut self, task: u32, tokens: u32, agenda: &mut Agenda) -> Option<Time> {
         let now = agenda.now;
         if !self.has_waiters {
             // With every return known, nothing can overtake the first of them, so it can be promised now.
             let promise = tokens == 1 && self.held == 0;
-            if promise && self.returns.is_empty() && self.latest != Time::NEVER {
+            let is_only_return = self.free == 0 && self.returns.is_empty() && self.unsorted.is_empty();
+            if promise && is_only_return && self.latest != Time::NEVER {
                 let at = std::mem::replace(&mut self.latest, Time::NEVER);
                 return Some(self.lend(1, at));
             }
-            self.shelve_latest();
-            self.collect(now);
+            self.sort_returns(now);
             if tokens <= self.free {
                 self.free -= tokens;
                 return Some(self.lend(tokens, now));
@@ -104,7 +105,10 @@ impl Pool {
 
     #[inline]
     pub fn lanes(&mut self) -> &mut Lanes {
-        self.lanes.get_or_insert_with(|| Box::new(Lanes::new(self.free)))
+        match &mut self.lanes {
+            Some(lanes) => lanes,
+            none => none.insert(Box::new(Lanes::new(self.free))),
+        }
     }
 
     /// Lets the newest waiter pass the one before it.
@@ -133,19 +137,34 @@ impl Pool {
     pub fn give_at(&mut self, at: Time, agenda: &mut Agenda) {
         self.held -= 1;
         self.balance += i128::from(at.0);
-        self.shelve_latest();
-        self.latest = at;
         if self.has_waiters {
-            self.shelve_latest();
-            self.arm(agenda);
+            return self.promise_to_waiters(at, agenda);
+        }
+        match std::mem::replace(&mut self.latest, at) {
+            Time::NEVER => {}
+            earlier => self.unsorted.push(earlier),
         }
     }
 
+    #[inline(never)]
+    fn promise_to_waiters(&mut self, at: Time, agenda: &mut Agenda) {
+        self.returns.push(Reverse(at));
+        self.arm(agenda);
+    }
+
+    /// Collects the tokens that are back by `now`, and puts the times of the rest in order.
     #[inline]
-    fn shelve_latest(&mut self) {
-        if self.latest != Time::NEVER {
-            self.returns.push(Reverse(std::mem::replace(&mut self.latest, Time::NEVER)));
+    fn sort_returns(&mut self, now: Time) {
+        self.collect(now);
+        let latest = Some(std::mem::replace(&mut self.latest, Time::NEVER)).filter(|&at| at != Time::NEVER);
+        for &at in self.unsorted.iter().chain(&latest) {
+            if at <= now {
+                self.free = self.free.saturating_add(1);
+            } else {
+                self.returns.push(Reverse(at));
+            }
         }
+        self.unsorted.clear();
     }
 
     #[inline]
@@ -193,7 +212,8 @@ impl Pool {
             return lanes.busy(now);
         }
         let latest = Some(self.latest).filter(|&at| at != Time::NEVER);
-        let to_come: i128 = self.returns.iter().map(|at| at.0).chain(latest).map(|at| i128::from((at - now).0)).sum();
+        let returns = self.returns.iter().map(|at| at.0).chain(self.unsorted.iter().copied()).chain(latest);
+        let to_come: i128 = returns.map(|at| i128::from((at - now).0)).sum();
         (self.balance + i128::from(self.held) * i128::from(now.0) - to_come) as f64 / 1e12
     }
 }

@@ -14,9 +14,13 @@ use super::{Route, Stage, Step};
 /// With fewer tasks than this, all of them stay in the cache anyway.
 pub const WORTHWHILE_TASKS: usize = 4096;
 
+/// How many timers are read ahead at once.
+const BATCH: usize = 48;
+
 /// Lists that are reused from batch to batch.
 #[derive(Default)]
 pub struct Prefetcher {
+    timers: usize,
     links: Vec<u32>,
     tasks: Vec<u32>,
     /// Routes, and the stage that each runs next.
@@ -29,7 +33,11 @@ fn read<T>(items: impl IntoIterator<Item = T>, field: impl Fn(T) -> u64) {
 
 impl Prefetcher {
     #[inline(never)]
-    pub fn prefetch(&mut self, world: &World, routes: &[Route]) {
+    pub fn before_timer(&mut self, world: &World, routes: &[Route]) {
+        self.timers += 1;
+        if !self.timers.is_multiple_of(BATCH) {
+            return;
+        }
         self.prefetch_tasks(world);
         self.prefetch_stages(world, routes);
         self.prefetch_resources(world, routes);
@@ -40,7 +48,7 @@ impl Prefetcher {
         let (Self { links, tasks, .. }, network) = (self, &world.network);
         links.clear();
         tasks.clear();
-        for &(_, alarm) in &world.agenda.soon {
+        for (_, alarm) in world.agenda.timers.iter().take(BATCH) {
             match alarm {
                 Alarm::Task(task) => tasks.push(task),
                 Alarm::Link(link) => links.push(link),

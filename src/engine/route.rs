@@ -49,7 +49,16 @@ pub struct Pieces {
     pub lead: Time,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// The hops of one move, by their places in `Route::hops`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Hops {
+    start: u32,
+    end: u32,
+}
+
+// A tag of its own is quicker to read than one that hides in a field.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
 pub enum Step {
     /// Waits for `time` on average. `spread` is the coefficient of variation of a log-normal wait.
     Wait {
@@ -76,11 +85,11 @@ pub enum Step {
         pool: PoolId,
         tokens: u32,
     },
-    /// Moves `bytes` over all of `Route::hops[hops]` at once. It ends with the slowest of them, and no sooner
+    /// Moves `bytes` over all of its `hops` at once. It ends with the slowest of them, and no sooner
     /// than `at_least` after it began.
     Move {
         bytes: Bytes,
-        hops: Range<u32>,
+        hops: Hops,
         at_least: Time,
     },
     /// Runs the branches in the next `len` stages, in order, at most `window` at a time, and waits for them all.
@@ -94,7 +103,7 @@ pub enum Step {
     },
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stage {
     pub step: Step,
     pub label: Label,
@@ -166,9 +175,15 @@ impl Route {
         matches!(last, Some(&Step::Give { pool: given, tokens: 1 } | &Step::Use { pool: given, .. }) if given == pool)
     }
 
+    /// Whether the next stage is sure not to be joined to the last.
+    #[inline]
+    pub fn has_nothing_to_keep(&self) -> bool {
+        !matches!(self.stages[self.sealed..].last(), Some(Stage { step: Step::Give { .. } | Step::Use { .. }, .. }))
+    }
+
     /// If the last stage gave a token of `pool` back, keeps that token instead, and says so.
     pub fn keep(&mut self, pool: PoolId) -> bool {
-        match self.stages[self.sealed..].last().cloned() {
+        match self.stages[self.sealed..].last().copied() {
             Some(Stage { step: Step::Give { pool: given, tokens: 1 }, .. }) if given == pool => _ = self.stages.pop(),
             Some(Stage { step: Step::Use { pool: used, time, spread }, label }) if used == pool => {
                 self.stages.pop();
@@ -190,7 +205,7 @@ impl Route {
         let (label, end) = (label.into(), self.hops.len() as u32);
         let at_least = if ceiling == Rate::UNLIMITED { Time::ZERO } else { ceiling.time_for(bytes) };
         loop {
-            let hops = self.claimed..end.min(self.claimed + Self::MAX_HOPS);
+            let hops = Hops { start: self.claimed, end: end.min(self.claimed + Self::MAX_HOPS) };
             self.claimed = hops.end;
             self.push(label, Step::Move { bytes, hops, at_least });
             if self.claimed == end {
@@ -218,6 +233,40 @@ impl Route {
         if let Step::Fork { len, .. } | Step::Branch { len } = &mut self.stages[at].step {
             *len = inside;
         }
+    }
+
+    /// Adds the stages of `other`, on the links and pools that the two functions give for its own.
+    #[inline]
+    pub fn append(&mut self, other: &Self, link: impl Fn(LinkId) -> LinkId, pool: impl Fn(PoolId) -> PoolId) {
+        let (first_stage, first_hop) = (self.stages.len(), self.claimed);
+        debug_assert_eq!(first_hop as usize, self.hops.len(), "a move is half written");
+        self.hops.extend(other.hops.iter().map(|hop| Hop { link: link(hop.link), ..*hop }));
+        self.claimed += other.claimed;
+        self.stages.extend_from_slice(&other.stages);
+        for stage in &mut self.stages[first_stage..] {
+            match &mut stage.step {
+                Step::Use { pool: id, .. }
+                | Step::Spread { pool: id, .. }
+                | Step::Take { pool: id, .. }
+                | Step::Give { pool: id, .. } => *id = pool(*id),
+                Step::Move { hops, .. } => *hops = Hops { start: hops.start + first_hop, end: hops.end + first_hop },
+                _ => {}
+            }
+        }
+        if other.sealed > 0 {
+            self.sealed = first_stage + other.sealed;
+        }
+    }
+
+    /// Adds a copy of a stage of `other` that is no fork or branch.
+    #[inline]
+    pub fn copy_stage(&mut self, other: &Self, mut stage: Stage) {
+        if let Step::Move { hops, .. } = &mut stage.step {
+            self.hops.extend_from_slice(other.hops_of(hops));
+            *hops = Hops { start: self.claimed, end: self.hops.len() as u32 };
+            self.claimed = hops.end;
+        }
+        self.stages.push(stage);
     }
 
     /// Makes the stages from `first` on do this `share` of their work, and take `delays` of their mere delays. `is_work`
@@ -263,7 +312,7 @@ impl Route {
     }
 
     #[inline]
-    pub fn hops_of(&self, hops: &Range<u32>) -> &[Hop] {
+    pub fn hops_of(&self, hops: &Hops) -> &[Hop] {
         &self.hops[hops.start as usize..hops.end as usize]
     }
 }

@@ -99,10 +99,10 @@ impl Engine {
     #[inline]
     fn next_timer(&mut self, until: Time) -> Option<(Time, Alarm)> {
         let world = &mut self.world;
-        if world.tasks.len() >= WORTHWHILE_TASKS && world.agenda.soon.is_empty() && world.agenda.look_ahead() > 1 {
-            self.prefetcher.prefetch(world, &self.routes);
+        if world.tasks.len() >= WORTHWHILE_TASKS {
+            self.prefetcher.before_timer(world, &self.routes);
         }
-        world.agenda.pop(until)
+        world.agenda.timers.pop(until)
     }
 
     /// Acts on a timer unless it was superseded, and returns the task that it wakes.
@@ -141,7 +141,7 @@ impl Engine {
             Alarm::Link(id) => network.links[id as usize].armed == at,
             Alarm::Pool(id) => pools[id as usize].armed == at && pools[id as usize].waiters() > 0,
         };
-        agenda.ready.is_empty() && !agenda.timers().any(is_live)
+        agenda.ready.is_empty() && !agenda.timers.iter().any(is_live)
     }
 
     /// Whether something would have ended later than the clock can count.

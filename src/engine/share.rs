@@ -51,6 +51,7 @@ impl Shares {
     pub fn add(&mut self, owner: Owner, finish: f64) -> u32 {
         let (share, id) = (Share { finish, owner, child: NONE, sibling: NONE }, self.free);
         let Some(slot) = self.all.get_mut(id as usize) else {
+            std::hint::cold_path();
             self.all.push(share);
             return self.all.len() as u32 - 1;
         };
@@ -81,25 +82,38 @@ impl Shares {
         tasks
     }
 
-    #[inline]
-    pub fn push(&mut self, heap: &mut Heap, share: u32) {
-        if heap.newest != NONE && self[heap.newest].finish <= self[share].finish {
-            self.adopt(heap.newest, share);
-        } else {
-            heap.top = self.meld(heap.top, share);
+    #[inline(always)]
+    pub fn push(&mut self, heap: &mut Heap, owner: Owner, finish: f64) {
+        let share = self.add(owner, finish);
+        match self.all.get_mut(std::mem::replace(&mut heap.newest, share) as usize) {
+            // The newest share has no child, unless it has risen since.
+            Some(newest) if newest.finish <= finish => match std::mem::replace(&mut newest.child, share) {
+                NONE => {}
+                sibling => self[share].sibling = sibling,
+            },
+            _ => heap.top = self.meld(heap.top, share),
         }
-        heap.newest = share;
     }
 
-    /// Takes the top off a heap, and frees it. An empty heap's top is `NONE`.
-    #[inline]
-    pub fn pop(&mut self, heap: &mut Heap) {
+    /// Takes the top off a heap and frees it, and says when the next share ends. An empty heap's top is `NONE`.
+    #[inline(always)]
+    pub fn pop(&mut self, heap: &mut Heap) -> (Share, Option<f64>) {
         if heap.newest == heap.top {
             heap.newest = NONE;
         }
-        let child = self[heap.top].child;
-        self[heap.top].sibling = std::mem::replace(&mut self.free, heap.top);
-        heap.top = if child == NONE || self[child].sibling == NONE { child } else { self.meld_siblings(child) };
+        let top = &mut self.all[heap.top as usize];
+        top.sibling = std::mem::replace(&mut self.free, heap.top);
+        let share = *top;
+        heap.top = share.child;
+        let next = match self.all.get(share.child as usize) {
+            None => return (share, None),
+            Some(child) if child.sibling == NONE => child.finish,
+            Some(_) => {
+                heap.top = self.meld_siblings(share.child);
+                self[heap.top].finish
+            }
+        };
+        (share, Some(next))
     }
 
     #[inline]
@@ -107,6 +121,7 @@ impl Shares {
         self[child].sibling = std::mem::replace(&mut self[parent].child, child);
     }
 
+    #[inline]
     fn meld(&mut self, a: u32, b: u32) -> u32 {
         let (first, second) = if self[a].finish <= self[b].finish { (a, b) } else { (b, a) };
         self.adopt(first, second);
@@ -114,6 +129,7 @@ impl Shares {
     }
 
     /// The two passes of a pairing heap: neighbours in pairs, and then the pairs from last to first.
+    #[inline(never)]
     fn meld_siblings(&mut self, mut rest: u32) -> u32 {
         let mut pairs = NONE;
         while rest != NONE {

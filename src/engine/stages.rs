@@ -9,7 +9,7 @@ use super::pool::Pool;
 use super::route::time_alone;
 use super::task::{State, Task, Trail};
 use super::transfer::Network;
-use super::{Event, Hop, Label, NONE, Route, Step};
+use super::{Event, Hop, LinkId, NONE, Route, Stage, Step};
 use crate::units::{Bytes, Time};
 
 /// All that changes as routes run. The routes themselves do not, and are kept apart.
@@ -56,7 +56,7 @@ impl World {
         let mut end = self.agenda.now;
         if task.next < task.end {
             let route = &routes[task.root as usize];
-            end = self.run(id, route)?;
+            end = if task.traced { self.run_traced(id, route) } else { self.run::<false>(id, route) }?;
         }
         let task = &self.tasks[id as usize];
         if task.parent != NONE {
@@ -67,29 +67,38 @@ impl World {
         Some(Event::Finished { tag: task.tag })
     }
 
+    #[inline(never)]
+    fn run_traced(&mut self, id: u32, route: &Route) -> Option<Time> {
+        self.run::<true>(id, route)
+    }
+
     /// Runs stages, and says when the last is over, unless the task has to wait to be woken.
-    #[inline]
-    fn run(&mut self, id: u32, route: &Route) -> Option<Time> {
+    #[inline(always)]
+    fn run<const TRACED: bool>(&mut self, id: u32, route: &Route) -> Option<Time> {
         let task = &mut self.tasks[id as usize];
-        // How the stage at `next` was left, which counts for that stage alone.
-        let mut state = std::mem::replace(&mut task.state, State::Running);
-        let (mut next, traced, now) = (task.next, task.traced, self.agenda.now);
-        let stages = &route.stages[..task.end as usize];
+        let (mut next, now, stages) = (task.next, self.agenda.now, &route.stages[..task.end as usize]);
         let mut at = now;
+        match std::mem::replace(&mut task.state, State::Running) {
+            State::Running | State::Timer => {}
+            State::Moving if !TRACED && task.has_moved_all(now) => next += 1,
+            State::Moving | State::Queued => {
+                (at, next) = (self.finish_stage(id, &stages[next as usize], route)?, next + 1)
+            }
+        }
         while let Some(stage) = stages.get(next as usize) {
             let mut service = Time::ZERO;
             match stage.step {
                 Step::Wait { time, spread } => {
-                    service = if spread > 0.0 { self.jitter.draw(time, spread) } else { time };
+                    service = self.jitter.draw(time, spread);
                     at += service;
                 }
                 Step::Give { pool, tokens: 1 } if at > now => self.pools[pool.0 as usize].give_at(at, &mut self.agenda),
                 _ if at > now => break,
                 Step::Give { pool, tokens } => self.pools[pool.0 as usize].give(tokens, &mut self.agenda),
-                Step::Take { pool, tokens } => at = self.take(id, next, state, pool.0, tokens)?,
+                Step::Take { pool, tokens } => at = self.take(id, next, pool.0, tokens)?,
                 Step::Use { pool, time, spread } => {
-                    at = self.take(id, next, state, pool.0, 1)?;
-                    service = if spread > 0.0 { self.jitter.draw(time, spread) } else { time };
+                    at = self.take(id, next, pool.0, 1)?;
+                    service = self.jitter.draw(time, spread);
                     at += service;
                     self.pools[pool.0 as usize].give_at(at, &mut self.agenda);
                 }
@@ -98,20 +107,19 @@ impl World {
                     (at, service) = (now.max(end - pieces.lead), pieces.time - pieces.lead);
                 }
                 Step::Move { bytes, ref hops, at_least } => {
-                    let hops = route.hops_of(hops);
-                    self.send_next_chunk(id, next, state, bytes, hops, at_least)?;
-                    if traced {
-                        service = self.time_alone(bytes, hops).max(at_least);
-                    }
+                    let task = &mut self.tasks[id as usize];
+                    (task.next, task.left) = (next, bytes);
+                    self.send_next_chunk(id, bytes, route.hops_of(hops), at_least);
+                    return None;
                 }
                 Step::Fork { len, window } => self.fork(id, next, len, window, route)?,
                 // Outside a fork, a branch is just its stages.
                 Step::Branch { .. } => {}
             }
-            if traced {
-                self.note(id, stage.label, at, service);
+            if TRACED {
+                self.trails[id as usize].note(stage.label, at, service);
             }
-            (next, state) = (next + 1, State::Running);
+            next += 1;
         }
         if at == now || (next as usize == stages.len() && self.may_end_early(id)) {
             return Some(at);
@@ -129,64 +137,71 @@ impl World {
         fork.is_some_and(|fork| fork.next == fork.fork_end)
     }
 
+    /// Goes on with the stage at which a task had to wait, and says when it is over, unless it must wait again.
     #[inline(never)]
-    fn note(&mut self, id: u32, label: Label, end: Time, service: Time) {
-        self.trails[id as usize].note(label, end, service);
-    }
-
-    #[inline(never)]
-    fn time_alone(&self, bytes: Bytes, hops: &[Hop]) -> Time {
-        Time::from_secs(time_alone(bytes, hops, |link| self.network.links[link.0 as usize].capacity()))
+    fn finish_stage(&mut self, id: u32, stage: &Stage, route: &Route) -> Option<Time> {
+        let (mut end, mut service) = (self.agenda.now, Time::ZERO);
+        match stage.step {
+            Step::Use { pool, time, spread } => {
+                service = self.jitter.draw(time, spread);
+                end += service;
+                self.pools[pool.0 as usize].give_at(end, &mut self.agenda);
+            }
+            Step::Move { bytes, ref hops, at_least } => {
+                let hops = route.hops_of(hops);
+                let has_arrived = self.network.has_arrived(id, hops, &mut self.tasks, &mut self.agenda);
+                let task = &mut self.tasks[id as usize];
+                if !has_arrived {
+                    task.state = State::Moving;
+                    return None;
+                } else if task.left > Bytes::ZERO {
+                    self.send_next_chunk(id, bytes, hops, at_least);
+                    return None;
+                } else if task.traced {
+                    let capacity = |link: LinkId| self.network.links[link.0 as usize].capacity();
+                    service = Time::from_secs(time_alone(bytes, hops, capacity)).max(at_least);
+                }
+            }
+            _ => {}
+        }
+        if self.tasks[id as usize].traced {
+            self.trails[id as usize].note(stage.label, end, service);
+        }
+        Some(end)
     }
 
     /// When the task has its tokens, unless it must queue to find out.
     #[inline(always)]
-    fn take(&mut self, id: u32, stage: u32, state: State, pool: u32, tokens: u32) -> Option<Time> {
-        if state == State::Queued {
-            return Some(self.agenda.now);
-        }
+    fn take(&mut self, id: u32, stage: u32, pool: u32, tokens: u32) -> Option<Time> {
         let granted = self.pools[pool as usize].take(id, tokens, &mut self.agenda);
         if granted.is_none() {
-            if self.overtaking && self.jitter.coin() {
-                self.pools[pool as usize].overtake(&mut self.agenda);
-            }
-            let task = &mut self.tasks[id as usize];
-            (task.next, task.state) = (stage, State::Queued);
+            self.queue(id, stage, pool);
         }
         granted
     }
 
-    /// Begins or goes on with a move, and returns `None` until its last chunk has arrived.
-    #[inline]
-    fn send_next_chunk(
-        &mut self,
-        id: u32,
-        stage: u32,
-        state: State,
-        bytes: Bytes,
-        hops: &[Hop],
-        at_least: Time,
-    ) -> Option<()> {
-        if state == State::Moving && !self.network.has_arrived(id, hops, &mut self.tasks, &mut self.agenda) {
-            self.tasks[id as usize].state = State::Moving;
-            return None;
+    #[inline(never)]
+    fn queue(&mut self, id: u32, stage: u32, pool: u32) {
+        if self.overtaking && self.jitter.coin() {
+            self.pools[pool as usize].overtake(&mut self.agenda);
         }
         let task = &mut self.tasks[id as usize];
-        if state != State::Moving {
-            task.left = bytes;
-        } else if task.left == Bytes::ZERO {
-            return Some(());
-        }
-        let chunk = if hops.is_empty() { task.left } else { task.left.min(self.chunk) };
-        task.left.0 -= chunk.0;
-        (task.next, task.state) = (stage, State::Moving);
+        (task.next, task.state) = (stage, State::Queued);
+    }
+
+    /// Sends what is left of a move of `bytes`, or a chunk of that.
+    #[inline(always)]
+    fn send_next_chunk(&mut self, id: u32, bytes: Bytes, hops: &[Hop], at_least: Time) {
+        let task = &mut self.tasks[id as usize];
+        let chunk = if task.left <= self.chunk || hops.is_empty() { task.left } else { self.chunk };
+        (task.left.0, task.state) = (task.left.0 - chunk.0, State::Moving);
         task.ceiling =
             self.agenda.now + if chunk == bytes { at_least } else { at_least * (chunk.as_f64() / bytes.as_f64()) };
         self.network.send(id, chunk, hops, &mut self.tasks, &mut self.agenda);
-        None
     }
 
     /// Starts a lane for each of the first `window` branches, and returns `None` unless there are none.
+    #[inline(never)]
     fn fork(&mut self, id: u32, stage: u32, len: u32, window: u32, route: &Route) -> Option<()> {
         if len == 0 {
             return Some(());
@@ -218,6 +233,7 @@ impl World {
     }
 
     /// Gives a lane the next branch, or ends it at `end`. The last lane to end was the fork's critical path.
+    #[inline(never)]
     fn end_branch(&mut self, lane: u32, end: Time, route: &Route) {
         let id = self.tasks[lane as usize].parent;
         if let Some(stages) = self.claim_branch(id, route) {

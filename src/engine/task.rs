@@ -39,13 +39,15 @@ pub struct Task {
     /// The end of the open fork, and its lanes that are still running.
     pub fork_end: u32,
     pub lanes: u32,
-    /// The hop whose share wakes the task when it ends.
-    pub watching: Option<u8>,
+    /// The hop whose share wakes the task when it ends, or `NO_HOP`.
+    pub watching: u8,
     pub state: State,
     pub traced: bool,
 }
 
 impl Task {
+    pub const NO_HOP: u8 = u8::MAX;
+
     pub const BLANK: Self = Self {
         tag: 0,
         armed: Time::NEVER,
@@ -53,7 +55,7 @@ impl Task {
         ceiling: Time::ZERO,
         left: Bytes::ZERO,
         pending: 0,
-        watching: None,
+        watching: Self::NO_HOP,
         root: NONE,
         parent: NONE,
         next: 0,
@@ -63,6 +65,12 @@ impl Task {
         state: State::Running,
         traced: false,
     };
+
+    /// Whether its move is known to be over, without a look at any link.
+    #[inline]
+    pub fn has_moved_all(&self, now: Time) -> bool {
+        self.pending == 0 && self.left == Bytes::ZERO && self.floor <= now
+    }
 
     /// Reads the first field and the last, and so every cache line.
     #[inline]

@@ -21,7 +21,7 @@ impl Network {
     }
 
     /// Sends a chunk. Task `id` is woken when it may have arrived.
-    #[inline]
+    #[inline(never)]
     pub fn send(&mut self, id: u32, bytes: Bytes, hops: &[Hop], tasks: &mut [Task], agenda: &mut Agenda) {
         let (now, bytes, mut floor) = (agenda.now, bytes.as_f64(), tasks[id as usize].ceiling);
         let (mut slowest, mut longest) = (0, 0.0);
@@ -48,7 +48,7 @@ impl Network {
     }
 
     /// Whether the task's chunk has arrived. If not, the task is woken again when it may have.
-    #[inline]
+    #[inline(never)]
     pub fn has_arrived(&mut self, id: u32, hops: &[Hop], tasks: &mut [Task], agenda: &mut Agenda) -> bool {
         let task = &mut tasks[id as usize];
         if task.floor > agenda.now {
@@ -69,7 +69,7 @@ impl Network {
     #[inline(always)]
     fn watch(&mut self, task: &mut Task, hop: usize, hops: &[Hop], agenda: &mut Agenda) {
         let link = &mut self.links[hops[hop].link.0 as usize];
-        (task.watching, link.watched) = (Some(hop as u8), link.watched + 1);
+        (task.watching, link.watched) = (hop as u8, link.watched + 1);
         arm(link, hops[hop].link.0, agenda);
     }
 
@@ -105,13 +105,13 @@ impl Network {
     pub fn lower_floor(&self, id: u32, task: &mut Task, hops: &[Hop], agenda: &mut Agenda) {
         let own = hops.iter().map(|hop| &self.links[hop.link.0 as usize]).filter(|link| link.holder == id);
         task.floor = own.map(|link| link.departure).fold(task.ceiling, Time::max);
-        if task.watching.is_none() && !agenda.ready.contains(&id) {
+        if task.watching == Task::NO_HOP && !agenda.ready.contains(&id) {
             agenda.ring_by(task.floor.max(agenda.now), &mut task.armed, Alarm::Task(id));
         }
     }
 }
 
-#[inline]
+#[inline(always)]
 fn arm(link: &mut Link, id: u32, agenda: &mut Agenda) {
     if link.watched > 0 {
         agenda.ring_by(link.departure, &mut link.armed, Alarm::Link(id));

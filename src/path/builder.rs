@@ -6,15 +6,15 @@
 use super::job::Job;
 use super::method::IoMethod;
 use super::node::NodeRef;
-use super::request::Request;
+use super::request::{Extent, Request};
 use super::round_robin::RoundRobin;
 use super::setup::client::Client;
 use super::state::State;
 use super::vocabulary::{Detour, RouteKind, StageKind};
 use crate::engine::{LinkId, PoolId, Route};
-use crate::topology::Topology;
 use crate::topology::spec::SoftwareSpec;
-use crate::units::{Bytes, Time};
+use crate::topology::{DeviceId, Topology};
+use crate::units::{Bytes, Op, Time};
 
 /// What became of a request.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,11 +29,25 @@ pub struct Routed {
     pub lost: bool,
 }
 
+/// What the client asks of its storage.
+#[derive(Clone, Copy)]
+pub enum StorageCall {
+    LookUp,
+    Io { op: Op, extent: Extent, memory: DeviceId },
+}
+
+/// A call whose stages are to be written later, with what the calling thread held.
+#[derive(Clone, Copy)]
+pub struct Gap {
+    call: StorageCall,
+    holds_core: bool,
+    thread: Option<PoolId>,
+}
+
 pub struct RouteBuilder<'a, 't> {
     pub topology: &'t Topology,
     pub method: IoMethod,
     pub job: &'a Job<'t>,
-
     pub client: &'a Client<'t>,
     pub node: NodeRef<'t>,
     pub software: &'t SoftwareSpec,
@@ -46,6 +60,8 @@ pub struct RouteBuilder<'a, 't> {
     pub opens: bool,
     /// cuFile is in compatibility mode for this request.
     pub falls_back: bool,
+    /// While an outline is written: the calls on the storage so far, each with its place among the stages.
+    pub gaps: Option<&'a mut Vec<(usize, Gap)>>,
     /// The thread is spinning on a core of its node, so its work needs no other.
     holds_core: bool,
     /// The token that keeps the application's thread to one core. Other threads' work goes without it.
@@ -57,7 +73,6 @@ impl<'a, 't> RouteBuilder<'a, 't> {
     pub(super) fn new(
         topology: &'t Topology,
         job: &'a Job<'t>,
-
         state: &'a mut State,
         request: &'a Request,
         now: Time,
@@ -71,7 +86,6 @@ impl<'a, 't> RouteBuilder<'a, 't> {
             topology,
             method: job.profile.method,
             job,
-
             client,
             node,
             software,
@@ -82,11 +96,29 @@ impl<'a, 't> RouteBuilder<'a, 't> {
             routed,
             opens: request.opens,
             falls_back: false,
+            gaps: None,
             holds_core: false,
             thread: job.thread_cores.map(|first| {
                 PoolId(first.0 + request.gpu * job.profile.threads + request.thread % job.profile.threads)
             }),
         }
+    }
+
+    /// If an outline is being written, leaves a gap for `call`, and says so.
+    #[inline]
+    pub fn leaves_gap(&mut self, call: StorageCall) -> bool {
+        let Some(gaps) = &mut self.gaps else { return false };
+        gaps.push((self.route.stages.len(), Gap { call, holds_core: self.holds_core, thread: self.thread }));
+        // A stage stands in for it, so that it has a place in its branch and parts those around it.
+        self.route.wait(StageKind::Server, Time(1), 0.0);
+        true
+    }
+
+    /// Puts the thread back as it was when it left a gap.
+    #[inline]
+    pub fn return_to(&mut self, gap: &Gap) -> StorageCall {
+        (self.holds_core, self.thread) = (gap.holds_core, gap.thread);
+        gap.call
     }
 
     #[inline]

@@ -19,6 +19,8 @@ pub struct Job<'t> {
     pub profile: IoProfile<'t>,
     pub clients: Vec<Client<'t>>,
     pub servers: Vec<Server<'t>>,
+    /// Its place among the jobs.
+    pub number: u32,
     /// What its file 0 is called among the files of all jobs.
     pub first_object: u64,
     /// Its storage is read as well as written, by it or by other jobs.
@@ -101,6 +103,7 @@ impl<'t> Job<'t> {
                 ))
             }),
             servers: servers_of(topology, &profile, pools),
+            number: 0,
             first_object: 0,
             mixes: false,
             dirty,

@@ -1,7 +1,8 @@
 //! Turns one I/O into a route of stages.
 //!
 //! The `Router` settles what is fixed for a whole run, in `setup`. A `RouteBuilder` then writes the stages of one I/O, as it
-//! passes through the `client`, the `transport` and the `target`.
+//! passes through the `client`, the `transport` and the `target`. What it would write again and again is copied
+//! instead: the client's stages from an `outline`, and those of an RPC or a drive from a `template`.
 
 mod builder;
 mod client;
@@ -9,15 +10,18 @@ mod job;
 mod library;
 mod method;
 mod node;
+mod outline;
 mod pools;
 mod profile;
 mod request;
+mod reuse;
 mod round_robin;
 mod router;
 mod setup;
 mod state;
 mod storage;
 mod target;
+mod template;
 mod tiers;
 mod transport;
 mod vocabulary;
@@ -31,6 +35,8 @@ pub use router::{Router, Spinner};
 pub use storage::backend::Storage;
 pub use storage::contents::{Contents, Tier};
 pub use storage::protocol;
+#[cfg(test)]
+pub use template::twin;
 pub use tiers::{Residence, TierProfile};
 pub use vocabulary::{Detour, RouteKind, StageKind};
 

@@ -11,8 +11,8 @@ pub struct NodeRef<'t> {
     pub host: Host,
     pub group: &'t Group,
     pub machine: &'t Machine,
-    first_link: u32,
-    first_pool: u32,
+    pub first_link: u32,
+    pub first_pool: u32,
 }
 
 impl<'t> NodeRef<'t> {

@@ -80,6 +80,7 @@ impl<'t> Router<'t> {
         for (job, index) in jobs.iter_mut().zip(0..) {
             // Files are numbered on from job to job, so that they are dealt out as one job's would be.
             (job.first_object, files) = (index * JOB_OBJECTS + files, files + u64::from(job.profile.files));
+            job.number = index as u32;
             job.mixes = job.profile.storage.is_some_and(|storage| read.iter().any(|other| other.name == storage.name));
             for client in &mut job.clients {
                 let (threads, drives) =
@@ -88,7 +89,7 @@ impl<'t> Router<'t> {
             }
         }
         let state = State::new(pools.round_robins.count(), seed, Steadiness::default());
-        Ok(Self { inventory: pools.inventory, notes, ways: Ways { topology, jobs, state }, chains, bar1 })
+        Ok(Self { inventory: pools.inventory, notes, ways: Ways::new(topology, jobs, state), chains, bar1 })
     }
 
     /// Typical routes of one of a job's GPUs, which together cover its drives and NICs evenly, up to `most`.

@@ -7,6 +7,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rustc_hash::FxHashMap;
 
 use super::storage::write_state::WriteState;
+use super::template::{DriveShape, ExchangeShape, Templates};
 use crate::engine::{LinkId, PoolId};
 use crate::units::{Bytes, Time};
 
@@ -39,6 +40,8 @@ pub struct State {
     pub down: Vec<u32>,
     /// Routes are being sampled for a closed form: random choices rotate instead, and background work is done inline.
     pub sampled: Option<usize>,
+    pub drive_templates: Templates<DriveShape>,
+    pub exchange_templates: Templates<ExchangeShape>,
 }
 
 impl State {
@@ -52,6 +55,8 @@ impl State {
             read_ahead: FxHashMap::default(),
             down: Vec::new(),
             sampled: None,
+            drive_templates: Templates::new(),
+            exchange_templates: Templates::new(),
         }
     }
 

@@ -19,6 +19,8 @@ mod ranges;
 mod recorder;
 mod reduction;
 pub mod results;
+#[cfg(test)]
+mod route_twin;
 mod runner;
 mod statistics;
 mod stopping;

@@ -33,6 +33,14 @@ pub struct Port {
     pub(super) vertex: NodeIndex,
 }
 
+impl Port {
+    /// It differs from port to port of a group, and from group to group.
+    #[inline]
+    pub fn number(&self) -> u32 {
+        self.vertex.index() as u32
+    }
+}
+
 /// One node or appliance unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Host {

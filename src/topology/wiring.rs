@@ -164,7 +164,7 @@ impl Wiring {
     }
 
     /// How many links and how many pools a node has.
-    pub(super) fn size(&self) -> (u32, u32) {
+    pub fn size(&self) -> (u32, u32) {
         (self.inventory.resources.links.len() as u32, self.inventory.resources.pools.len() as u32)
     }
 }

@@ -4,26 +4,28 @@ use std::collections::BTreeSet;
 
 use super::*;
 use crate::engine::jitter::Jitter;
-use crate::engine::wheel::Wheel;
+use crate::engine::timers::Timers;
 
 #[test]
-fn the_wheel_is_a_sorted_list_that_keeps_ties_in_order() {
+fn the_timers_are_a_sorted_list_that_keeps_ties_in_order() {
     let mut random = Random::seed_from_u64(1);
-    let (mut wheel, mut sorted, mut now) = (Wheel::new(), BTreeSet::new(), 0);
+    let (mut timers, mut sorted, mut now) = (Timers::new(), BTreeSet::new(), 0);
     for order in 0..200_000 {
-        let ahead = random.random::<u64>() >> random.random_range(24..64) >> 1;
-        if random.random_bool(if order % 20_000 < 10_000 { 0.6 } else { 0.3 }) {
-            wheel.push(Time(now + ahead), order);
+        // In turn: many timers, few, and many at one time.
+        let (period, least_shift) = [(20_000, 24), (200, 24), (2_000, 62)][order / 20_000 % 3];
+        let ahead = random.random::<u64>() >> random.random_range(least_shift..64) >> 1;
+        if random.random_bool(if order % period < period / 2 { 0.6 } else { 0.3 }) {
+            timers.push(Time(now + ahead), order);
             sorted.insert((Time(now + ahead), order));
         } else {
             let until = Time(now + ahead);
             let first = sorted.first().copied().filter(|first| first.0 <= until);
-            assert_eq!(wheel.pop(until), first);
+            assert_eq!(timers.pop(until), first);
             first.map(|first| sorted.remove(&first));
             now = first.map_or(until, |first| first.0).0;
         }
     }
-    assert_eq!(wheel.iter().collect::<BTreeSet<_>>(), sorted);
+    assert_eq!(Vec::from_iter(timers.iter()), Vec::from_iter(sorted));
 }
 
 #[test]

@@ -17,9 +17,7 @@ impl RouteBuilder<'_, '_> {
     pub fn open(&mut self, library: Time) {
         if self.opens {
             self.work(self.node, StageKind::Open, self.software.open + library);
-            if let Some(remote) = &self.storage().remote {
-                self.look_up(remote);
-            }
+            self.look_up();
         }
     }
 

@@ -2,7 +2,7 @@
 
 pub mod backend;
 pub mod contents;
-mod protection;
+pub mod protection;
 pub mod protocol;
 pub mod protocol_spec;
 pub mod spec;

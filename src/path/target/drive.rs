@@ -5,6 +5,7 @@ use crate::path::builder::RouteBuilder;
 use crate::path::node::{NodeRef, plain_hop};
 use crate::path::request::PAGE;
 use crate::path::storage::write_state::WriteState;
+use crate::path::template::{Anchors, DriveShape, Site};
 use crate::path::vocabulary::StageKind;
 use crate::topology::spec::{NvmeSpec, Written};
 use crate::topology::{DeviceId, Dma, ResourceKind};
@@ -24,7 +25,25 @@ fn stalls(spec: &NvmeSpec) -> bool {
     spec.gc_every.is_some() || spec.drain_pause.is_some()
 }
 
+/// Whether a command's stages depend on those before it.
+pub(super) fn remembers(spec: &NvmeSpec, op: Op) -> bool {
+    op == Op::Write && (spec.sustained_write.is_some() || stalls(spec))
+}
+
 impl RouteBuilder<'_, '_> {
+    /// The same as `drive_io`, by a template where that can be.
+    #[inline]
+    pub fn local_drive_io(&mut self, node: &NodeRef, drive: DeviceId, op: Op, size: Bytes, memory: DeviceId) {
+        let write = |builder: &mut Self| builder.drive_io(*node, drive, op, size, memory);
+        if !self.will_recur(size) || remembers(node.machine.drive(drive), op) {
+            return write(self);
+        }
+        let work = self.work_of(op, size);
+        let shape = DriveShape { work, group: node.host.group, drive: drive.0 as u32, memory: memory.0 as u32 };
+        let site = Site { links: Anchors::new([Some(node.first_link)]), pools: Anchors::new([Some(node.first_pool)]) };
+        self.by_template(|state| &mut state.drive_templates, (shape, &site), &[node], write);
+    }
+
     /// The drive's own engine moves `size` bytes to or from `memory`.
     pub fn drive_io(&mut self, node: NodeRef, drive: DeviceId, op: Op, size: Bytes, memory: DeviceId) {
         match op {
@@ -75,7 +94,7 @@ impl RouteBuilder<'_, '_> {
     fn write_drive(&mut self, node: NodeRef, drive: DeviceId, size: Bytes, memory: DeviceId) {
         let (spec, flash) = (node.machine.drive(drive), node.link(drive, ResourceKind::Flash));
         let (mut rate, mut stall, mut pace) = (self.slower_at_random(spec.write, spec.random_write), Time::ZERO, 1.0);
-        if spec.sustained_write.is_some() || spec.gc_every.is_some() || spec.drain_pause.is_some() {
+        if remembers(spec, Op::Write) {
             let (phase, is_full) = (self.state.hash(flash.0.into()), self.state.steadiness.drives_start_full);
             let state =
                 self.state.write_states.entry(flash).or_insert_with(|| WriteState::new(spec, self.now, is_full, phase));

@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use crate::path::builder::RouteBuilder;
+use crate::path::builder::{RouteBuilder, StorageCall};
 use crate::path::profile::FileUse;
 use crate::path::request::Extent;
 use crate::path::storage::backend::{Backend, Storage};
@@ -21,6 +21,9 @@ impl<'t> RouteBuilder<'_, 't> {
 
     /// Moves `extent` between the storage and `memory`: a GPU, or a socket's memory.
     pub fn storage_io(&mut self, op: Op, extent: Extent, memory: DeviceId) {
+        if self.leaves_gap(StorageCall::Io { op, extent, memory }) {
+            return;
+        }
         let storage = self.storage();
         if let Some(remote) = &storage.remote {
             return self.remote_io(remote, op, extent, memory);
@@ -44,10 +47,10 @@ impl<'t> RouteBuilder<'_, 't> {
     }
 
     fn local_io(&mut self, index: usize, op: Op, size: Bytes, memory: DeviceId) {
-        let (node, drives) = (self.node, &self.client.drives);
+        let (node, drives) = (&self.client.end.node, &self.client.drives);
         let alive = |builder: &Self, index: usize| !builder.is_down(node.link(drives[index], ResourceKind::Flash));
         self.protected(op, size, index, drives.len(), alive, |builder, index, size| {
-            builder.drive_io(node, drives[index], op, size, memory)
+            builder.local_drive_io(node, drives[index], op, size, memory)
         });
     }
 
@@ -75,10 +78,16 @@ impl<'t> RouteBuilder<'_, 't> {
     }
 
     /// Target `index` or, if it has failed and the others can stand in, one of them at random.
+    #[inline]
     pub fn survivor(&mut self, index: usize, count: usize, alive: &impl Fn(&Self, usize) -> bool) -> usize {
+        if self.state.down.is_empty() { index } else { self.stand_in(index, count, alive) }
+    }
+
+    #[inline(never)]
+    fn stand_in(&mut self, index: usize, count: usize, alive: &impl Fn(&Self, usize) -> bool) -> usize {
         const RANDOM_TRIES: usize = 16;
         let failed = (0..count).filter(|&other| !alive(self, other));
-        if self.state.down.is_empty() || alive(self, index) || !self.storage().fails_over(count, failed) {
+        if alive(self, index) || !self.storage().fails_over(count, failed) {
             return index;
         }
         for _ in 0..RANDOM_TRIES {
@@ -96,17 +105,17 @@ impl<'t> RouteBuilder<'_, 't> {
             *sampled += 1;
             return *sampled % count;
         }
-        let (file, storage) = (self.state.hash(self.object()), self.storage());
+        let (file, storage) = (|| self.state.hash(self.object()), self.storage());
         // An appliance spreads every file over its units.
-        let spreads = storage.remote.as_ref().is_some_and(|remote| remote.targets[0].backend == Backend::Appliance);
+        let spreads = || storage.remote.as_ref().is_some_and(|remote| remote.targets[0].backend == Backend::Appliance);
         let number = match (self.job.profile.file_use, storage.layout, self.client.first_thread) {
             _ if count == 1 => 0,
-            (FileUse::Whole, ..) if !spreads => file,
+            (FileUse::Whole, ..) if !spreads() => file(),
             (FileUse::Streamed, Layout::Nearest, Some(first)) => u64::from(first) + u64::from(self.request.thread),
             (FileUse::Streamed, Layout::Nearest, None) => self.turn(self.client.drive_turns) as u64,
             (FileUse::Streamed, ..) => return self.state.rng.random_range(0..count),
-            (_, Layout::Nearest, _) => (file >> 1) + extent.offset.0 / extent.size.max(EXTENT).0,
-            _ => self.state.hash(file.wrapping_add(extent.offset.0)),
+            (_, Layout::Nearest, _) => (file() >> 1) + extent.offset.0 / extent.size.max(EXTENT).0,
+            _ => self.state.hash(file().wrapping_add(extent.offset.0)),
         };
         (number % count as u64) as usize
     }

@@ -2,9 +2,11 @@
 
 use rand::RngExt;
 
+use super::drive::remembers;
 use crate::path::builder::RouteBuilder;
 use crate::path::node::plain_hop;
 use crate::path::storage::backend::{Backend, Target};
+use crate::path::storage::protection::Protection;
 use crate::path::transport::rpc::Rpc;
 use crate::path::vocabulary::StageKind;
 use crate::topology::ResourceKind;
@@ -28,6 +30,22 @@ impl<'t> RouteBuilder<'_, 't> {
         self.route
             .hops
             .extend((weight > 0.0).then(|| plain_hop(node.link(None, ResourceKind::Bandwidth), weight as f32)));
+    }
+
+    /// Whether the server's stages are the same each time: nothing is drawn, remembered or sent to another server.
+    #[inline]
+    pub fn serves_alike(&self, rpc: &Rpc) -> bool {
+        let (storage, node) = (self.storage(), &rpc.server.node);
+        let is_spread = || match rpc.op {
+            Op::Read => rpc.remote.protocol.gathers && storage.protection.data_chunks() > 1,
+            Op::Write => storage.protection != Protection::NONE,
+        };
+        let drive = rpc.remote.targets[rpc.index].backend.drive();
+        node.group.appliance.is_some()
+            || (self.state.down.is_empty()
+                && storage.spec.server_cache_hit.0 == 0.0
+                && !is_spread()
+                && drive.is_none_or(|drive| !remembers(node.machine.drive(drive), rpc.op)))
     }
 
     /// The server's cores, cache and drives.

@@ -1,5 +1,6 @@
 //! One message between two nodes: out of one memory, over the fabric, and into another.
 
+use crate::engine::LinkId;
 use crate::path::builder::RouteBuilder;
 use crate::path::node::{Nics, NodeRef, plain_hop};
 use crate::path::vocabulary::StageKind;
@@ -13,7 +14,7 @@ pub struct Endpoint<'t> {
     pub port: &'t Port,
     /// A GPU or a socket. An appliance shows neither.
     pub memory: Option<DeviceId>,
-    attachment: Attachment,
+    pub attachment: Attachment,
 }
 
 impl Endpoint<'_> {
@@ -28,6 +29,7 @@ impl Endpoint<'_> {
 
 impl<'t> RouteBuilder<'_, 't> {
     /// The preferred NIC whose turn it is or, if that has failed, the next that works.
+    #[inline]
     pub fn endpoint(&self, node: NodeRef<'t>, nics: &Nics<'t>, turn: usize, memory: Option<DeviceId>) -> Endpoint<'t> {
         let mut port = nics.ports[turn % nics.preferred];
         let works = |port: &&Port| !self.is_down(node.link(port.nic, ResourceKind::PortOut));
@@ -43,16 +45,20 @@ impl<'t> RouteBuilder<'_, 't> {
         from.port.latency + self.topology.fabrics[start.fabric].latency(start.leaf, end.leaf) + to.port.latency
     }
 
+    /// The links up to the spine and down again, if the two are on different leaves.
+    #[inline]
+    pub fn spine(&self, from: &Endpoint, to: &Endpoint) -> Option<[LinkId; 2]> {
+        from.attachment.crossing(to.attachment, || self.state.flow_hash(from.address() << 32 | to.address(), self.now))
+    }
+
     /// The sending NIC reads the payload and the receiving NIC writes it, whoever asked for the transfer.
     pub fn send(&mut self, from: &Endpoint, to: &Endpoint, size: Bytes, ceiling: Rate) {
-        let (start, end) = (from.attachment, to.attachment);
-        let weight = self.topology.fabrics[start.fabric].wire_weight(size);
+        let weight = self.topology.fabrics[from.attachment.fabric].wire_weight(size);
         if let Some((nic, memory)) = from.inside() {
             from.node.cross(self.route, memory, nic, Dma::Pull);
         }
         self.route.hops.push(plain_hop(from.node.link(from.port.nic, ResourceKind::PortOut), weight));
-        if let Some(spine) = start.crossing(end, || self.state.flow_hash(from.address() << 32 | to.address(), self.now))
-        {
+        if let Some(spine) = self.spine(from, to) {
             self.route.hops.extend(spine.iter().map(|&link| plain_hop(link, weight)));
         }
         self.route.hops.push(plain_hop(to.node.link(to.port.nic, ResourceKind::PortIn), weight));

@@ -3,14 +3,15 @@
 use rand::RngExt;
 
 use super::network::Endpoint;
-use crate::engine::PoolId;
-use crate::path::builder::RouteBuilder;
+use crate::engine::{LinkId, PoolId};
+use crate::path::builder::{RouteBuilder, StorageCall};
 use crate::path::method::Api;
 use crate::path::node::plain_hop;
 use crate::path::request::Extent;
 use crate::path::storage::backend::{Remote, Target};
 use crate::path::storage::protocol_spec::Mover;
 use crate::path::storage::spec::Layout;
+use crate::path::template::{Anchors, ExchangeShape, Site};
 use crate::path::vocabulary::StageKind;
 use crate::topology::{DeviceId, ResourceKind};
 use crate::units::{Bytes, Op, Rate, Time};
@@ -72,6 +73,7 @@ impl<'t> RouteBuilder<'_, 't> {
     }
 
     /// The server's end of a message about `target`. It stages the data on the drive's socket.
+    #[inline]
     pub fn server_end(&mut self, remote: &Remote, target: Target) -> Endpoint<'t> {
         let server = &self.job.servers[target.server as usize];
         let (machine, nics) = (server.node.machine, &server.nics[self.client.end.nics.fabric]);
@@ -84,6 +86,7 @@ impl<'t> RouteBuilder<'_, 't> {
         end
     }
 
+    #[inline]
     fn client_end(&mut self, memory: DeviceId) -> Endpoint<'t> {
         let turn = self.turn(self.client.end.nics.turns);
         self.endpoint(self.node, &self.client.end.nics, turn, Some(memory))
@@ -106,18 +109,15 @@ impl<'t> RouteBuilder<'_, 't> {
             tcp,
         };
         self.client_work(rpc);
-        let exchange = |builder: &mut Self| {
-            let mount = builder.client.mount;
-            builder.holding(mount.session, StageKind::Slot, |builder| {
-                builder
-                    .holding(mount.slots(target.server), StageKind::Slot, |builder| builder.exchange_with_server(rpc))
-            })
-        };
-        self.in_order(op, exchange, |builder| {
-            if tcp {
-                builder.tcp_stack(&rpc.client, size);
-            }
-        });
+        self.in_order(
+            op,
+            |builder| builder.exchange_by_template(rpc),
+            |builder| {
+                if tcp {
+                    builder.tcp_stack(&rpc.client, size);
+                }
+            },
+        );
     }
 
     fn client_work(&mut self, rpc: &Rpc) {
@@ -138,6 +138,59 @@ impl<'t> RouteBuilder<'_, 't> {
         }
     }
 
+    /// The links of the mount that the payload crosses: its connections, its cache's limit, and the service's.
+    #[inline]
+    fn mount_links(&self, rpc: &Rpc) -> [Option<LinkId>; 3] {
+        let (mount, is_direct) = (&self.client.mount, rpc.client.memory != Some(self.client.end.socket));
+        let [into_host, into_gpu, by_tcp, cache] = mount.limits;
+        let limit = if rpc.tcp {
+            by_tcp
+        } else if is_direct {
+            into_gpu
+        } else {
+            into_host
+        };
+        [
+            mount.connections(rpc.remote.targets[rpc.index].server),
+            cache.filter(|_| self.method.api == Api::Buffered),
+            limit,
+        ]
+    }
+
+    /// From taking its slots to giving them back.
+    fn exchange_by_template(&mut self, rpc: &Rpc<'t>) {
+        let Rpc { client, server, .. } = rpc;
+        let (target, mount) = (rpc.remote.targets[rpc.index], &self.client.mount);
+        let (session, slots) = (mount.session, mount.slots(target.server));
+        let write = |builder: &mut Self| {
+            builder.holding(session, StageKind::Slot, |builder| {
+                builder.holding(slots, StageKind::Slot, |builder| builder.exchange_with_server(rpc))
+            })
+        };
+        if !self.will_recur(rpc.size) || client.node.host == server.node.host || !self.serves_alike(rpc) {
+            return write(self);
+        }
+        let number = |device: Option<DeviceId>| device.map_or(u32::MAX, |device| device.0 as u32);
+        let shape = ExchangeShape {
+            work: self.work_of(rpc.op, rpc.size),
+            ports: (client.port.number(), server.port.number()),
+            devices: (number(client.memory), self.client.end.socket.0 as u32, number(target.backend.drive())),
+            on_one_leaf: client.attachment.leaf == server.attachment.leaf,
+            tcp: rpc.tcp,
+        };
+        let spine = if rpc.op == Op::Read { self.spine(server, client) } else { self.spine(client, server) };
+        let [up, down] = [0, 1].map(|way| spine.map(|links| links[way].0));
+        let [connections, cache, limit] = self.mount_links(rpc).map(|link| link.map(|link| link.0));
+        let threads = self.job.servers[target.server as usize].threads;
+        let [session, slots, threads] = [session, slots, threads].map(|pool| pool.map(|pool| pool.0));
+        let (from_client, from_server) = (Some(client.node.first_link), Some(server.node.first_link));
+        let site = Site {
+            links: Anchors::new([from_client, from_server, up, down, connections, cache, limit]),
+            pools: Anchors::new([Some(server.node.first_pool), session, slots, threads]),
+        };
+        self.by_template(|state| &mut state.exchange_templates, (shape, &site), &[&client.node, &server.node], write);
+    }
+
     fn exchange_with_server(&mut self, rpc: &Rpc<'t>) {
         let protocol = &rpc.remote.protocol;
         let (from, to, pulled) = match rpc.op {
@@ -154,13 +207,10 @@ impl<'t> RouteBuilder<'_, 't> {
         }
         let server = rpc.remote.targets[rpc.index].server;
         let send = |builder: &mut Self, ceiling: Rate| {
-            let (mount, is_direct) = (&builder.client.mount, rpc.client.memory != Some(builder.client.end.socket));
-            let limit = mount.limits[if rpc.tcp { 2 } else { usize::from(is_direct) }];
-            let weight = if pulled { protocol.pull_cost as f32 } else { 1.0 };
-            builder.route.hops.extend(mount.connections(server).map(|link| plain_hop(link, weight)));
-            let cache = mount.limits[3].filter(|_| builder.method.api == Api::Buffered);
-            builder.route.hops.extend(cache.map(|link| plain_hop(link, 1.0)));
-            builder.route.hops.extend(limit.map(|link| plain_hop(link, 1.0)));
+            let weights = [if pulled { protocol.pull_cost as f32 } else { 1.0 }, 1.0, 1.0];
+            for (link, weight) in builder.mount_links(rpc).into_iter().zip(weights) {
+                builder.route.hops.extend(link.map(|link| plain_hop(link, weight)));
+            }
             builder.send(from, to, rpc.size, ceiling.min(protocol.connection_rate.unwrap_or(Rate::UNLIMITED)));
         };
         if let Some(unit) = &rpc.server.node.group.appliance {
@@ -174,7 +224,11 @@ impl<'t> RouteBuilder<'_, 't> {
     }
 
     /// The round trip of an open or a lookup. Block protocols have none, since the client holds the file system.
-    pub fn look_up(&mut self, remote: &'t Remote) {
+    pub fn look_up(&mut self) {
+        let Some(remote) = &self.storage().remote else { return };
+        if self.leaves_gap(StorageCall::LookUp) {
+            return;
+        }
         let (protocol, count) = (&remote.protocol, remote.targets.len());
         let file = self.state.rng.random_range(0..count);
         let target =
