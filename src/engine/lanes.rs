@@ -2,6 +2,7 @@
 //!
 //! A lane is just the time at which it is next free, so queueing there costs no event.
 
+use super::agenda::HORIZON;
 use super::jitter::Jitter;
 use super::route::{Pieces, Placing};
 use crate::units::Time;
@@ -16,8 +17,9 @@ pub struct Lanes {
 }
 
 impl Lanes {
-    pub fn new(count: u32) -> Self {
-        Self { free_at: vec![Time::ZERO; count.max(1) as usize], ..Self::default() }
+    #[cold]
+    pub fn new(count: u32) -> Box<Self> {
+        Box::new(Self { free_at: vec![Time::ZERO; count.max(1) as usize], ..Self::default() })
     }
 
     /// Queues the pieces now, and says when the last will end.
@@ -26,24 +28,31 @@ impl Lanes {
         let (lanes, count) = (self.free_at.len(), usize::from(pieces.count));
         let time = jitter.draw(pieces.time, pieces.spread);
         self.queued += u128::from(time.0) * count as u128;
-        let mut last_start = now;
+        // A lane passes the horizon before its time can wrap, and is then held there. That is quicker than saturating.
+        let (time, mut last_end) = (time.min(HORIZON), now);
         let mut add = |free_at: &mut Time| {
-            let start = now.max(*free_at);
-            (*free_at, last_start) = (start + time, last_start.max(start));
+            *free_at = Time(now.max(*free_at).0.wrapping_add(time.0));
+            last_end = last_end.max(*free_at);
         };
         if pieces.placing == Placing::Scattered {
             (0..count).for_each(|_| add(&mut self.free_at[jitter.below(lanes)]));
         } else {
-            let first = if pieces.placing == Placing::InTurn { self.next } else { jitter.below(lanes) };
-            match self.free_at.get_mut(first..first + count) {
-                Some(neighbours) => neighbours.iter_mut().for_each(add),
-                None => (first..first + count).for_each(|lane| add(&mut self.free_at[lane % lanes])),
+            let mut lane = if pieces.placing == Placing::InTurn { self.next } else { jitter.below(lanes) };
+            let mut left = count;
+            while lane + left >= lanes {
+                self.free_at[lane..].iter_mut().for_each(&mut add);
+                (lane, left) = (0, lane + left - lanes);
             }
+            self.free_at[lane..lane + left].iter_mut().for_each(add);
             if pieces.placing == Placing::InTurn {
-                self.next = (first + count) % lanes;
+                self.next = lane + left;
             }
         }
-        if count == 0 { now } else { last_start + time }
+        if last_end >= HORIZON {
+            std::hint::cold_path();
+            self.free_at.iter_mut().for_each(|free_at| *free_at = HORIZON.min(*free_at));
+        }
+        last_end
     }
 
     /// Lane-seconds of work done by now.

@@ -37,7 +37,7 @@ pub struct Link {
     began: Time,
     work_before: f64,
     busy_before: Time,
-    /// The last task to have the link to itself, or `SHARED`.
+    /// The last task to have the link to itself, or `SHARED`, or `OUTPACING`.
     pub holder: u32,
     /// How many tasks are watching shares here. Only then does the link need a timer, which is set for `armed`.
     pub watched: u32,
@@ -51,6 +51,7 @@ pub struct Link {
 }
 
 const SHARED: u32 = NONE - 1;
+const OUTPACING: u32 = NONE - 2;
 
 fn ps_per_byte_at(capacity: Rate) -> f64 {
     (1e12 / capacity.0).clamp(1.0 / STOPPED, STOPPED)
@@ -158,11 +159,36 @@ impl Link {
         self.holder == SHARED
     }
 
+    /// Declares that no transfer will ever have to wait for this link, which has not been used yet.
+    pub fn set_outpacing(&mut self) {
+        self.holder = OUTPACING;
+    }
+
+    #[inline]
+    pub fn is_outpacing(&self) -> bool {
+        self.holder == OUTPACING
+    }
+
+    /// Adds work to an outpacing link. However a link is shared, it is busy until all its work is done.
+    #[inline]
+    pub fn count(&mut self, now: Time, work: f64) {
+        if self.is_idle(now) {
+            self.begin_busy_period(now);
+        }
+        self.accepted += work;
+        self.departure = after(self.began, (self.accepted - self.work_before) * self.ps_per_byte);
+    }
+
+    #[inline]
+    fn begin_busy_period(&mut self, now: Time) {
+        self.busy_before.0 += self.departure.0 - self.began.0;
+        (self.began, self.work_before) = (now, self.accepted);
+    }
+
     /// Gives an idle link to one transfer, and says when that will leave if no other comes.
     #[inline]
     pub fn occupy(&mut self, now: Time, owner: Owner, port: u16, work: f64) -> Time {
-        self.busy_before.0 += self.departure.0 - self.began.0;
-        (self.began, self.work_before) = (now, self.accepted);
+        self.begin_busy_period(now);
         (self.holder, self.first.holder_hop, self.first.id) = (owner.task, owner.hop, port);
         self.accepted += work;
         self.departure = after(now, work * self.ps_per_byte);
@@ -216,6 +242,7 @@ impl Link {
 
     /// Changes the capacity, and returns the tasks on the link.
     pub fn set_capacity(&mut self, now: Time, capacity: Rate, shares: &mut Shares, tasks: &mut [Task]) -> Vec<u32> {
+        debug_assert!(!self.is_outpacing(), "it may no longer outpace anything");
         let (work, busy) = (self.work(now), self.busy(now));
         if !self.is_idle(now) {
             self.serve_until(now, shares, tasks);

@@ -103,12 +103,9 @@ impl Pool {
         at
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn lanes(&mut self) -> &mut Lanes {
-        match &mut self.lanes {
-            Some(lanes) => lanes,
-            none => none.insert(Box::new(Lanes::new(self.free))),
-        }
+        self.lanes.get_or_insert_with(|| Lanes::new(self.free))
     }
 
     /// Lets the newest waiter pass the one before it.

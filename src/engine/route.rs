@@ -182,12 +182,13 @@ impl Route {
     }
 
     /// If the last stage gave a token of `pool` back, keeps that token instead, and says so.
+    #[inline]
     pub fn keep(&mut self, pool: PoolId) -> bool {
-        match self.stages[self.sealed..].last().copied() {
-            Some(Stage { step: Step::Give { pool: given, tokens: 1 }, .. }) if given == pool => _ = self.stages.pop(),
-            Some(Stage { step: Step::Use { pool: used, time, spread }, label }) if used == pool => {
-                self.stages.pop();
-                self.take(label, pool, 1);
+        let Some(last) = self.stages[self.sealed..].last_mut() else { return false };
+        match *last {
+            Stage { step: Step::Give { pool: given, tokens: 1 }, .. } if given == pool => _ = self.stages.pop(),
+            Stage { step: Step::Use { pool: used, time, spread }, label } if used == pool => {
+                last.step = Step::Take { pool, tokens: 1 };
                 self.wait(label, time, spread);
             }
             _ => return false,
@@ -235,26 +236,40 @@ impl Route {
         }
     }
 
-    /// Adds the stages of `other`, on the links and pools that the two functions give for its own.
+    /// Adds the stages of `other`.
     #[inline]
-    pub fn append(&mut self, other: &Self, link: impl Fn(LinkId) -> LinkId, pool: impl Fn(PoolId) -> PoolId) {
+    pub fn append(&mut self, other: &Self) {
         let (first_stage, first_hop) = (self.stages.len(), self.claimed);
         debug_assert_eq!(first_hop as usize, self.hops.len(), "a move is half written");
-        self.hops.extend(other.hops.iter().map(|hop| Hop { link: link(hop.link), ..*hop }));
-        self.claimed += other.claimed;
+        self.hops.extend_from_slice(&other.hops);
         self.stages.extend_from_slice(&other.stages);
-        for stage in &mut self.stages[first_stage..] {
-            match &mut stage.step {
-                Step::Use { pool: id, .. }
-                | Step::Spread { pool: id, .. }
-                | Step::Take { pool: id, .. }
-                | Step::Give { pool: id, .. } => *id = pool(*id),
-                Step::Move { hops, .. } => *hops = Hops { start: hops.start + first_hop, end: hops.end + first_hop },
-                _ => {}
+        self.claimed += other.claimed;
+        if first_hop > 0 {
+            for stage in &mut self.stages[first_stage..] {
+                if let Step::Move { hops, .. } = &mut stage.step {
+                    *hops = Hops { start: hops.start + first_hop, end: hops.end + first_hop };
+                }
             }
         }
         if other.sealed > 0 {
             self.sealed = first_stage + other.sealed;
+        }
+    }
+
+    /// The same, on the links and pools that the two functions give for its own.
+    #[inline]
+    pub fn append_on(&mut self, other: &Self, link: impl Fn(LinkId) -> LinkId, pool: impl Fn(PoolId) -> PoolId) {
+        let (first_stage, first_hop) = (self.stages.len(), self.hops.len());
+        self.append(other);
+        self.hops[first_hop..].iter_mut().for_each(|hop| hop.link = link(hop.link));
+        for stage in &mut self.stages[first_stage..] {
+            if let Step::Use { pool: id, .. }
+            | Step::Spread { pool: id, .. }
+            | Step::Take { pool: id, .. }
+            | Step::Give { pool: id, .. } = &mut stage.step
+            {
+                *id = pool(*id);
+            }
         }
     }
 

@@ -55,6 +55,12 @@ impl Engine {
         self.world.overtaking = true;
     }
 
+    /// Only counts the work of these links, and keeps no shares on them. Every transfer on one must also cross a link
+    /// that takes at least as long over it, by one port on each; and no capacity may change.
+    pub fn set_outpacing(&mut self, links: impl IntoIterator<Item = LinkId>) {
+        links.into_iter().for_each(|link| self.world.network.links[link.0 as usize].set_outpacing());
+    }
+
     /// Starts `route` now, and leaves an empty, recycled one in its place.
     #[inline]
     pub fn start(&mut self, route: &mut Route, tag: u64, traced: bool) {

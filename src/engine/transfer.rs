@@ -23,10 +23,14 @@ impl Network {
     /// Sends a chunk. Task `id` is woken when it may have arrived.
     #[inline(never)]
     pub fn send(&mut self, id: u32, bytes: Bytes, hops: &[Hop], tasks: &mut [Task], agenda: &mut Agenda) {
-        let (now, bytes, mut floor) = (agenda.now, bytes.as_f64(), tasks[id as usize].ceiling);
+        let (now, bytes, mut floor) = (agenda.now, bytes.0 as i64 as f64, tasks[id as usize].ceiling);
         let (mut slowest, mut longest) = (0, 0.0);
         for (index, hop) in hops.iter().enumerate() {
             let (link, work) = (&mut self.links[hop.link.0 as usize], bytes * f64::from(hop.weight));
+            if link.is_outpacing() {
+                link.count(now, work);
+                continue;
+            }
             let owner = Owner { task: id, hop: index as u8 };
             link.catch_up(&mut self.shares, tasks, agenda);
             if link.is_idle(now) {

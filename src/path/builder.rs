@@ -39,7 +39,7 @@ pub enum StorageCall {
 /// A call whose stages are to be written later, with what the calling thread held.
 #[derive(Clone, Copy)]
 pub struct Gap {
-    call: StorageCall,
+    pub call: StorageCall,
     holds_core: bool,
     thread: Option<PoolId>,
 }
@@ -178,7 +178,11 @@ impl<'a, 't> RouteBuilder<'a, 't> {
         let (spread, core) = (node.machine.software.jitter.spread(), self.core_of(node));
         match core {
             _ if time == Time::ZERO => {}
-            [None, Some(pool)] if !self.route.has_just_given(pool) => self.route.occupy_about(kind, pool, time, spread),
+            [None, Some(pool)] if self.route.keep(pool) => {
+                self.route.wait(kind, time, spread);
+                self.route.give(pool, 1);
+            }
+            [None, Some(pool)] => self.route.occupy_about(kind, pool, time, spread),
             _ => {
                 self.take_core(core, kind);
                 self.route.wait(kind, time, spread);

@@ -1,6 +1,7 @@
 //! The client's stages of a request, written once, with gaps where it calls on its storage.
 //!
-//! Every choice of a drive, a server or a NIC is made in a gap, so an outline holds for all requests of one shape.
+//! Every choice of a drive, a server or a NIC is made in a gap, so an outline holds for all requests of one shape. Where the
+//! only choice is that of a local drive, the whole route is kept for each drive.
 
 use super::builder::{Gap, RouteBuilder, Routed, StorageCall};
 use super::job::Job;
@@ -15,6 +16,8 @@ const MOST_OWNERS: usize = 4096;
 /// The most shapes that one of them keeps, and the most stages in one.
 const MOST_SHAPES: usize = 8;
 const MOST_STAGES: usize = 128;
+/// The most whole routes that a job keeps of each shape.
+const MOST_WHOLE_ROUTES: usize = 1024;
 
 enum Part {
     Stage(Stage),
@@ -23,14 +26,35 @@ enum Part {
     Branch(Vec<Part>),
 }
 
+/// All of a request that its client's stages depend on, apart from its GPU.
+#[derive(PartialEq)]
+struct Shape {
+    size: Bytes,
+    flags: [bool; 6],
+}
+
+impl Shape {
+    #[inline]
+    fn of(request: &Request) -> Self {
+        let Request { size, op, sequential, opens, durable, leads_batch, cached, .. } = *request;
+        Self { size, flags: [op == Op::Write, sequential, opens, durable, leads_batch, cached] }
+    }
+}
+
+/// The whole routes of an outline with one gap, which holds this `extent` of the request.
+struct ByDrive {
+    extent: Extent,
+    routes: Vec<Option<Route>>,
+}
+
 struct Outline {
-    /// The request at the start of file 0.
-    shape: Request,
+    shape: Shape,
     routed: Routed,
     /// It holds the hops of the parts.
     written: Route,
     /// `None` if they would be too many.
     parts: Option<Vec<Part>>,
+    by_drive: Option<ByDrive>,
 }
 
 /// Those of one job.
@@ -64,10 +88,11 @@ impl Outlines {
     }
 
     /// Writes the builder's request from its outline, and says whether it has one.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, builder: &mut RouteBuilder) -> Result<bool> {
         let request = builder.request;
         let thread = if self.threads == 1 { 0 } else { request.thread % self.threads };
+        let owners = self.by_owner.len();
         let Some(known) = self.by_owner.get_mut((request.gpu * self.threads + thread) as usize) else {
             return Ok(false);
         };
@@ -77,11 +102,10 @@ impl Outlines {
         if !is_aligned || (request.opens && !self.may_open) || !builder.will_recur(request.size) {
             return Ok(false);
         }
-        let shape =
-            Request { thread, level: Level::Any, file: 0, offset: Bytes::ZERO, file_size: Bytes::ZERO, ..*request };
-        let Some(outline) = known.iter().find(|outline| outline.shape == shape) else {
+        let shape = Shape::of(request);
+        let Some(outline) = known.iter_mut().find(|outline| outline.shape == shape) else {
             if known.len() < MOST_SHAPES {
-                known.push(Outline::new(builder, shape)?);
+                known.push(Outline::new(builder, owners)?);
             }
             return Ok(false);
         };
@@ -89,23 +113,44 @@ impl Outlines {
         #[cfg(test)]
         super::template::twin::note_reuse::<Outline>();
         builder.routed = outline.routed;
-        builder.fill_in(&outline.written, parts);
+        match outline.by_drive.as_mut().filter(|_| builder.state.down.is_empty()) {
+            Some(ByDrive { extent, routes }) => {
+                #[cfg(test)]
+                super::template::twin::note_reuse::<ByDrive>();
+                let drive = builder.locate(builder.placed(*extent), routes.len());
+                let whole = routes[drive].get_or_insert_with(|| builder.whole_route(&outline.written, parts, drive));
+                builder.route.append(whole);
+            }
+            None => builder.fill_in(&outline.written, parts, None),
+        }
         Ok(true)
     }
 }
 
 impl Outline {
+    /// Of the builder's request, in a job that has so many `owners` of outlines.
     #[cold]
-    fn new(like: &mut RouteBuilder, shape: Request) -> Result<Self> {
+    fn new(like: &mut RouteBuilder, owners: usize) -> Result<Self> {
         let (mut written, mut gaps) = (Route::default(), Vec::new());
-        let mut builder = RouteBuilder::new(like.topology, like.job, like.state, &shape, like.now, &mut written);
+        let at_start =
+            Request { level: Level::Any, file: 0, offset: Bytes::ZERO, file_size: Bytes::ZERO, ..*like.request };
+        let mut builder = RouteBuilder::new(like.topology, like.job, like.state, &at_start, like.now, &mut written);
         builder.gaps = Some(&mut gaps);
         builder.build(&mut Route::default())?;
-        let routed = builder.routed;
+        let (shape, routed, drives) = (Shape::of(&at_start), builder.routed, like.client.drives.len());
         if written.stages.len() > MOST_STAGES {
-            return Ok(Self { shape, routed, written: Route::default(), parts: None });
+            return Ok(Self { shape, routed, written: Route::default(), parts: None, by_drive: None });
         }
-        Ok(Self { shape, routed, parts: Some(parts_of(&written, 0..written.stages.len() as u32, &gaps)), written })
+        let by_drive = match gaps[..] {
+            [(_, Gap { call: StorageCall::Io { op, extent, .. }, .. })]
+                if like.rests_on_one_drive(op) && owners * drives <= MOST_WHOLE_ROUTES =>
+            {
+                Some(ByDrive { extent, routes: vec![None; drives] })
+            }
+            _ => None,
+        };
+        let parts = Some(parts_of(&written, 0..written.stages.len() as u32, &gaps));
+        Ok(Self { shape, routed, written, parts, by_drive })
     }
 }
 
@@ -129,7 +174,21 @@ fn parts_of(written: &Route, mut places: std::ops::Range<u32>, gaps: &[(usize, G
 }
 
 impl RouteBuilder<'_, '_> {
-    fn fill_in(&mut self, written: &Route, parts: &[Part]) {
+    /// A part of the request, counted from the start of its file.
+    #[inline]
+    fn placed(&self, part: Extent) -> Extent {
+        Extent { offset: self.request.offset + part.offset, ..part }
+    }
+
+    #[cold]
+    fn whole_route(&mut self, written: &Route, parts: &[Part], drive: usize) -> Route {
+        let before = std::mem::take(self.route);
+        self.fill_in(written, parts, Some(drive));
+        std::mem::replace(self.route, before)
+    }
+
+    /// `drive` is the local one that holds the data, if that has been chosen already.
+    fn fill_in(&mut self, written: &Route, parts: &[Part], drive: Option<usize>) {
         for part in parts {
             let (open, inside) = match part {
                 Part::Stage(stage) => {
@@ -137,24 +196,23 @@ impl RouteBuilder<'_, '_> {
                     continue;
                 }
                 Part::Gap(gap) => {
-                    self.fill_gap(gap);
+                    self.fill_gap(gap, drive);
                     continue;
                 }
                 Part::Fork { window, inside } => (self.route.fork(*window), inside),
                 Part::Branch(inside) => (self.route.branch(), inside),
             };
-            self.fill_in(written, inside);
+            self.fill_in(written, inside, drive);
             self.route.end(open);
         }
     }
 
     #[inline]
-    fn fill_gap(&mut self, gap: &Gap) {
-        match self.return_to(gap) {
-            StorageCall::LookUp => self.look_up(),
-            StorageCall::Io { op, extent, memory } => {
-                self.storage_io(op, Extent { offset: self.request.offset + extent.offset, ..extent }, memory);
-            }
+    fn fill_gap(&mut self, gap: &Gap, drive: Option<usize>) {
+        match (self.return_to(gap), drive) {
+            (StorageCall::LookUp, _) => self.look_up(),
+            (StorageCall::Io { op, extent, memory }, None) => self.storage_io(op, self.placed(extent), memory),
+            (StorageCall::Io { op, extent, memory }, Some(drive)) => self.local_io(drive, op, extent.size, memory),
         }
     }
 }

@@ -55,7 +55,7 @@ impl RouteBuilder<'_, '_> {
         let (before, copied) = (std::mem::take(self.route), self.routed.copied);
         write(self);
         let written: Route = std::mem::replace(self.route, before);
-        self.route.append(&written, |link| link, |pool| pool);
+        self.route.append(&written);
         let (links, pools): (Vec<_>, Vec<_>) = nodes.iter().map(|node| node.machine.wiring.size()).unzip();
         Template::new(&written, self.routed.copied - copied, site, &links, &pools[pools.len() - 1..])
     }

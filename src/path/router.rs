@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::builder::Routed;
 use super::job::Job;
+use super::node::NodeRef;
 use super::pools::Pools;
 use super::profile::IoProfile;
 use super::request::Request;
@@ -15,9 +16,10 @@ use super::storage::write_state::WriteState;
 use super::tiers::{Chain, Residence, TierProfile};
 use super::vocabulary::StageKind;
 use super::ways::Ways;
-use crate::engine::{Hop, LinkId, PoolId, Route};
+use crate::engine::{LinkId, PoolId, Route};
 use crate::input::Result;
-use crate::topology::{DeviceId, Inventory, Topology};
+use crate::topology::spec::Iommu;
+use crate::topology::{DeviceId, Inventory, ResourceKind, Topology};
 use crate::units::{Bytes, Time};
 
 /// Keeps the files of two jobs apart. It is a multiple of most numbers of drives, so that it does not disturb dealing.
@@ -119,12 +121,12 @@ impl<'t> Router<'t> {
 
     /// What the drives' write buffers hold, as of their latest writes.
     pub fn buffered_bytes(&self) -> f64 {
-        self.state.write_states.values().map(WriteState::held).sum()
+        self.ways.state.write_states.values().map(WriteState::held).sum()
     }
 
     /// Lets the drives empty their write buffers for a time that is not simulated.
     pub fn rest_drives(&mut self, time: Time) {
-        self.state.write_states.values_mut().for_each(|state| state.rest(time));
+        self.ways.state.write_states.values_mut().for_each(|state| state.rest(time));
     }
 
     /// From now on, each of a job's tiers serves this share of its reads.
@@ -144,6 +146,7 @@ impl<'t> Router<'t> {
 
     /// Writes the stages that the application waits for into `route`, and those that go on behind its back, such
     /// as write-back, into `background`. The error is cuFile's refusal.
+    #[inline(always)]
     pub fn route(
         &mut self,
         job: usize,
@@ -156,14 +159,35 @@ impl<'t> Router<'t> {
             None => self.ways.route_plainly(job, request, now, route, background)?,
             Some(chain) => self.ways.route_in_tiers(chain, request, now, [route, background])?,
         };
-        let is_down = |hop: &Hop| self.ways.state.down[hop.link.0 as usize] > 0;
-        if self.ways.state.down.is_empty() || !route.hops.iter().any(is_down) {
-            return Ok(routed);
+        Ok(if self.ways.state.down.is_empty() { routed } else { self.unless_lost(job, routed, [route, background]) })
+    }
+
+    /// A route through a failed device only waits for the timeout.
+    fn unless_lost(&self, job: usize, routed: Routed, [route, background]: [&mut Route; 2]) -> Routed {
+        if route.hops.iter().all(|hop| self.ways.state.down[hop.link.0 as usize] == 0) {
+            return routed;
         }
         route.clear();
         background.clear();
         route.wait(StageKind::Timeout, self.ways.jobs[job].timeout(), 0.0);
-        Ok(Routed { lost: true, ..routed })
+        Routed { lost: true, ..routed }
+    }
+
+    /// The links that never hold a transfer up while nothing fails: the one out of a drive, if it is faster than the
+    /// flash, and the one from a NIC into its machine, if it is faster than the network port.
+    pub fn outpacing_links(&self) -> impl Iterator<Item = LinkId> {
+        let (topology, capacities) = (self.ways.topology, &self.inventory.resources.links);
+        topology.hosts().flat_map(move |host| {
+            let node = NodeRef::new(topology, host);
+            let platform = &node.machine.platform;
+            let heaviest = if platform.iommu == Iommu::On { 1.0 + platform.iommu_overhead } else { 1.0 };
+            let drives = node.machine.drives.iter().map(|&drive| (drive, ResourceKind::Flash));
+            let nics = node.machine.nics.iter().map(|&nic| (nic, ResourceKind::PortIn));
+            drives.chain(nics).filter_map(move |(device, source)| {
+                let (link, source) = (node.link(device, ResourceKind::LinkUp), node.link(device, source));
+                (capacities[link.0 as usize] > capacities[source.0 as usize] * heaviest).then_some(link)
+            })
+        })
     }
 
     /// Takes links down, or brings them back.

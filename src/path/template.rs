@@ -93,7 +93,7 @@ impl Template {
             is_anchored.set(is_anchored.get() && number.is_some());
             number.unwrap_or_default()
         };
-        route.append(
+        route.append_on(
             written,
             |link| LinkId(known(site.links.relative(link.0, links))),
             |pool| PoolId(known(site.pools.relative(pool.0, pools))),
@@ -103,7 +103,7 @@ impl Template {
 
     #[inline]
     pub fn copy_to(&self, route: &mut Route, site: &Site) {
-        route.append(
+        route.append_on(
             &self.route,
             |link| LinkId(site.links.absolute(link.0)),
             |pool| PoolId(site.pools.absolute(pool.0)),

@@ -72,6 +72,7 @@ impl Latencies {
         self.least == Time::NEVER
     }
 
+    #[inline]
     pub fn record(&mut self, op: Op, latency: Time) {
         if op == Op::Write {
             self.writes.counts += latency.0 / 1_000;

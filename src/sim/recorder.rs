@@ -107,7 +107,7 @@ pub fn overlap(start: Time, end: Time, from: Time, to: Time) -> f64 {
     if start >= from && end <= to {
         1.0
     } else {
-        (end.min(to) - start.max(from)).0 as f64 / (end - start).0.max(1) as f64
+        (end.min(to) - start.max(from)).0 as i64 as f64 / (end - start).0.max(1) as i64 as f64
     }
 }
 
@@ -124,6 +124,7 @@ impl Recorder {
     }
 
     /// An I/O that straddles an edge counts by the share of its time inside.
+    #[inline]
     pub fn spread(&mut self, io: &InFlightIo, now: Time, window: &Window) {
         let work = Work { bytes: io.request.size.as_f64(), ios: if io.partial { 0.0 } else { 1.0 } };
         let inside = overlap(io.started, now, window.from, window.to);

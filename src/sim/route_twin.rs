@@ -31,7 +31,7 @@ fn the_shipped_scenarios_give_the_same_bytes_with_every_route_written_anew() {
             kinds.extend(compare(name, &document));
         }
     }
-    assert_eq!(Vec::from_iter(kinds), ["DriveShape", "ExchangeShape", "Outline"]);
+    assert_eq!(Vec::from_iter(kinds), ["ByDrive", "DriveShape", "ExchangeShape", "Outline"]);
 }
 
 #[test]

@@ -187,7 +187,7 @@ impl Cabling {
     }
 
     /// Where a port of the node numbered `node` is attached.
-    #[inline]
+    #[inline(always)]
     pub fn attachment(&self, port: &Port, node: u32) -> Attachment {
         let (row, leaf) = self.switch_above(port.vertex, node).expect("every port is cabled");
         match self.0[row] {

@@ -2,6 +2,7 @@
 
 use rand::RngExt;
 
+use super::drive::remembers;
 use crate::path::builder::{RouteBuilder, StorageCall};
 use crate::path::profile::FileUse;
 use crate::path::request::Extent;
@@ -46,7 +47,13 @@ impl<'t> RouteBuilder<'_, 't> {
         });
     }
 
-    fn local_io(&mut self, index: usize, op: Op, size: Bytes, memory: DeviceId) {
+    /// Whether a request's stages on the local drives follow from the one that `locate` gives, while none has failed.
+    pub fn rests_on_one_drive(&self, op: Op) -> bool {
+        let is_local = self.storage().remote.is_none() && self.storage().layout != Layout::Striped;
+        is_local && self.client.drives.iter().all(|&drive| !remembers(self.node.machine.drive(drive), op))
+    }
+
+    pub fn local_io(&mut self, index: usize, op: Op, size: Bytes, memory: DeviceId) {
         let (node, drives) = (&self.client.end.node, &self.client.drives);
         let alive = |builder: &Self, index: usize| !builder.is_down(node.link(drives[index], ResourceKind::Flash));
         self.protected(op, size, index, drives.len(), alive, |builder, index, size| {
@@ -100,6 +107,7 @@ impl<'t> RouteBuilder<'_, 't> {
     }
 
     /// The one of `count` targets that holds `extent`, where the storage is not striped.
+    #[inline]
     pub fn locate(&mut self, extent: Extent, count: usize) -> usize {
         if let Some(sampled) = &mut self.state.sampled {
             *sampled += 1;

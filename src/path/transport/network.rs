@@ -29,7 +29,7 @@ impl Endpoint<'_> {
 
 impl<'t> RouteBuilder<'_, 't> {
     /// The preferred NIC whose turn it is or, if that has failed, the next that works.
-    #[inline]
+    #[inline(always)]
     pub fn endpoint(&self, node: NodeRef<'t>, nics: &Nics<'t>, turn: usize, memory: Option<DeviceId>) -> Endpoint<'t> {
         let mut port = nics.ports[turn % nics.preferred];
         let works = |port: &&Port| !self.is_down(node.link(port.nic, ResourceKind::PortOut));

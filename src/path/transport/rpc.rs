@@ -73,7 +73,7 @@ impl<'t> RouteBuilder<'_, 't> {
     }
 
     /// The server's end of a message about `target`. It stages the data on the drive's socket.
-    #[inline]
+    #[inline(always)]
     pub fn server_end(&mut self, remote: &Remote, target: Target) -> Endpoint<'t> {
         let server = &self.job.servers[target.server as usize];
         let (machine, nics) = (server.node.machine, &server.nics[self.client.end.nics.fabric]);

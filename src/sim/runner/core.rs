@@ -57,6 +57,9 @@ impl<'a, 's> Runner<'a, 's> {
         let rng = |stream: u64| Xoshiro256PlusPlus::seed_from_u64(model.seed ^ (stream + 1) << 40);
         let mut engine = Engine::new(resources, model.seed);
         engine.allow_overtaking();
+        if scenario.faults.is_empty() {
+            engine.set_outpacing(model.router.outpacing_links());
+        }
         let sizes = || model.jobs.iter().map(|job| job.profile.typical.size);
         engine.set_chunk((sizes().min() < sizes().max() && sizes().min() <= Some(CHUNK)).then_some(CHUNK));
         let job = |(index, &cycle): (usize, &Time)| RunningJob {

@@ -16,6 +16,7 @@ impl Runner<'_, '_> {
         self.is_closed && self.engine.now() > self.window.to + self.window.to
     }
 
+    #[inline]
     pub(super) fn handle(&mut self, event: Event) -> Result<()> {
         self.model.scenario.cancel.check()?;
         let (Event::Finished { tag } | Event::Timer { tag }) = event;
@@ -93,9 +94,8 @@ impl Runner<'_, '_> {
     }
 
     fn act(&mut self, job: usize) -> Result<()> {
-        let mut actions = std::mem::take(&mut self.jobs[job].context.actions);
-        for action in actions.drain(..) {
-            match action {
+        for next in 0..self.jobs[job].context.actions.len() {
+            match self.jobs[job].context.actions[next] {
                 Action::Issue { request, arrived, tag, partial } => self.issue(job, request, arrived, tag, partial)?,
                 Action::Timer { at, tag } => {
                     self.jobs[job].pending += 1;
@@ -104,7 +104,7 @@ impl Runner<'_, '_> {
                 Action::Report(report) => self.heard.push((job, report)),
             }
         }
-        self.jobs[job].context.actions = actions;
+        self.jobs[job].context.actions.clear();
         Ok(())
     }
 
@@ -125,6 +125,7 @@ impl Runner<'_, '_> {
     }
 
     /// Routes an I/O and starts it, in a slot that it has already if this is a retry.
+    #[inline(always)]
     fn submit(&mut self, mut io: InFlightIo, slot: Option<u32>) -> Result<()> {
         let (job, now) = (io.job as usize, self.engine.now());
         io.routed = self.model.router.route(job, &io.request, now, &mut self.route, &mut self.background)?;
