@@ -1,6 +1,6 @@
 //! Who hears how long work goes.
 
-/// What it hears in words is in the report too, so only a caller who wants it early needs more than the progress.
+/// What it hears in words is in the report too, or says how the work goes. So most callers need only the progress.
 pub(crate) trait Listener: Send + Sync {
     /// `share` of the work is done.
     fn progress(&self, share: f64);

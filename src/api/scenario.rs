@@ -14,7 +14,7 @@ use crate::scenario::Document;
 use crate::scenario::spec::FORMAT;
 use crate::study::explain::explain;
 use crate::study::plan::answer::Verdict;
-use crate::study::plan::{DesignSearch, check_expectations, read_expectations};
+use crate::study::plan::{DesignSearch, Watcher, check_expectations, read_expectations};
 use crate::study::sweep::{Options, Sweep, all_cores, set_pinned};
 
 const SWEEP_LEFT_OUT: &str = "the sweep is left out; choose one of its points with --set";
@@ -135,7 +135,11 @@ impl Scenario {
     }
 
     pub(crate) fn answer(&self, search: &DesignSearch) -> Result<Report, Error> {
-        let answer = self.whole(search.answer(&|share| self.listener.progress(share)))?;
+        let watcher = Watcher {
+            progress: &|share| self.listener.progress(share),
+            tried: &|tried| self.listener.note(&report::planning::tried(tried)),
+        };
+        let answer = self.whole(search.answer(watcher))?;
         let report = Report::new(&report::planning::text(&answer), &answer);
         Ok(Report { met: answer.verdict == Verdict::Met, subject: Subject::Plan(Arc::new(answer)), ..report })
     }

@@ -6,6 +6,7 @@ mod console;
 mod explain;
 mod gdsio;
 mod import;
+mod interrupts;
 mod journal;
 mod learn;
 mod list;
@@ -66,6 +67,8 @@ enum Status {
     Done,
     /// A target or a check was not met.
     Missed,
+    /// Ctrl-C stopped it.
+    Interrupted,
 }
 
 /// Runs the command that the process's arguments name.
@@ -111,6 +114,7 @@ fn execute(command: Command) -> u8 {
     match outcome {
         Ok(Status::Done) => 0,
         Ok(Status::Missed) => 1,
+        Ok(Status::Interrupted) => interrupts::EXIT_STATUS,
         Err(error) => {
             console::error(&error);
             2

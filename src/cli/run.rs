@@ -53,7 +53,7 @@ impl ScenarioArgs {
     }
 
     /// The same arguments, to be given again.
-    fn words(&self) -> Vec<String> {
+    pub fn words(&self) -> Vec<String> {
         let settings = self.set.iter().map(|assignment| format!("--set={assignment}"));
         std::iter::once(self.file.to_string_lossy().into_owned())
             .chain(settings)
@@ -75,7 +75,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let command = args.scenario.words().join("\n");
     args.sweep.simulate(&scenario, &sweep, &command, args.output.wants_timeline(), |results| match args.sweep.shard {
         Some(shard) => {
-            let fingerprint = super::journal::fingerprint(&sweep)?;
+            let fingerprint = super::journal::fingerprint(&sweep.empty, &sweep.inputs)?;
             let part = Part { shard, all_runs: sweep.run_count(), fingerprint, results: results.0 };
             console::print_json(&part).map(|()| Status::Done)
         }

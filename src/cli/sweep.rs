@@ -6,6 +6,7 @@ use super::console;
 use super::journal::{Journal, fingerprint};
 use crate::api::{Results, Scenario};
 use crate::input::Result;
+use crate::sim::results::Run;
 use crate::study::sweep::{Options, Shard, Sweep, all_cores};
 
 #[derive(clap::Args)]
@@ -64,18 +65,12 @@ impl SweepArgs {
     }
 }
 
-fn open_journal(sweep: &Sweep, command: &str, shard: Shard) -> Result<Option<Journal>> {
-    let opened = Journal::open(&format!("{command} {}/{}", shard.number, shard.of), &fingerprint(sweep)?);
-    match &opened {
-        Err(cause) => console::warn(format!("this sweep cannot be resumed if it is stopped: {cause}")),
-        Ok(journal) if journal.was_stale => {
-            console::note("the scenario or an input has changed since this sweep was stopped, so it starts again");
-        }
-        Ok(journal) if journal.kept.is_empty() => {}
-        Ok(journal) => {
-            let all = shard.share(sweep.run_count()).count();
-            console::note(format!("resuming: {} of {all} runs are done already", journal.kept.len()));
-        }
+fn open_journal(sweep: &Sweep, command: &str, shard: Shard) -> Result<Option<Journal<usize, Run>>> {
+    let command = format!("{command} {}/{}", shard.number, shard.of);
+    let journal = Journal::open("sweep", &command, &fingerprint(&sweep.empty, &sweep.inputs)?);
+    if let Some(journal) = journal.as_ref().filter(|journal| !journal.kept.is_empty()) {
+        let all = shard.share(sweep.run_count()).count();
+        console::note(format!("resuming: {} of {all} runs are done already", journal.kept.len()));
     }
-    Ok(opened.ok())
+    Ok(journal)
 }

@@ -2,8 +2,8 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, Once};
 
+use super::interrupts;
 use crate::input::{Error, Result};
 
 /// Refuses a target that is one of `inputs`, or whose folder is missing. Call it before long work.
@@ -32,28 +32,13 @@ pub fn write_whole(target: &Path, content: &[u8], inputs: &[PathBuf]) -> Result<
 }
 
 fn replace(target: &Path, content: &[u8]) -> std::io::Result<()> {
-    let _uninterrupted = defer_interrupts();
+    let _uninterrupted = interrupts::defer();
     // Opened the ordinary way, so that the file gets the user's usual permissions.
     let create = |path: &Path| std::fs::File::create_new(path);
     let mut file = tempfile::Builder::new().prefix(".gdssim-").make_in(folder_of(target), create)?;
     file.write_all(content)?;
     file.as_file().sync_all()?;
     file.persist(target).map(drop).map_err(|failure| failure.error)
-}
-
-/// Makes Ctrl-C wait while the guard lives, so that it leaves no temporary file behind.
-fn defer_interrupts() -> impl Sized {
-    const INTERRUPTED: i32 = 130;
-    static WRITING: Mutex<()> = Mutex::new(());
-    static HANDLER: Once = Once::new();
-    // Without the handler the target is still safe, so failing to set it is no reason to stop.
-    HANDLER.call_once(|| {
-        drop(ctrlc::set_handler(|| {
-            let _idle = WRITING.lock();
-            std::process::exit(INTERRUPTED)
-        }))
-    });
-    WRITING.lock()
 }
 
 fn folder_of(target: &Path) -> &Path {

@@ -2,11 +2,13 @@
 
 mod page;
 mod picture;
+mod progress;
 mod slurm;
 mod text;
 mod wording;
 
 pub use page::{csv, html};
 pub use picture::figure;
+pub use progress::{best_so_far, tried};
 pub use slurm::slurm_script;
 pub use text::{misses, text};

@@ -1,7 +1,7 @@
 //! What `plan` finds: plain values, which are also its JSON.
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::goal::{Figure, Goal};
 use crate::sim::results::Assumption;
@@ -115,7 +115,7 @@ pub struct NextUnit {
     pub saves: f64,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct CheckpointCycle {
     pub job: String,
     pub every_s: f64,
@@ -131,7 +131,7 @@ pub struct BillItem {
     pub unit_price: f64,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Load {
     pub resource: String,
     /// Over the whole run.

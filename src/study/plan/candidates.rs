@@ -1,9 +1,11 @@
 //! A plan's candidates, and single simulations of them.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
 
 use super::answer::{Answer, CheckpointCycle, Finding, Load, Verdict};
 use super::candidate::{Candidate, Priced};
@@ -12,6 +14,7 @@ use super::money;
 use super::perturbation::{Perturbation, under, with_server_down};
 use super::spec::PlanSpec;
 use crate::input::{Error, FromItem, Result};
+use crate::path::Path;
 use crate::scenario::Document;
 use crate::sim;
 use crate::sim::SATURATED;
@@ -24,9 +27,10 @@ use crate::study::sweep::{Space, in_parallel, number_of};
 const MAX_SEEDS: u32 = 100;
 pub(super) const MAX_MODEL_ERROR: f64 = 0.9;
 
-pub(super) const BRIEF: sim::Options = sim::Options { progress: None, warn: None, timeline: false, brief: true };
+const BRIEF: sim::Options = sim::Options { progress: None, warn: None, timeline: false, brief: true };
 
 /// What is kept of one simulation.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Measured {
     /// One for each goal.
     pub values: Vec<Option<f64>>,
@@ -43,7 +47,17 @@ pub struct Measured {
     pub notes: Vec<String>,
 }
 
-type TrialKey = (usize, u64, u64, u32, bool);
+impl Measured {
+    /// JSON has no infinity, so it would not give every value back.
+    fn survives_json(&self) -> bool {
+        serde_json::to_value(self).and_then(serde_json::from_value::<Self>).is_ok_and(|read| read == *self)
+    }
+}
+
+/// A candidate, and the fields of a `Perturbation`.
+pub type TrialKey = (usize, u64, u64, u32, bool, bool);
+
+type Keeper = Box<dyn Fn(TrialKey, &Measured) + Send + Sync>;
 
 /// A checked question.
 pub struct DesignSearch {
@@ -54,8 +68,12 @@ pub struct DesignSearch {
     pub(super) threads: usize,
     /// The files that any candidate reads.
     pub inputs: Vec<PathBuf>,
-    header: Results,
+    /// The scenario and the versions, without any runs.
+    pub header: Results,
     done: Memo<TrialKey, Result<Arc<Measured>>>,
+    keep: Option<Keeper>,
+    /// For each candidate that has been simulated, whether it is known to be met.
+    pub(super) met: Mutex<BTreeMap<usize, bool>>,
     /// Whether bounds let a candidate hold, by the bits of its speed.
     pub(super) possible: Memo<(usize, u64), Result<bool>>,
 }
@@ -88,8 +106,26 @@ impl DesignSearch {
             inputs,
             header,
             done: Memo::default(),
+            keep: None,
+            met: Mutex::default(),
             possible: Memo::default(),
         })
+    }
+
+    /// Takes over the simulations that an earlier attempt has `kept`. From now on, `keep` hears of each as it ends.
+    pub fn resume(
+        &mut self,
+        kept: impl IntoIterator<Item = (TrialKey, Measured)>,
+        keep: impl Fn(TrialKey, &Measured) + Send + Sync + 'static,
+    ) {
+        kept.into_iter().for_each(|(key, measured)| drop(self.done.get(key, || Ok(Arc::new(measured)))));
+        self.keep = Some(Box::new(keep));
+    }
+
+    /// With `most`: what the candidates of one design share. The raised key is the last axis, so they are consecutive.
+    pub(super) fn ladder_of(&self, candidate: usize) -> (usize, Path) {
+        let rungs = self.space.axes.0.last().map_or(1, |(_, axis)| axis.values.len());
+        (self.candidates[candidate].point / rungs, self.candidates[candidate].path)
     }
 
     pub(super) fn priced(&self, candidate: usize) -> Result<&Priced> {
@@ -106,8 +142,13 @@ impl DesignSearch {
     }
 
     pub(super) fn simulate(&self, candidate: usize, trial: Perturbation) -> Result<Arc<Measured>> {
-        let key = (candidate, trial.speed.to_bits(), trial.storage.to_bits(), trial.seed, trial.is_whole);
-        self.done.get(key, || self.measure(candidate, trial).map(Arc::new))
+        let Perturbation { speed, storage, seed, is_whole, one_more_unit } = trial;
+        let key = (candidate, speed.to_bits(), storage.to_bits(), seed, is_whole, one_more_unit);
+        self.done.get(key, || {
+            let measured = self.measure(candidate, trial)?;
+            self.keep.iter().filter(|_| measured.survives_json()).for_each(|keep| keep(key, &measured));
+            Ok(Arc::new(measured))
+        })
     }
 
     fn measure(&self, candidate: usize, trial: Perturbation) -> Result<Measured> {

@@ -112,7 +112,7 @@ impl Figure {
 }
 
 /// A goal in the draws behind the ranges.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Serialize, serde::Deserialize)]
 pub struct Odds {
     /// The share in which it holds.
     pub chance: f64,

@@ -21,6 +21,8 @@ enum Side {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Screening {
     Pruned,
+    /// Enough others have a lower total.
+    Outdone,
     Fails,
     Holds,
 }

@@ -9,6 +9,7 @@ mod goal;
 mod judge;
 mod money;
 mod perturbation;
+mod progress;
 mod reverse;
 mod scan;
 mod search;
@@ -17,19 +18,20 @@ mod totals;
 
 use answer::Answer;
 
-pub use candidates::DesignSearch;
+pub use candidates::{DesignSearch, Measured, TrialKey};
 pub use expect::{Expectation, check_expectations, read_expectations};
 pub use goal::Figure;
+pub use progress::{Standing, Tried, Watcher};
 pub use spec::{PlanSpec, Targets};
 
 use crate::input::Result;
 
 impl DesignSearch {
-    /// The cheapest design or, with `most`, the load that each design can take. `progress` hears the share that is done.
-    pub fn answer(&self, progress: &(dyn Fn(f64) + Sync)) -> Result<Answer> {
+    /// The cheapest design or, with `most`, the load that each design can take.
+    pub fn answer(&self, watcher: Watcher) -> Result<Answer> {
         match self.spec.most.is_some() {
-            true => self.most_load(progress),
-            false => self.cheapest(progress),
+            true => self.most_load(watcher),
+            false => self.cheapest(watcher),
         }
     }
 }

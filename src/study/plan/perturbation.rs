@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::input::{Item, Origin, Result, join_key};
 use crate::path::spec::StorageSpec;
 use crate::scenario::{Document, Scenario};
+use crate::topology::Group;
 
 /// The conditions of one simulation.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,10 +19,12 @@ pub struct Perturbation {
     pub seed: u32,
     /// Every server works, even if the plan is to hold with one down.
     pub is_whole: bool,
+    /// The first shared storage has one more server or unit.
+    pub one_more_unit: bool,
 }
 
 impl Perturbation {
-    pub const AS_WRITTEN: Self = Self { speed: 1.0, storage: 1.0, seed: 0, is_whole: false };
+    pub const AS_WRITTEN: Self = Self { speed: 1.0, storage: 1.0, seed: 0, is_whole: false, one_more_unit: false };
 }
 
 /// A system at `speed` under a workload does just what the modelled one does under that workload at 1 / `speed`,
@@ -37,7 +40,17 @@ pub(super) fn under(mut document: Document, trial: Perturbation) -> Result<Docum
         let event = json!({"at": 0, "device": device, "state": "slow", "factor": trial.storage});
         set(&["event", &format!("{device} below its quote")], event)?;
     }
+    if let Some(group) = first_shared_servers(&scenario).filter(|_| trial.one_more_unit) {
+        let kind = if group.appliance.is_some() { "appliance" } else { "nodes" };
+        set(&["topology", kind, &group.name, "count"], json!(group.count + 1))?;
+    }
     Ok(document)
+}
+
+/// The first servers or appliance units of a storage that are not GPU nodes themselves.
+pub(super) fn first_shared_servers(scenario: &Scenario) -> Option<&Group> {
+    let remotes = scenario.storages.values().filter_map(|storage| storage.remote.as_ref());
+    remotes.map(|remote| scenario.topology.group(remote.servers[0])).find(|group| group.machine.gpus.is_empty())
 }
 
 /// The names of the servers or drives of every storage.

@@ -4,6 +4,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::candidates::DesignSearch;
 use super::judge::{Screening, Standard};
+use super::progress::Watcher;
 use crate::input::Result;
 use crate::study::sweep::in_parallel;
 
@@ -29,14 +30,14 @@ impl DesignSearch {
         by_cost: &[usize],
         wanted: usize,
         standard: Standard,
-        progress: &(dyn Fn(f64) + Sync),
+        watcher: Watcher,
     ) -> Result<(Screened, Vec<usize>)> {
         let by_total = standard == Standard::BeyondDoubt && self.spec.gpu_hour.is_some();
         // The paths of one point are one purchase, unless the GPUs that each leaves idle have a price.
         let is_one_purchase =
             |&a: &usize, &b: &usize| !by_total && self.candidates[a].point == self.candidates[b].point;
         let purchases: Vec<_> = by_cost.chunk_by(is_one_purchase).collect();
-        let pass = |threads: usize, progress: &(dyn Fn(f64) + Sync)| {
+        let pass = |threads: usize, watcher: Watcher| {
             let held = Mutex::new(Vec::<Held>::new());
             let held = || held.lock().unwrap_or_else(PoisonError::into_inner);
             let screened = in_parallel(purchases.len(), threads, |place| {
@@ -47,6 +48,7 @@ impl DesignSearch {
                     false if rivals.len() < wanted => self.try_paths(purchases[place], standard)?,
                     false => return Ok(Vec::new()),
                 };
+                screened.iter().try_for_each(|&(candidate, found)| self.note(candidate, found, standard, watcher))?;
                 if let Some(&(candidate, Screening::Holds)) = screened.last() {
                     let cost = if by_total { self.total_cost(candidate)? } else { self.priced(candidate)?.cost };
                     let mut held = held();
@@ -54,7 +56,7 @@ impl DesignSearch {
                     held.insert(rank, Held { place, candidate, cost });
                 }
                 let share_held = if by_total { 0.0 } else { held().len() as f64 / wanted as f64 };
-                progress(share_held.max(place as f64 / purchases.len() as f64).min(1.0));
+                (watcher.progress)(share_held.max(place as f64 / purchases.len() as f64).min(1.0));
                 Ok(screened)
             })?;
             let best = held().iter().take(wanted).map(|held| held.candidate).collect();
@@ -62,8 +64,8 @@ impl DesignSearch {
         };
         // Threads know only the rivals that happen to have finished. So one thread goes over the same simulations
         // again, and neither the answer nor an error depends on the number of cores.
-        drop(pass(self.threads, progress));
-        pass(1, &|_| {})
+        drop(pass(self.threads, watcher));
+        pass(1, Watcher { progress: &|_| {}, ..watcher })
     }
 
     /// Screens the paths of one purchase until one holds.
@@ -89,8 +91,12 @@ impl DesignSearch {
             return Ok(Some((candidate, Screening::Pruned)));
         }
         let total = self.total_cost(candidate)?;
-        let holds = rivals.get(wanted - 1).is_none_or(|&last| total < last)
-            && self.screen(candidate, Standard::BeyondDoubt)? == Screening::Holds;
-        Ok(Some((candidate, if holds { Screening::Holds } else { Screening::Fails })))
+        let is_outdone = rivals.get(wanted - 1).is_some_and(|&last| total >= last);
+        let found = match if is_outdone { Screening::Outdone } else { self.screen(candidate, Standard::BeyondDoubt)? } {
+            // Its total took a simulation, so no bound saved one.
+            Screening::Pruned => Screening::Fails,
+            found => found,
+        };
+        Ok(Some((candidate, found)))
     }
 }

@@ -6,20 +6,24 @@ use super::answer::{Answer, Candidate, Cheapest, Finding, Status};
 use super::candidates::DesignSearch;
 use super::judge::{Screening, Standard};
 use super::perturbation::Perturbation;
+use super::progress::Watcher;
 use super::scan::Screened;
 use crate::input::Result;
 
 impl DesignSearch {
-    pub(super) fn cheapest(&self, progress: &(dyn Fn(f64) + Sync)) -> Result<Answer> {
+    pub(super) fn cheapest(&self, watcher: Watcher) -> Result<Answer> {
+        let progress = watcher.progress;
         let by_cost = self.by_cost()?;
         let wanted = (self.spec.runners_up as usize).saturating_add(1);
-        let (sure, met) = self.scan(&by_cost, wanted, Standard::BeyondDoubt, &|share| progress(0.5 * share))?;
+        let first_half = Watcher { progress: &|share| progress(0.5 * share), ..watcher };
+        let (sure, met) = self.scan(&by_cost, wanted, Standard::BeyondDoubt, first_half)?;
         let cost = |candidate: &usize| self.priced(*candidate).map_or(f64::INFINITY, |priced| priced.cost);
         // Where idle GPUs count, a design that is cheaper to buy need not be cheaper.
         let is_cheaper =
             |other: &usize| met.first().is_none_or(|best| self.spec.gpu_hour.is_none() && cost(other) < cost(best));
         let cheaper = &by_cost[..by_cost.partition_point(is_cheaper)];
-        let (written, undecided) = self.scan(cheaper, 1, Standard::AsWritten, &|share| progress(0.5 + 0.25 * share))?;
+        let third_quarter = Watcher { progress: &|share| progress(0.5 + 0.25 * share), ..watcher };
+        let (written, undecided) = self.scan(cheaper, 1, Standard::AsWritten, third_quarter)?;
         let undecided = undecided.first().copied();
         let chosen = met.first().copied().or(undecided).map_or_else(|| self.closest(&written), Ok)?;
 

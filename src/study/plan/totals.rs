@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use super::answer::{Money, NextUnit};
-use super::candidates::{BRIEF, DesignSearch, Measured};
-use super::money::idle_gpus;
-use super::perturbation::Perturbation;
-use crate::input::{Result, join_key};
-use crate::sim;
+use super::candidates::{DesignSearch, Measured};
+use super::perturbation::{Perturbation, first_shared_servers, under};
+use crate::input::Result;
 
 impl DesignSearch {
     /// Over the years a server is seldom down, so money is counted without that.
@@ -46,20 +44,11 @@ impl DesignSearch {
     pub(super) fn next_unit(&self, candidate: usize) -> Result<Option<NextUnit>> {
         let document = self.whole_document(candidate)?;
         let scenario = document.check()?;
-        let groups = scenario
-            .storages
-            .values()
-            .filter_map(|storage| Some(scenario.topology.group(storage.remote.as_ref()?.servers[0])));
-        let mut groups = groups.filter(|group| group.machine.gpus.is_empty());
-        let Some(group) = groups.next().filter(|_| self.spec.gpu_hour.is_some()) else { return Ok(None) };
-        let key = join_key(&[
-            "topology",
-            if group.appliance.is_some() { "appliance" } else { "nodes" },
-            &group.name,
-            "count",
-        ]);
-        let larger = document.with(&[format!("{key}={}", group.count + 1)])?.check()?;
-        let idle = idle_gpus(&larger, &sim::run(&larger, self.candidates[candidate].path, &BRIEF)?);
+        let Some(group) = first_shared_servers(&scenario).filter(|_| self.spec.gpu_hour.is_some()) else {
+            return Ok(None);
+        };
+        let trial = Perturbation { is_whole: true, one_more_unit: true, ..Perturbation::AS_WRITTEN };
+        let (larger, idle) = (under(document, trial)?.check()?, self.simulate(candidate, trial)?.idle_gpus);
         Ok(Some(NextUnit {
             of: group.name.clone(),
             costs: self.spec.cost_of(&larger.topology) - self.priced(candidate)?.cost,
