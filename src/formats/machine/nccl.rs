@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use super::address::Address;
 use super::pci::settle_link;
+use super::recognise;
+use super::survey::{Device, GpuLink, Kind, Link, MAX_FUNCTIONS, Shape, Survey, mean_rate};
 use super::xml::{self, Element};
-use super::{Address, Device, GpuLink, Kind, Link, MAX_FUNCTIONS, Shape, Survey, recognise};
 use crate::input::{Error, Result, Source};
 use crate::units::Rate;
 
@@ -39,7 +41,7 @@ pub fn read(source: &Arc<Source>) -> Result<Survey> {
     let gpu_links = walk.gpu_links(&mut warnings);
     let grace = cpus.iter().any(|cpu| cpu.attribute("arch") == Some("arm64"));
     let nodes = cpus.iter().map(|cpu| xml::number(*cpu, "numaid").unwrap_or(0));
-    let socket_of_numa = if grace { nodes.zip(0..).collect() } else { super::halves(nodes) };
+    let socket_of_numa = if grace { nodes.zip(0..).collect() } else { super::survey::halves(nodes) };
     Ok(Survey {
         shape: Shape::Hints,
         blind_to: &[Kind::Nvme],
@@ -144,10 +146,12 @@ fn ports<'a>(nic: Element<'a>) -> impl Iterator<Item = Element<'a>> {
 
 fn with_ports(device: Device, nic: Element) -> Device {
     let Some(net) = ports(nic).next() else { return device };
-    let megabits = xml::number::<u32>(net, "speed").filter(|speed| *speed > 0);
+    let megabits = ports(nic).filter_map(|net| xml::number::<u32>(net, "speed")).filter(|speed| *speed > 0);
+    let rates = Vec::from_iter(megabits.map(|megabits| Rate(f64::from(megabits) * 1e6 / 8.0)));
     Device {
         label: net.attribute("name").map(str::to_owned),
-        rate: megabits.map(|megabits| Rate(f64::from(megabits) * 1e6 / 8.0)),
+        rate: mean_rate(&rates),
+        is_up: Some(true),
         ports: Some(ports(nic).count() as u32),
         rdma: net
             .attribute("gdr")

@@ -8,6 +8,7 @@ mod cufile_log;
 mod darshan;
 mod dftracer;
 mod fio;
+mod format;
 mod layout;
 mod number;
 mod options;
@@ -17,36 +18,13 @@ mod record;
 mod sink;
 mod strace;
 
+use format::Format;
 pub use options::TraceOptions;
 pub use reader::Reader;
 pub use record::Record;
-use sink::{Io, Sink};
 
-use crate::input::{Error, Files, Lines, Result, suggest};
-
-/// Turns the lines of one format into I/Os.
-trait Parser: Send {
-    /// Reads a line that is not blank. An error is put at that line.
-    fn line(&mut self, line: &str, sink: &mut Sink) -> Result<()>;
-
-    /// The file has ended.
-    fn finish(&mut self, _sink: &mut Sink) -> Result<()> {
-        Ok(())
-    }
-}
-
-/// Makes a parser for the file that starts with the given text.
-type Start = fn(&str, &TraceOptions, &mut Sink) -> Result<Box<dyn Parser>>;
-
-pub struct Format {
-    /// The word for `format`.
-    pub name: &'static str,
-    pub title: &'static str,
-    /// Its lines are grouped by something other than time, so it is always sorted.
-    grouped: bool,
-    detect: fn(&str) -> bool,
-    start: Start,
-}
+use super::foreign;
+use crate::input::{Files, Lines, Result, suggest};
 
 /// In the order in which they are tried.
 pub const FORMATS: &[Format] = &[
@@ -67,7 +45,7 @@ pub const FORMATS: &[Format] = &[
 
 /// The format of the trace that starts with `head`, if it is one.
 pub fn detect(head: &str) -> Option<&'static Format> {
-    FORMATS.iter().find(|format| (format.detect)(head))
+    FORMATS.iter().find(|format| (format.detect)(head)).filter(|_| foreign::json(head).is_none())
 }
 
 pub fn open(files: &dyn Files, options: &TraceOptions) -> Result<Reader> {
@@ -85,16 +63,11 @@ pub fn read(lines: Lines, options: &TraceOptions) -> Result<Reader> {
         None if options.columns.is_some() => &layout::CSV,
         None => detect(lines.head()).ok_or_else(|| {
             let known = names().collect::<Vec<_>>().join(", ");
-            lines
-                .unrecognised("a trace")
-                .help(format!("the formats are {known}; give a table a header such as time_us,op,offset,size"))
+            let help = format!("the formats are {known}; give a table a header such as time_us,op,offset,size");
+            foreign::refusal(lines.name(), lines.head()).unwrap_or_else(|| lines.unrecognised("a trace").help(help))
         })?,
     };
     Reader::new(lines, format, options)
-}
-
-fn malformed(wanted: &str) -> Error {
-    Error::new(format!("expected {wanted}")).help("mend the line or remove it")
 }
 
 #[cfg(test)]

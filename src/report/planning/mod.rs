@@ -10,5 +10,5 @@ mod wording;
 pub use page::{csv, html};
 pub use picture::figure;
 pub use progress::{best_so_far, tried};
-pub use slurm::slurm_script;
+pub use slurm::{slurm_note, slurm_script};
 pub use text::{misses, text};
