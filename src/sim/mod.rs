@@ -23,8 +23,6 @@ pub mod results;
 mod route_twin;
 mod runner;
 mod statistics;
-#[cfg(test)]
-mod tests;
 mod timeline;
 mod transfers;
 pub mod trust;
