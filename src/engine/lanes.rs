@@ -2,24 +2,47 @@
 //!
 //! A lane is just the time at which it is next free, so queueing there costs no event.
 
-use super::agenda::HORIZON;
+use super::agenda::{HORIZON, picoseconds, round_up};
 use super::jitter::Jitter;
 use super::route::{Pieces, Placing};
 use crate::units::Time;
 
 #[derive(Default)]
 pub struct Lanes {
-    free_at: Vec<Time>,
+    /// In picoseconds. The processor compares two floats at a time, and they are exact for the first two hours.
+    free_at: Vec<f64>,
     /// Where `Placing::InTurn` goes on.
     next: usize,
     /// All the work that was ever queued, in picoseconds.
     queued: u128,
 }
 
+/// Unlike `f64::max`, it is one instruction.
+#[inline(always)]
+fn later(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+/// Queues `time` on each of `lanes`, and says when the last is free again.
+#[inline(always)]
+fn queue_on(lanes: &mut [f64], now: f64, time: f64) -> f64 {
+    let (pairs, odd) = lanes.as_chunks_mut::<2>();
+    let mut last = [now; 2];
+    for pair in pairs {
+        *pair = pair.map(|free_at| later(free_at, now) + time);
+        last = [later(last[0], pair[0]), later(last[1], pair[1])];
+    }
+    if let [free_at] = odd {
+        *free_at = later(*free_at, now) + time;
+        last[0] = later(last[0], *free_at);
+    }
+    later(last[0], last[1])
+}
+
 impl Lanes {
     #[cold]
     pub fn new(count: u32) -> Box<Self> {
-        Box::new(Self { free_at: vec![Time::ZERO; count.max(1) as usize], ..Self::default() })
+        Box::new(Self { free_at: vec![0.0; count.max(1) as usize], ..Self::default() })
     }
 
     /// Queues the pieces now, and says when the last will end.
@@ -28,37 +51,31 @@ impl Lanes {
         let (lanes, count) = (self.free_at.len(), usize::from(pieces.count));
         let time = jitter.draw(pieces.time, pieces.spread);
         self.queued += u128::from(time.0) * count as u128;
-        // A lane passes the horizon before its time can wrap, and is then held there. That is quicker than saturating.
-        let (time, mut last_end) = (time.min(HORIZON), now);
-        let mut add = |free_at: &mut Time| {
-            *free_at = Time(now.max(*free_at).0.wrapping_add(time.0));
-            last_end = last_end.max(*free_at);
-        };
+        let (now, time) = (picoseconds(now), picoseconds(time.min(HORIZON)));
+        let mut last_end = now;
         if pieces.placing == Placing::Scattered {
-            (0..count).for_each(|_| add(&mut self.free_at[jitter.below(lanes)]));
+            for _ in 0..count {
+                let lane = std::slice::from_mut(&mut self.free_at[jitter.below(lanes)]);
+                last_end = later(last_end, queue_on(lane, now, time));
+            }
         } else {
             let mut lane = if pieces.placing == Placing::InTurn { self.next } else { jitter.below(lanes) };
             let mut left = count;
             while lane + left >= lanes {
-                self.free_at[lane..].iter_mut().for_each(&mut add);
+                last_end = later(last_end, queue_on(&mut self.free_at[lane..], now, time));
                 (lane, left) = (0, lane + left - lanes);
             }
-            self.free_at[lane..lane + left].iter_mut().for_each(add);
+            last_end = later(last_end, queue_on(&mut self.free_at[lane..lane + left], now, time));
             if pieces.placing == Placing::InTurn {
                 self.next = lane + left;
             }
         }
-        if last_end >= HORIZON {
-            std::hint::cold_path();
-            self.free_at.iter_mut().for_each(|free_at| *free_at = HORIZON.min(*free_at));
-        }
-        last_end
+        round_up(last_end)
     }
 
     /// Lane-seconds of work done by now.
     pub fn busy(&self, now: Time) -> f64 {
-        (self.queued - self.free_at.iter().map(|&free_at| u128::from((free_at - now).0)).sum::<u128>().min(self.queued))
-            as f64
-            / 1e12
+        let to_come: f64 = self.free_at.iter().map(|free_at| (free_at - picoseconds(now)).max(0.0)).sum();
+        (self.queued as f64 - to_come).max(0.0) / 1e12
     }
 }
