@@ -7,7 +7,7 @@ use super::job::Job;
 use super::node::NodeRef;
 use super::pools::Pools;
 use super::profile::IoProfile;
-use super::request::Request;
+use super::request::{Level, Request};
 use super::setup::ClientSetup;
 use super::setup::bar1::Bar1Usage;
 use super::setup::client::{Client, CufilePools};
@@ -97,10 +97,15 @@ impl<'t> Router<'t> {
     /// Typical routes of one of a job's GPUs, which together cover its drives and NICs evenly, up to `most`.
     /// Call [`Self::restart`] before a run.
     pub fn sample(&mut self, job: usize, typical: Request, most: usize) -> Result<Vec<Route>> {
-        let Job { profile, clients, .. } = &self.ways.jobs[job];
+        let way = match (&self.chains[job], typical.level) {
+            (Some(chain), Level::Only(tier)) => chain.own[usize::from(tier)],
+            (Some(chain), Level::Drain(tier)) => chain.drains[usize::from(tier) + 1],
+            _ => job,
+        };
+        let Job { profile, clients, servers, .. } = &self.ways.jobs[way];
         let client = &clients[typical.gpu as usize];
         let targets = client.targets(profile.storage);
-        let server_nics = self.ways.jobs[job].servers.first().map_or(1, |server| server.node.group.ports.len());
+        let server_nics = servers.first().map_or(1, |server| server.node.group.ports.len());
         let nics = client.end.nics.preferred.max(server_nics);
         let count = if targets.is_multiple_of(nics) { targets } else { targets * nics }.max(nics).min(most);
         let step =

@@ -5,15 +5,15 @@ use super::model::{Model, placements};
 use super::reduction::sample_of;
 use crate::engine::{self, ClassEstimate, CustomerClass, Resources, Route};
 use crate::input::Result;
-use crate::path::{Api, Path, StageKind};
+use crate::path::{Path, StageKind};
 use crate::scenario::Scenario;
 use crate::topology::ResourceKind;
 use crate::units::{Rate, Time};
 use crate::workload::Pacing;
 
 /// The most GPUs of a job whose routes are sampled, and the most routes of each.
-const MOST_GPUS: usize = 32;
-const MOST_ROUTES: usize = 48;
+pub(super) const MOST_GPUS: usize = 32;
+pub(super) const MOST_ROUTES: usize = 48;
 /// The most times that the pauses of a job with a `rate_limit` are corrected.
 const LIMIT_ROUNDS: usize = 6;
 
@@ -25,32 +25,17 @@ pub struct JobEstimate {
     pub latency_us: f64,
 }
 
-/// What a job could not exceed even if it ran alone.
-#[derive(Clone, Copy)]
-pub struct Limits {
-    pub all: Rate,
-    /// By its appliances' quoted bandwidth alone.
-    pub quoted: Rate,
-}
-
 /// The most requests a second that a job's resources or threads allow.
 pub(super) struct Bound {
     /// By its busiest resources, and by its requests in flight.
-    parts: [f64; 2],
+    pub parts: [f64; 2],
     pub per_second: f64,
     /// By its appliances' bandwidth alone.
-    quoted: f64,
+    pub quoted: f64,
     /// A request's latency with the job running at the bound.
     pub cycle: Time,
     /// The stages of a request's route.
     pub stages: f64,
-}
-
-pub fn limits(scenario: &Scenario, path: Path) -> Result<Vec<Limits>> {
-    let scenario = &*sample_of(scenario)?;
-    let placements = placements(scenario)?;
-    let mut model = Model::new(scenario, &placements, path, scenario.spec.seed)?;
-    (0..scenario.spec.job.len()).map(|job| model.limits(job)).collect()
 }
 
 /// From the bounds alone, which takes a few routes. That is enough where many GPUs load the storage evenly.
@@ -138,34 +123,6 @@ fn solve_within(resources: &Resources, classes: &mut [CustomerClass], limits: &[
 }
 
 impl Model<'_> {
-    fn limits(&mut self, index: usize) -> Result<Limits> {
-        /// Where nodes are alike, and the units of the storage too, so few GPUs and routes give the mean route.
-        const FEW: usize = 8;
-        let (job, topology) = (&self.jobs[index], &self.scenario.topology);
-        let storage = job.placement.nearest();
-        // A few routes cannot show how often a cache is hit.
-        if job.spec.cache_hit.0 > 0.0 || storage.is_some_and(|storage| storage.spec.server_cache_hit.0 > 0.0) {
-            return Ok(Limits { all: Rate::UNLIMITED, quoted: Rate::UNLIMITED });
-        }
-        let first = job.placement.gpus[0].0;
-        let are_nodes_alike = job.placement.gpus.iter().all(|(host, _)| host.group == first.group)
-            && topology.machine(first).gpus.len() <= FEW;
-        let is_one_appliance = storage.and_then(|storage| storage.remote.as_ref()).is_some_and(
-            |remote| matches!(remote.one_of_each_group[..], [unit] if topology.group(unit).appliance.is_some()),
-        );
-        let (gpus, routes) = if are_nodes_alike && is_one_appliance { (FEW, FEW) } else { (MOST_GPUS, MOST_ROUTES) };
-        let samples = self.spread_sample(index, gpus, routes)?;
-        let (bound, job) = (self.bound(index, &samples), &self.jobs[index]);
-        let scale = job.scale();
-        let rate = |per_second: f64| Rate(per_second * scale * job.profile.typical.size.as_f64());
-        // The page cache works beside the application, so a request's time bounds nothing.
-        let is_buffered = job.path.method().api == Api::Buffered;
-        Ok(Limits {
-            all: rate(if is_buffered { bound.parts[0] } else { bound.per_second }),
-            quoted: rate(bound.quoted),
-        })
-    }
-
     /// Typical routes of up to `gpus` of a job's GPUs.
     pub(super) fn spread_sample(&mut self, job: usize, gpus: usize, routes: usize) -> Result<Vec<Vec<Route>>> {
         let all = self.jobs[job].placement.gpus.len();

@@ -27,6 +27,8 @@ const ENOUGH_IOS: f64 = 500_000.0;
 const FOR_SLOW_CYCLES: f64 = 3e6;
 /// The warm-up covers this many latencies and slow cycles, if the run is long enough.
 const WARM_CYCLES: f64 = 3.0;
+/// A light job takes at most these shares of its busiest resource, and of its workers' time.
+const LIGHT: [f64; 2] = [0.03, 0.25];
 /// Runs of more I/Os than this are refused.
 const MOST_IOS: f64 = 1e11;
 
@@ -34,6 +36,9 @@ const MOST_IOS: f64 = 1e11;
 pub struct Forecast {
     /// By job: a request's latency under load.
     pub cycles: Vec<Time>,
+    /// By job: it is training that asks too little to be felt by others, or to feel a slower request. Only a reduced
+    /// run makes use of that, so in any other no job is light.
+    pub is_light: Vec<bool>,
     /// How long endless jobs take to settle after a change, and then to show their pace.
     pub settling: Time,
     pub measuring: Time,
@@ -173,8 +178,14 @@ impl RateEstimate {
                 .error(format!("this run would take up to {ios:.1e} I/Os, and the limit is {MOST_IOS:e}"))
                 .help("steady throughput shows within a second: shorten `duration`, or leave it out"));
         }
+        let is_light = |(job, bound): (&Job, &Bound)| {
+            let wanted = job.profile.most_per_second * job.placement.gpus.len() as f64;
+            (model.scenario.share() < 1.0 || model.scenario.shortens)
+                && bound.parts.iter().zip(LIGHT).all(|(most, share)| wanted <= most * share)
+        };
         Ok(Forecast {
             cycles: self.bounds.iter().map(|bound| bound.cycle.min(Time::LIMIT)).collect(),
+            is_light: model.jobs.iter().zip(&self.bounds).map(is_light).collect(),
             settling: self.settling(is_endless),
             measuring,
             stages: each.iter().zip(&self.bounds).map(|(ios, bound)| ios * bound.stages).sum(),

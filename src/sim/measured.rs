@@ -4,6 +4,7 @@ use super::results::{JobResult, SampledIo, Segment};
 use super::usage::{Snapshot, Touched};
 use crate::units::Time;
 
+#[derive(Clone)]
 pub struct Measured {
     /// What the engine has simulated, and the warm-up within that.
     pub simulated: Time,
@@ -23,6 +24,7 @@ pub struct Measured {
     pub notes: Vec<String>,
 }
 
+#[derive(Clone)]
 pub struct MeasuredJob {
     /// Its counts, its rates on the real cluster, its latencies and its workload's own figures.
     pub figures: JobResult,

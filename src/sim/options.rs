@@ -1,5 +1,7 @@
 //! What a caller wants of a run besides its figures.
 
+use super::measurements::Measurements;
+
 #[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
     /// Told now and then what share of the run is done.
@@ -10,4 +12,6 @@ pub struct Options<'a> {
     pub timeline: bool,
     /// Leave out what only a reader needs: the transfers, the assumptions and utilisation over time.
     pub brief: bool,
+    /// What other runs of the same study have measured.
+    pub measurements: Option<&'a Measurements>,
 }

@@ -1,7 +1,7 @@
 //! The figures that follow from the calendar: the times of saves and loads, and what each training job keeps.
 
-use super::calendar::account::{active_and_computed_s, slowed_s};
-use super::calendar::{Calendar, Span};
+use super::calendar::account::{Spent, active_and_computed_s, slowed_s};
+use super::calendar::{Calendar, Span, State};
 use super::course::Course;
 use super::goodput::{Schedule, best_every, stretch, survives, survives_fatal};
 use super::job::Job;
@@ -26,6 +26,18 @@ impl Calendar {
         let (active_s, computed_s) = active_and_computed_s(&self.log, job);
         let lost_s: f64 = self.checkpoints_of(job).map(|it| self.timings[it].held_s + self.slowed_s(job, it)).sum();
         ((active_s - lost_s).max(computed_s), computed_s)
+    }
+
+    /// For each of a training job's tiers: the time in which its GPUs computed on samples from there.
+    pub fn served_by_tier(&self, job: usize) -> Vec<f64> {
+        let passes = self.courses[job].passes();
+        let served = |tier: usize| {
+            let in_state = |(state, spent): (&State, &Spent)| {
+                Some(passes[state.jobs[job].pass()?].shares[tier] * spent.computed_s[job])
+            };
+            self.log.iter().filter_map(in_state).sum()
+        };
+        (0..passes.first().map_or(0, |pass| pass.shares.len())).map(served).collect()
     }
 
     /// Adds its figures to the jobs' own. `outlasts_a_node` says whether a job's storage keeps a dead node's shard.

@@ -7,7 +7,7 @@ use super::outcome::Outcome;
 use super::work::Work;
 use crate::input::{Files, Result};
 use crate::path::spec::LibrarySpec;
-use crate::path::{Path, Request, Tier};
+use crate::path::{Level, Path, Request, Tier};
 use crate::units::{Bytes, Op, Rate, Time};
 
 /// What a generator wants done.
@@ -204,6 +204,9 @@ impl LoadProfile {
     }
 }
 
+/// The most that a job's storage can deliver to its requests of one level.
+pub type Limit<'a> = &'a dyn Fn(Level) -> Rate;
+
 /// Issues one job's I/Os on all of its GPUs. A `tag` comes back as it was given.
 pub trait Generator {
     fn profile(&self) -> LoadProfile;
@@ -253,7 +256,7 @@ pub trait Generator {
     }
 
     /// An outcome that cannot be beaten while the job's storage delivers at most `limit`.
-    fn at_best(&self, _limit: Rate) -> Outcome {
+    fn at_best(&self, _limit: Limit) -> Outcome {
         Outcome::default()
     }
 

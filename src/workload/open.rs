@@ -6,13 +6,14 @@ use rand::RngExt;
 
 use super::backlog::Backlog;
 use super::draw::{Draw, Shape};
-use super::generator::{Context, Generator, LoadProfile, Pacing, RunInfo};
+use super::generator::{Context, Generator, Limit, LoadProfile, Pacing, RunInfo};
 use super::limits::check_in_flight;
 use super::outcome::Outcome;
 use super::requests::Requests;
 use super::spec::{JobSpec, SyntheticSpec};
 use super::work::Work;
 use crate::input::Result;
+use crate::path::Level;
 use crate::units::{PerSecond, Rate, Time};
 
 #[derive(Clone, Default)]
@@ -109,7 +110,8 @@ impl Generator for OpenLoop {
         Outcome { backlog_growing: Some(false), ..Outcome::default() }
     }
 
-    fn at_best(&self, limit: Rate) -> Outcome {
+    fn at_best(&self, limit: Limit) -> Outcome {
+        let limit = limit(Level::Any);
         Outcome { backlog_growing: Some(self.uniform && self.profile().offered > Some(limit)), ..Outcome::default() }
     }
 

@@ -3,10 +3,11 @@
 use super::ai::spec::Sharing;
 use super::job::{Job, Workload};
 use super::spec::Replay;
+use crate::input::Located;
 use crate::input::settings::words;
 use crate::path::spec::{LibrarySpec, Purpose};
 use crate::path::{FileUse, Tier};
-use crate::units::Bytes;
+use crate::units::{Bytes, Time};
 
 words! {
     /// The kinds of job that a sample of nodes may stand for. A test compares each of them with a full run.
@@ -83,6 +84,12 @@ impl Job {
 
     pub fn trains(&self) -> bool {
         matches!(self.workload, Workload::Training(_))
+    }
+
+    /// Refuses a job whose run is sure to be too short to show its pace, given the `duration` that may cut it off.
+    pub fn check_measurable(&self, duration: Option<&Located<Time>>) -> crate::input::Result<()> {
+        let Workload::Training(training) = &self.workload else { return Ok(()) };
+        training.check_measurable(self.paced(training.step), duration)
     }
 
     pub fn loads_a_model(&self) -> bool {

@@ -61,7 +61,8 @@ impl<'a, 's> Runner<'a, 's> {
             engine.set_outpacing(model.router.outpacing_links());
         }
         let sizes = || model.jobs.iter().map(|job| job.profile.typical.size);
-        engine.set_chunk((sizes().min() < sizes().max() && sizes().min() <= Some(CHUNK)).then_some(CHUNK));
+        let smallest = sizes().zip(&forecast.is_light).filter_map(|(size, is_light)| (!is_light).then_some(size)).min();
+        engine.set_chunk(smallest.filter(|&size| Some(size) < sizes().max() && size <= CHUNK).map(|_| CHUNK));
         let job = |(index, &cycle): (usize, &Time)| RunningJob {
             context: Context {
                 now: Time::ZERO,

@@ -4,6 +4,7 @@
 mod apart;
 mod bench;
 mod book;
+mod borrowing;
 mod goal;
 mod names;
 mod pace;
@@ -14,6 +15,8 @@ mod transfers;
 
 use super::forecast::RateEstimate;
 use super::gather::gather;
+use super::measured::Measured;
+use super::measurements;
 use super::model::{Model, placements};
 use super::options::Options;
 use super::results::{Run, Stop};
@@ -21,11 +24,26 @@ use crate::input::Result;
 use crate::path::Path;
 use crate::scenario::Scenario;
 use crate::units::Time;
-use crate::workload::calendar::Span;
+use crate::workload::calendar::{Calendar, Span};
 
 pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
     let placements = placements(scenario)?;
     let new_model = || Model::new(scenario, &placements, path, scenario.spec.seed);
+    let mut model = new_model()?;
+    let (measured, calendar) = &*measurements::of_timeline(&model, options, || walk(scenario, new_model, options))?;
+    let mut measured = measured.clone();
+    let mut outcomes: Vec<_> = measured.jobs.iter().map(|job| job.figures.outcome.clone()).collect();
+    model.conclude(calendar, &mut outcomes);
+    measured.jobs.iter_mut().zip(outcomes).for_each(|(job, outcome)| job.figures.outcome = outcome);
+    let stopped = if matches!(scenario.span(), Span::Horizon(_)) { Stop::Duration } else { Stop::WorkDone };
+    Ok(Run { stopped, ..gather(&mut model, &measured, path, options)? })
+}
+
+fn walk<'s>(
+    scenario: &Scenario,
+    new_model: impl Fn() -> Result<Model<'s>>,
+    options: &Options,
+) -> Result<(Measured, Calendar)> {
     let mut model = new_model()?;
     let estimate = RateEstimate::of(&mut model)?;
     let forecast = estimate.forecast(&model, Time::NEVER)?;
@@ -36,7 +54,5 @@ pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
     let mut stepper = stepper::Stepper::new(bench::Bench::new(&mut model, &forecast)?, options);
     stepper.walk(options)?;
     let apart = apart::time_saves_and_restores(&mut stepper.bench.calendar, &forecast, new_model)?;
-    let measured = sum::measured(stepper, &apart, options);
-    let stopped = if matches!(scenario.span(), Span::Horizon(_)) { Stop::Duration } else { Stop::WorkDone };
-    Ok(Run { stopped, ..gather(&mut model, &measured, path, options)? })
+    Ok((sum::measured(&stepper, &apart, options), stepper.bench.calendar))
 }

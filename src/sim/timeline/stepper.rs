@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::bench::{Bench, Clock};
+use super::borrowing::Lenders;
 use super::pace::{Pace, Parts};
 use crate::input::{Error, Result};
 use crate::scenario::spec::Method;
@@ -36,6 +37,7 @@ pub struct Stepper<'a, 's> {
     /// The number of each measured state's pace.
     paces: FxHashMap<State, usize>,
     quiet: FxHashMap<State, Quiet>,
+    lenders: Lenders,
     /// The quiet state whose start was simulated last, by its number.
     settled_in: Option<usize>,
     /// The pace at which the jobs are getting over a save, and how long that still takes.
@@ -47,8 +49,8 @@ pub struct Stepper<'a, 's> {
 impl<'a, 's> Stepper<'a, 's> {
     pub fn new(mut bench: Bench<'a, 's>, options: &Options) -> Self {
         bench.runner.keeps_sampled_ios = options.timeline;
-        let (outcomes, (paces, quiet)) = (vec![None; bench.runner.jobs.len()], Default::default());
-        Self { bench, paces, quiet, settled_in: None, recovery: None, outcomes }
+        let (outcomes, (paces, quiet, lenders)) = (vec![None; bench.runner.jobs.len()], Default::default());
+        Self { bench, paces, quiet, lenders, settled_in: None, recovery: None, outcomes }
     }
 
     pub fn walk(&mut self, options: &Options) -> Result<()> {
@@ -177,6 +179,7 @@ impl<'a, 's> Stepper<'a, 's> {
         let (quiet, mut staged) = (state.quiet(), state.staged());
         match (staged.next(), staged.next()) {
             (None, _) => self.settle_in(&state, Clock::Stopped)?,
+            _ if self.borrow_pace(&state)? => {}
             (Some((job, stage)), None) if self.bench.calendar.in_stage(&quiet, job, stage) == state => {
                 self.measure_save(&quiet, job)?;
             }
@@ -189,7 +192,21 @@ impl<'a, 's> Stepper<'a, 's> {
         Ok(self.paces[&state])
     }
 
+    /// Takes over the pace of a save that was measured in another pass of a light job, and says whether there is one.
+    fn borrow_pace(&mut self, state: &State) -> Result<bool> {
+        let quiet = state.quiet();
+        if !self.paces.contains_key(&quiet) {
+            self.return_to(&quiet)?;
+        }
+        let Some(lender) = self.lenders.find(state, &self.bench, &self.paces) else { return Ok(false) };
+        self.paces.insert(state.clone(), self.paces[lender]);
+        let recoveries = self.quiet[&lender.quiet()].recoveries.clone();
+        self.quiet.entry(quiet).and_modify(|known| known.recoveries.extend(recoveries));
+        Ok(true)
+    }
+
     fn learn(&mut self, state: State, pace: Pace) {
+        self.lenders.add(&state, &self.bench);
         self.paces.insert(state, self.bench.book.add_pace(pace));
     }
 

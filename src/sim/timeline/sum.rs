@@ -30,14 +30,13 @@ struct Sums<'b, 'a, 's> {
 }
 
 /// `apart` holds the I/Os that were simulated beside the timeline.
-pub fn measured(stepper: Stepper, apart: &[Counts], options: &Options) -> Measured {
+pub fn measured(stepper: &Stepper, apart: &[Counts], options: &Options) -> Measured {
     let bench = &stepper.bench;
     let sums = Sums::new(bench);
     let (runner, calendar, jobs) = (&bench.runner, &bench.calendar, 0..bench.runner.jobs.len());
     let mut tallies: Vec<Tally> = jobs.clone().map(|job| sums.tally(job)).collect();
     let own = |job: usize| sums.outcome(job, &mut tallies[job], stepper.outcomes[job].as_ref());
-    let mut outcomes: Vec<Outcome> = jobs.map(own).collect();
-    runner.model.conclude(calendar, &mut outcomes);
+    let outcomes: Vec<Outcome> = jobs.map(own).collect();
     let (totals, seconds) = sums.totals(|state| !state.is_idle());
     let job = |(index, (tally, outcome)): (usize, (&Tally, Outcome))| {
         let (running, mut counts) = (&runner.jobs[index], apart[index].clone());
@@ -128,6 +127,11 @@ impl<'b, 'a, 's> Sums<'b, 'a, 's> {
         let mut sum = Tally::default();
         let stretches = self.stretches(|state| state.jobs[job] != Activity::Idle);
         stretches.for_each(|(pace, stretch, times)| sum.add(&stretch.jobs[job], times * pace.served[job]));
+        // A pace may have been measured in another pass, so only the calendar knows what each tier served.
+        if self.bench.calendar.courses[job].passes().len() > 1 {
+            sum.work.served = self.bench.calendar.served_by_tier(job);
+            sum.work.asked = sum.work.served.iter().sum();
+        }
         sum
     }
 

@@ -6,6 +6,7 @@ use crate::path::Path;
 use crate::scenario::{Placement, Scenario};
 use crate::sim::forecast::RateEstimate;
 use crate::sim::gather::gather;
+use crate::sim::measurements;
 use crate::sim::model::{Model, placements};
 use crate::sim::options::Options;
 use crate::sim::results::{JobResult, Run, Stop};
@@ -42,7 +43,7 @@ pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
         let is_last = run.stages >= ENOUGH_STAGES || length * GROWTH > Time::LIMIT;
         if is_last || is_tight(&run) {
             // Batches cannot show a state that lasts for the whole run, and another seed can.
-            let brief = Options { brief: true, ..Options::default() };
+            let brief = Options { brief: true, measurements: options.measurements, ..Options::default() };
             let other = attempts.run(Some(length * CHECK_SHARE), seed ^ OTHER_SEED, &brief)?;
             run.jobs.values_mut().zip(other.jobs.values()).for_each(|(job, other)| job.cover(other));
         }
@@ -72,8 +73,10 @@ impl Attempts<'_> {
         if !self_ending {
             model.router.steadiness().rehash_every = estimate.rehash_every(to);
         }
-        let runner = Runner::new(&mut model, &forecast, estimate.window(self.scenario, to, self_ending))?;
-        let measured = WindowRun::new(runner, options)?.measured();
+        let measured = measurements::of_window(&mut model, to, options, |model| {
+            let runner = Runner::new(model, &forecast, estimate.window(self.scenario, to, self_ending))?;
+            Ok(WindowRun::new(runner, options)?.measured())
+        })?;
         let run = gather(&mut model, &measured, self.path, options)?;
         Ok(Run { stopped: if run.simulated_s < to.as_secs() { Stop::WorkDone } else { Stop::Duration }, ..run })
     }

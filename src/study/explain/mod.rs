@@ -23,7 +23,7 @@ use crate::path::Path;
 use crate::scenario::{Document, Scenario};
 use crate::sim::figures::{self, Figure};
 use crate::sim::results::{JobResult, Run};
-use crate::sim::{self, Options};
+use crate::sim::{self, Measurements, Options};
 use crate::study::memo::Memo;
 use crate::study::sweep::{all_cores, in_parallel};
 
@@ -105,6 +105,7 @@ struct ExplainedJob<'a> {
     metric: Metric,
     /// What each list of assignments gave. The jobs of a run try many of the same.
     tried: &'a Memo<Vec<String>, Option<Arc<Run>>>,
+    measurements: &'a Measurements,
 }
 
 impl ExplainedJob<'_> {
@@ -123,7 +124,7 @@ impl ExplainedJob<'_> {
 
     /// The job's metric under each list of assignments, or `None` where they make a scenario that is refused.
     fn simulate(&self, trials: &[&[String]]) -> Result<Vec<Option<f64>>> {
-        let brief = || Options { brief: true, ..Options::default() };
+        let brief = || Options { brief: true, measurements: Some(self.measurements), ..Options::default() };
         let one = |assignments| sim::run(&self.document.with(assignments)?.check()?, self.path, &brief());
         in_parallel(trials.len(), all_cores(), |index| {
             let run = self.tried.get(trials[index].to_vec(), || one(trials[index]).ok().map(Arc::new));
@@ -134,15 +135,18 @@ impl ExplainedJob<'_> {
 
 pub fn explain(document: &Document, progress: &dyn Fn(f64)) -> Result<Vec<Explanation>> {
     let (variants, mut explanations) = (document.variants()?, Vec::new());
+    let measurements = &Measurements::default();
+    let options = Options { measurements: Some(measurements), ..Options::default() };
     for (done, (variant, document)) in variants.iter().enumerate() {
         let scenario = document.check()?;
         for (index, &path) in scenario.spec.paths.iter().enumerate() {
             progress((done as f64 + index as f64 / scenario.spec.paths.len() as f64) / variants.len() as f64);
-            let run = Run { variant: variant.clone(), ..sim::run(&scenario, path, &Options::default())? };
+            let run = Run { variant: variant.clone(), ..sim::run(&scenario, path, &options)? };
             let tried = &Memo::default();
             let advise = |(job, result): (&String, &JobResult)| {
                 let metric = Metric::of(&scenario, job, result);
-                let subject = ExplainedJob { document, scenario: &scenario, path, run: &run, job, metric, tried };
+                let subject =
+                    ExplainedJob { document, scenario: &scenario, path, run: &run, job, metric, tried, measurements };
                 let (remedies, no_gain) = remedies::rank(&subject)?;
                 Ok((
                     job.clone(),

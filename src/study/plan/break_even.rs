@@ -18,7 +18,9 @@ fn with_storage(storage: f64) -> Perturbation {
 impl DesignSearch {
     /// The least share of its bandwidth at which the targets were seen to hold, of a design on which they do.
     pub(super) fn break_even(&self, candidate: usize) -> Result<Option<f64>> {
-        if storage_devices(&self.document(candidate)?.check()?).is_empty() {
+        // Without a target only a backlog could break, and finding that nothing does takes the slowest runs of all.
+        let can_break = !self.spec.target.is_empty() || self.simulate(candidate, with_storage(1.0))?.has_arrivals;
+        if !can_break || storage_devices(&self.document(candidate)?.check()?).is_empty() {
             return Ok(None);
         }
         let (mut fails, mut holds, mut latest, mut round) = (0.0, 1.0, 1.0, 0);

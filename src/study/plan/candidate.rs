@@ -4,19 +4,20 @@ use std::path::PathBuf;
 
 use super::answer::{BillItem, Choice};
 use super::goal::Goal;
-use super::money::idle_gpus;
+use super::money::{check_may_be_whole, idle_gpus};
 use super::perturbation::with_server_down;
 use super::spec::PlanSpec;
 use crate::input::Result;
-use crate::path::Path;
+use crate::path::{Level, Path};
 use crate::scenario::{Document, Scenario};
 use crate::sim::doubt::sure_share_of_quote;
 use crate::sim::results::{JobResult, Run};
 use crate::sim::trust::blind_range_scale;
-use crate::sim::{self, Limits};
+use crate::sim::{self, JobLimits, Limits};
 use crate::study::sweep::{Point, inputs_of};
 use crate::units::Rate;
-use crate::workload::{self, Generator, Job, RunInfo};
+use crate::workload::calendar::Span;
+use crate::workload::{self, Generator, Job, Limit, RunInfo};
 
 /// A short window can beat a long-run bound a little: by what was prefetched, or by smaller samples than usual.
 const BOUND_SLACK: f64 = 1.05;
@@ -41,12 +42,14 @@ pub struct Priced {
     pub gpus: u64,
     pub quoted_gb_s: [f64; 2],
     /// What each job's storage can deliver at most.
-    limits: Vec<Limits>,
+    limits: Vec<JobLimits>,
     /// The best value of each goal, where a closed form gives one.
     pub bounds: Vec<Option<f64>>,
     /// The same, with the share of their quotes that appliances deliver nine times in ten.
     pub sure_bounds: Vec<Option<f64>>,
     pub inputs: Vec<PathBuf>,
+    /// An error, if its run is sure to end before its idle GPUs can be priced.
+    pub may_be_whole: Result<()>,
 }
 
 impl Candidate {
@@ -72,6 +75,7 @@ impl Candidate {
 impl Priced {
     fn new(document: &Document, scenario: &Scenario, path: Path, goals: &[Goal], plan: &PlanSpec) -> Result<Self> {
         goals.iter().try_for_each(|goal| goal.check(scenario))?;
+        check_measurable(scenario)?;
         let bill = scenario.topology.bill().into_iter();
         let bill: Vec<_> =
             bill.map(|line| BillItem { item: line.item, count: line.count, unit_price: line.unit_price }).collect();
@@ -92,6 +96,7 @@ impl Priced {
             bounds: Vec::new(),
             sure_bounds: Vec::new(),
             inputs: inputs_of(document, scenario)?,
+            may_be_whole: Ok(()),
         };
         priced.bounds = priced.bounds_at(scenario, path, goals, &|limits| limits.all)?;
         // A calibration may have measured the quote, and several quotes seldom all fall short together.
@@ -102,8 +107,9 @@ impl Priced {
             priced.bounds_at(scenario, path, goals, &|limits| limits.all.min(limits.quoted * share) * BOUND_SLACK)?;
         // Money is counted with every server working, which this scenario may not show.
         if !plan.server_down {
-            priced.least_idle =
-                idle_gpus(scenario, &priced.best_run(scenario, path, &|limits| limits.all * BOUND_SLACK)?);
+            let best = priced.best_run(scenario, path, &|limits| limits.all * BOUND_SLACK)?;
+            (priced.least_idle, priced.may_be_whole) =
+                (idle_gpus(scenario, &best), check_may_be_whole(scenario, &best));
         }
         Ok(priced)
     }
@@ -122,8 +128,8 @@ impl Priced {
 
     fn best_run(&self, scenario: &Scenario, path: Path, delivers: Delivery) -> Result<Run> {
         let mut best = Run::default();
-        for ((name, job), &limits) in scenario.spec.job.iter().zip(&self.limits) {
-            let mut result = at_best(scenario, job, path, delivers(limits))?;
+        for ((name, job), limits) in scenario.spec.job.iter().zip(&self.limits) {
+            let mut result = at_best(scenario, job, path, &|level| delivers(limits.at(level)))?;
             result.outcome.overflows = scenario.overflows.get(name).map(|_| true);
             best.jobs.insert(name.clone(), result);
         }
@@ -143,22 +149,28 @@ impl Priced {
     }
 }
 
+/// Refuses training whose runs would be too short for any design to be met.
+fn check_measurable(scenario: &Scenario) -> Result<()> {
+    let duration = scenario.spec.duration.as_ref().filter(|_| scenario.span() == Span::Run);
+    scenario.spec.job.values().try_for_each(|job| job.check_measurable(duration))
+}
+
 pub fn generator_of(scenario: &Scenario, job: &Job, path: Path) -> Result<Box<dyn Generator>> {
     let run = scenario.run_info(job, &scenario.placement("", job)?, path);
     workload::generator(job, &RunInfo { duration: None, ..run })
 }
 
 /// A result that no simulation of the job can beat.
-fn at_best(scenario: &Scenario, job: &Job, path: Path, limit: Rate) -> Result<JobResult> {
+fn at_best(scenario: &Scenario, job: &Job, path: Path, limit: Limit) -> Result<JobResult> {
     let generator = generator_of(scenario, job, path)?;
     // The limit is that of the job's typical request, so it bounds only a job that makes no others.
     let placement = scenario.placement("", job)?;
-    let limit_of_all = if job.is_uniform() && placement.chain.len() < 2 { limit } else { Rate::UNLIMITED };
+    let limit_of_all = if job.is_uniform() { limit(Level::Any) } else { Rate::UNLIMITED };
     Ok(JobResult {
         gpus: placement.whole_gpus.into(),
         gib_s: limit_of_all.gib_s(),
         iops: limit_of_all.0 / generator.profile().typical.size.as_f64(),
-        outcome: generator.at_best(if placement.chain.len() > 1 { Rate::UNLIMITED } else { limit }),
+        outcome: generator.at_best(limit),
         ..JobResult::default()
     })
 }

@@ -27,8 +27,6 @@ use crate::study::sweep::{Space, in_parallel, number_of};
 const MAX_SEEDS: u32 = 100;
 pub(super) const MAX_MODEL_ERROR: f64 = 0.9;
 
-const BRIEF: sim::Options = sim::Options { progress: None, warn: None, timeline: false, brief: true };
-
 /// What is kept of one simulation.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Measured {
@@ -71,6 +69,7 @@ pub struct DesignSearch {
     /// The scenario and the versions, without any runs.
     pub header: Results,
     done: Memo<TrialKey, Result<Arc<Measured>>>,
+    measurements: sim::Measurements,
     keep: Option<Keeper>,
     /// For each candidate that has been simulated, whether it is known to be met.
     pub(super) met: Mutex<BTreeMap<usize, bool>>,
@@ -94,6 +93,7 @@ impl DesignSearch {
         })?;
         let candidates: Vec<Candidate> = points.into_iter().flatten().collect();
         check_values(&space, &candidates)?;
+        check_some_can_be_judged(&spec, &candidates)?;
         let files = candidates.iter().flat_map(|candidate| &candidate.priced).flat_map(|priced| &priced.inputs);
         let inputs = document.inputs.iter().chain(files).collect::<IndexSet<_>>().into_iter().cloned().collect();
         let header = Results::new(document, Vec::new());
@@ -106,6 +106,7 @@ impl DesignSearch {
             inputs,
             header,
             done: Memo::default(),
+            measurements: sim::Measurements::default(),
             keep: None,
             met: Mutex::default(),
             possible: Memo::default(),
@@ -154,7 +155,8 @@ impl DesignSearch {
     fn measure(&self, candidate: usize, trial: Perturbation) -> Result<Measured> {
         let document = if trial.is_whole { self.whole_document(candidate)? } else { self.document(candidate)? };
         let scenario = under(document, trial)?.check()?;
-        let run = sim::run(&scenario, self.candidates[candidate].path, &BRIEF)?;
+        let options = sim::Options { brief: true, measurements: Some(&self.measurements), ..Default::default() };
+        let run = sim::run(&scenario, self.candidates[candidate].path, &options)?;
         if self.spec.gpu_hour.is_some() {
             money::check_is_whole(&scenario, &run)?;
         }
@@ -220,6 +222,15 @@ fn check_values(space: &Space, candidates: &[Candidate]) -> Result<()> {
     let usable: IndexSet<_> = valid().flat_map(values_of).collect();
     let hopeless = candidates.iter().find(|candidate| values_of(candidate).any(|value| !usable.contains(&value)));
     hopeless.and_then(|candidate| candidate.priced.as_ref().err()).cloned().map_or(Ok(()), Err)
+}
+
+/// If every candidate would be refused, gives the reason of the first.
+fn check_some_can_be_judged(spec: &PlanSpec, candidates: &[Candidate]) -> Result<()> {
+    let check = |candidate: &Candidate| match &candidate.priced {
+        Ok(priced) => spec.gpu_hour.as_ref().map_or(Ok(()), |_| priced.may_be_whole.clone()),
+        Err(error) => Err(error.clone()),
+    };
+    candidates.iter().map(check).reduce(|first, next| first.or_else(|error| next.or(Err(error)))).unwrap_or(Ok(()))
 }
 
 fn sure_speed(run: &Run) -> f64 {

@@ -2,10 +2,12 @@
 
 use super::answer::CheckpointCycle;
 use super::spec::PlanSpec;
-use crate::input::Result;
+use crate::input::{Error, Located, Result};
 use crate::scenario::Scenario;
 use crate::sim::results::Run;
 use crate::topology::Topology;
+use crate::units::Time;
+use crate::workload::calendar::Span;
 
 const HOURS_A_YEAR: f64 = 8766.0;
 
@@ -29,12 +31,22 @@ fn trainings<'a>(scenario: &'a Scenario, run: &'a Run) -> impl Iterator<Item = (
 
 /// Refuses a run that ended before it could show what its checkpoints cost.
 pub(super) fn check_is_whole(scenario: &Scenario, run: &Run) -> Result<()> {
-    let Some(duration) = &scenario.spec.duration else { return Ok(()) };
     let stalled = scenario.spec.job.values().filter_map(|job| job.checkpoint()?.stalls.as_ref());
-    match stalled.filter_map(|name| run.jobs.get(name.as_str())).any(|job| job.outcome.goodput.is_none()) {
-        true => Err(duration.origin.error("the run ends before idle GPUs can be priced").help("remove `duration`")),
-        false => Ok(()),
-    }
+    let is_cut = stalled.filter_map(|name| run.jobs.get(name.as_str())).any(|job| job.outcome.goodput.is_none());
+    scenario.spec.duration.as_ref().filter(|_| is_cut).map_or(Ok(()), |duration| Err(ends_too_soon(duration)))
+}
+
+/// The same before any simulation: even in the `best` run, a save outlasts the `duration`.
+pub(super) fn check_may_be_whole(scenario: &Scenario, best: &Run) -> Result<()> {
+    let stalling = scenario.spec.job.iter().filter(|(_, job)| job.checkpoint().is_some_and(|it| it.stalls.is_some()));
+    let longest_s = stalling.filter_map(|(name, _)| best.jobs[name].outcome.checkpoint_s).fold(0.0, f64::max);
+    let duration =
+        scenario.spec.duration.as_ref().filter(|it| scenario.span() == Span::Run && it.as_secs() < longest_s);
+    duration.map_or(Ok(()), |duration| Err(ends_too_soon(duration)))
+}
+
+fn ends_too_soon(duration: &Located<Time>) -> Error {
+    duration.origin.error("the run ends before idle GPUs can be priced").help("remove `duration`")
 }
 
 pub(super) fn idle_gpus(scenario: &Scenario, run: &Run) -> f64 {

@@ -92,7 +92,7 @@ impl Sweep {
         let kept = |index: &usize| (options.kept)(*index);
         let (steps_done, steps) =
             (AtomicU64::new(0), mine.iter().filter(|index| kept(index).is_none()).count() as f64 * STEPS);
-        let warned = std::sync::Once::new();
+        let (warned, measurements) = (std::sync::Once::new(), sim::Measurements::default());
         let runs = in_parallel(mine.len(), options.threads, |nth| {
             if let Some(run) = kept(&mine[nth]) {
                 return Ok(run.clone());
@@ -105,7 +105,9 @@ impl Sweep {
             };
             let warn = |warning: &str| warned.call_once(|| (options.warn)(warning));
             let timeline = options.timeline && !self.has_axes();
-            let wanted = sim::Options { progress: Some(&progress), warn: Some(&warn), timeline, ..Default::default() };
+            let measurements = (mine.len() > 1).then_some(&measurements);
+            let wanted =
+                sim::Options { progress: Some(&progress), warn: Some(&warn), timeline, brief: false, measurements };
             let run = self.simulate(mine[nth], &wanted)?;
             (options.keep)(mine[nth], &run);
             progress(1.0);

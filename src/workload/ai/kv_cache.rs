@@ -10,7 +10,7 @@ use crate::path::{Level, Request, Tier};
 use crate::units::{Bytes, Op, Rate, Time};
 use crate::workload::backlog::Backlog;
 use crate::workload::course::Course;
-use crate::workload::generator::{Beats, Context, Cue, Generator, LoadProfile, Report, RunInfo};
+use crate::workload::generator::{Beats, Context, Cue, Generator, Limit, LoadProfile, Report, RunInfo};
 use crate::workload::limits::{check_in_flight, check_span};
 use crate::workload::outcome::{Outcome, percent};
 use crate::workload::requests::template;
@@ -272,7 +272,8 @@ impl Generator for KvCache {
         std::mem::take(&mut self.work)
     }
 
-    fn at_best(&self, limit: Rate) -> Outcome {
+    fn at_best(&self, limit: Limit) -> Outcome {
+        let limit = limit(Level::Any);
         // The limit says nothing of what comes from memory.
         let overloaded =
             self.spec.in_memory == 0 && self.profile().offered.is_some_and(|offered| offered * self.scale > limit);

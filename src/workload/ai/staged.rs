@@ -5,9 +5,9 @@ use super::spec::{CheckpointSpec, Mode, ModelLoadSpec, Sharing};
 use crate::input::Result;
 use crate::path::Level;
 use crate::path::spec::Writes;
-use crate::units::{Op, Rate, Time};
+use crate::units::{Op, Time};
 use crate::workload::course::{Course, Stage, Stages};
-use crate::workload::generator::{Context, Cue, Generator, LoadProfile, Report, RunInfo};
+use crate::workload::generator::{Context, Cue, Generator, Limit, LoadProfile, Report, RunInfo};
 use crate::workload::goodput::{Schedule, stretch, survives};
 use crate::workload::job::Job;
 use crate::workload::limits::{check_in_flight, check_span};
@@ -159,15 +159,18 @@ impl Generator for Staged {
         self.bulks[self.op as usize].progress()
     }
 
-    fn at_best(&self, limit: Rate) -> Outcome {
+    fn at_best(&self, limit: Limit) -> Outcome {
         let Some(spec) = self.job.checkpoint() else {
-            let load_s = self.bulks[Op::Read as usize].bytes().as_f64() / limit.0;
+            let load_s = self.bulks[Op::Read as usize].bytes().as_f64() / limit(Level::Any).0;
             return Outcome { load_s: Some(load_s), ..Outcome::default() };
         };
-        let snapshot = self.stages[0].lasts;
-        let saved_in =
-            (snapshot.unwrap_or_default() + limit.time_for(self.bulks[Op::Write as usize].bytes())).as_secs();
-        let level = [Schedule::new(&self.job, spec, if snapshot.is_some() { 0.0 } else { saved_in }, saved_in, 0.0)];
+        let (mut saved_in, mut lost) = (0.0, 0.0);
+        for (stage, transfer) in self.stages.iter().zip(&self.transfers).take(self.saving) {
+            let moving = transfer.map_or(0.0, |(op, level)| self.bulks[op as usize].bytes().as_f64() / limit(level).0);
+            saved_in += stage.lasts.map_or(moving, Time::as_secs);
+            lost += if stage.holds { moving } else { 0.0 };
+        }
+        let level = [Schedule::new(&self.job, spec, lost, saved_in, 0.0)];
         Outcome {
             checkpoint_s: Some(saved_in),
             goodput: spec.stalls.as_ref().map(|_| survives(&level) / stretch(&level)),

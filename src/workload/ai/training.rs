@@ -3,11 +3,11 @@
 use super::loader::Loader;
 use super::passes::Likeness;
 use super::spec::TrainingSpec;
-use crate::input::Result;
-use crate::path::Tier;
+use crate::input::{Located, Result};
+use crate::path::{Level, Tier};
 use crate::units::{Rate, Time};
 use crate::workload::course::{Course, Epochs, Pass};
-use crate::workload::generator::{Beats, Context, Cue, Generator, LoadProfile, Report, RunInfo};
+use crate::workload::generator::{Beats, Context, Cue, Generator, Limit, LoadProfile, Report, RunInfo};
 use crate::workload::limits::check_in_flight;
 use crate::workload::outcome::Outcome;
 use crate::workload::requests::template;
@@ -136,6 +136,20 @@ impl Training {
     }
 }
 
+impl TrainingSpec {
+    /// Refuses a job that is sure to measure too few steps. A run without a horizon may be cut off by its `duration`.
+    pub(in crate::workload) fn check_measurable(&self, step: Time, duration: Option<&Located<Time>>) -> Result<()> {
+        let fault = format!("under {FEWEST_STEPS} steps would be measured, which cannot show that a target is met");
+        if let Some(steps) = self.steps.as_ref().filter(|steps| u64::from(steps.value) < FEWEST_STEPS) {
+            return Err(steps.origin.error(fault).help(format!("give at least {FEWEST_STEPS}, or leave `steps` out")));
+        }
+        match duration.filter(|duration| duration.value < step * FEWEST_STEPS as f64) {
+            Some(duration) => Err(duration.origin.error(fault).help("remove `duration`")),
+            None => Ok(()),
+        }
+    }
+}
+
 fn beats(spec: &TrainingSpec, run: &RunInfo, loader: &Loader, passes: &[Pass]) -> Beats {
     // Workers that start together deliver in waves, so whole rounds of them are measured.
     let round = (loader.window() - 1).max(1);
@@ -211,12 +225,19 @@ impl Generator for Training {
         std::mem::take(&mut self.work)
     }
 
-    fn at_best(&self, limit: Rate) -> Outcome {
-        let step_s = |pass: &Pass| {
-            (self.loader.step_bytes() * (1.0 - pass.cached) / limit.0).max((self.step + self.between).as_secs())
+    fn at_best(&self, limit: Limit) -> Outcome {
+        let share_computing = |pass: &Pass| {
+            let bytes = self.loader.step_bytes() * (1.0 - pass.cached);
+            let reads_s = pass.shares.iter().zip(0..).map(|(share, tier)| bytes * share / limit(Level::Only(tier)).0);
+            self.step.as_secs() / reads_s.fold((self.step + self.between).as_secs(), f64::max)
         };
-        let quickest = self.epochs.passes.iter().map(step_s).fold(f64::INFINITY, f64::min);
-        self.at_utilisation(self.step.as_secs() / quickest)
+        // A horizon may end in any pass, but never leaves out an earlier one.
+        let (mut computed_s, mut elapsed_s, mut best) = (0.0, 0.0, 0.0_f64);
+        for (pass, share) in self.epochs.passes.iter().map(|pass| (pass, share_computing(pass))) {
+            (computed_s, elapsed_s) = (computed_s + pass.compute_s, elapsed_s + pass.compute_s / share);
+            best = best.max(if elapsed_s.is_finite() { computed_s / elapsed_s } else { share });
+        }
+        self.at_utilisation(best)
     }
 
     fn figures(&self, work: &mut Work, free_s: f64, computed_s: f64) -> Outcome {
