@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::builder::Routed;
 use super::job::Job;
+use super::node::NodeRef;
 use super::pools::Pools;
 use super::profile::IoProfile;
-use super::request::Request;
+use super::request::{Level, Request};
 use super::setup::ClientSetup;
 use super::setup::bar1::Bar1Usage;
 use super::setup::client::{Client, CufilePools};
@@ -15,9 +16,10 @@ use super::storage::write_state::WriteState;
 use super::tiers::{Chain, Residence, TierProfile};
 use super::vocabulary::StageKind;
 use super::ways::Ways;
-use crate::engine::{Hop, LinkId, PoolId, Route};
+use crate::engine::{LinkId, PoolId, Route};
 use crate::input::Result;
-use crate::topology::{DeviceId, Inventory, Topology};
+use crate::topology::spec::Iommu;
+use crate::topology::{DeviceId, Inventory, ResourceKind, Topology};
 use crate::units::{Bytes, Time};
 
 /// Keeps the files of two jobs apart. It is a multiple of most numbers of drives, so that it does not disturb dealing.
@@ -80,6 +82,7 @@ impl<'t> Router<'t> {
         for (job, index) in jobs.iter_mut().zip(0..) {
             // Files are numbered on from job to job, so that they are dealt out as one job's would be.
             (job.first_object, files) = (index * JOB_OBJECTS + files, files + u64::from(job.profile.files));
+            job.number = index as u32;
             job.mixes = job.profile.storage.is_some_and(|storage| read.iter().any(|other| other.name == storage.name));
             for client in &mut job.clients {
                 let (threads, drives) =
@@ -88,16 +91,21 @@ impl<'t> Router<'t> {
             }
         }
         let state = State::new(pools.round_robins.count(), seed, Steadiness::default());
-        Ok(Self { inventory: pools.inventory, notes, ways: Ways { topology, jobs, state }, chains, bar1 })
+        Ok(Self { inventory: pools.inventory, notes, ways: Ways::new(topology, jobs, state), chains, bar1 })
     }
 
     /// Typical routes of one of a job's GPUs, which together cover its drives and NICs evenly, up to `most`.
     /// Call [`Self::restart`] before a run.
     pub fn sample(&mut self, job: usize, typical: Request, most: usize) -> Result<Vec<Route>> {
-        let Job { profile, clients, .. } = &self.ways.jobs[job];
+        let way = match (&self.chains[job], typical.level) {
+            (Some(chain), Level::Only(tier)) => chain.own[usize::from(tier)],
+            (Some(chain), Level::Drain(tier)) => chain.drains[usize::from(tier) + 1],
+            _ => job,
+        };
+        let Job { profile, clients, servers, .. } = &self.ways.jobs[way];
         let client = &clients[typical.gpu as usize];
         let targets = client.targets(profile.storage);
-        let server_nics = self.ways.jobs[job].servers.first().map_or(1, |server| server.node.group.ports.len());
+        let server_nics = servers.first().map_or(1, |server| server.node.group.ports.len());
         let nics = client.end.nics.preferred.max(server_nics);
         let count = if targets.is_multiple_of(nics) { targets } else { targets * nics }.max(nics).min(most);
         let step =
@@ -143,6 +151,7 @@ impl<'t> Router<'t> {
 
     /// Writes the stages that the application waits for into `route`, and those that go on behind its back, such
     /// as write-back, into `background`. The error is cuFile's refusal.
+    #[inline(always)]
     pub fn route(
         &mut self,
         job: usize,
@@ -155,14 +164,35 @@ impl<'t> Router<'t> {
             None => self.ways.route_plainly(job, request, now, route, background)?,
             Some(chain) => self.ways.route_in_tiers(chain, request, now, [route, background])?,
         };
-        let is_down = |hop: &Hop| self.ways.state.down[hop.link.0 as usize] > 0;
-        if self.ways.state.down.is_empty() || !route.hops.iter().any(is_down) {
-            return Ok(routed);
+        Ok(if self.ways.state.down.is_empty() { routed } else { self.unless_lost(job, routed, [route, background]) })
+    }
+
+    /// A route through a failed device only waits for the timeout.
+    fn unless_lost(&self, job: usize, routed: Routed, [route, background]: [&mut Route; 2]) -> Routed {
+        if route.hops.iter().all(|hop| self.ways.state.down[hop.link.0 as usize] == 0) {
+            return routed;
         }
         route.clear();
         background.clear();
         route.wait(StageKind::Timeout, self.ways.jobs[job].timeout(), 0.0);
-        Ok(Routed { lost: true, ..routed })
+        Routed { lost: true, ..routed }
+    }
+
+    /// The links that never hold a transfer up while nothing fails: the one out of a drive, if it is faster than the
+    /// flash, and the one from a NIC into its machine, if it is faster than the network port.
+    pub fn outpacing_links(&self) -> impl Iterator<Item = LinkId> {
+        let (topology, capacities) = (self.ways.topology, &self.inventory.resources.links);
+        topology.hosts().flat_map(move |host| {
+            let node = NodeRef::new(topology, host);
+            let platform = &node.machine.platform;
+            let heaviest = if platform.iommu == Iommu::On { 1.0 + platform.iommu_overhead } else { 1.0 };
+            let drives = node.machine.drives.iter().map(|&drive| (drive, ResourceKind::Flash));
+            let nics = node.machine.nics.iter().map(|&nic| (nic, ResourceKind::PortIn));
+            drives.chain(nics).filter_map(move |(device, source)| {
+                let (link, source) = (node.link(device, ResourceKind::LinkUp), node.link(device, source));
+                (capacities[link.0 as usize] > capacities[source.0 as usize] * heaviest).then_some(link)
+            })
+        })
     }
 
     /// Takes links down, or brings them back.
