@@ -129,6 +129,13 @@ impl Launch {
 }
 
 impl Command {
+    /// The warning for a tool that measures alone, if a launcher started it several times.
+    pub fn copies(&self) -> Option<String> {
+        let Launch { tasks, nodes, tasks_per_node } = self.launch;
+        let copies = tasks.unwrap_or(nodes.unwrap_or(1).saturating_mul(tasks_per_node.unwrap_or(1)));
+        (copies > 1).then(|| format!("{copies} copies ran at once, but each row is taken for one that ran alone"))
+    }
+
     /// The last value of an option that has several `names`.
     pub fn value(&self, names: &[&str]) -> Option<&str> {
         self.options.iter().rfind(|(name, _)| names.contains(&name.as_str())).map(|(_, value)| value.as_str())

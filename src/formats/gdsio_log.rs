@@ -93,6 +93,7 @@ pub fn read(source: &Arc<Source>) -> Result<Log> {
             }
         } else if let Some(called) = &called[index] {
             (command, failed, is_wrapped) = (arguments(called), false, false);
+            log.warnings.extend(called.copies().map(|warning| line.remark(warning)));
         } else if is_error(line.text) && !failed {
             log.warnings.push(line.remark(format!("gdsio reported an error: {}", line.text.trim())));
             log.failures += 1;

@@ -7,9 +7,10 @@ use super::points::Measured;
 use super::scenario::{self, Parts};
 use super::trace::Summary;
 use super::work::Work;
+use crate::formats::logged::{self, Unlogged};
 use crate::formats::machine::{Survey, counters, drives, gdscheck, hwloc, ibstat, lspci, lspci_tree, nccl, nvidia_smi};
 use crate::formats::trace::{self, TraceOptions};
-use crate::formats::{cufile_json, dlio, fio_job, foreign, gdsio_job, gdsio_log, logged, mooncake, points, results};
+use crate::formats::{cufile_json, dlio, fio_job, foreign, gdsio_job, gdsio_log, mooncake, points, results};
 use crate::input::{Error, Lines, Result, Source};
 
 const READABLE: &str = "gdssim reads descriptions of machines, job files, traces and the output of benchmarks, as \
@@ -184,16 +185,17 @@ impl Gathered {
             return Ok(());
         }
         let source = lines.into_source().map_err(|error| if is_other { error } else { unknown.clone() })?;
-        let source = logged::unlogged(source);
+        let file = results::unlogged(&source);
+        let source = &file.source;
         self.warnings.extend(source.garbled());
         let formats: Vec<&Format> = FORMATS.iter().filter(|format| (format.detect)(&source.text)).collect();
         let tools = Vec::from_iter(results::tools_in(&source.text));
         if !tools.is_empty() {
-            return self.add_results(&source, &tools, &formats);
+            return self.add_results(&file, &tools, &formats);
         }
         let quoted = source.text.lines().fold(None, counters::fallback_after);
         if let Some(fact) = quoted.filter(|_| formats.first().is_none_or(|first| first.pasted)) {
-            self.evidence(&source, counters::Evidence { facts: vec![fact], ..Default::default() })?;
+            self.evidence(source, counters::Evidence { facts: vec![fact], ..Default::default() })?;
             self.parts.files.push((name.clone(), "lines of cufile.log"));
             if formats.is_empty() {
                 return Ok(());
@@ -202,7 +204,7 @@ impl Gathered {
         let first = formats.first().ok_or(unknown)?;
         for (index, format) in formats.iter().enumerate() {
             if index == 0 || first.pasted && format.pasted {
-                (format.read)(&source, self)?;
+                self.read_as(format, &file)?;
                 self.parts.files.push((name.clone(), format.title));
             } else if format.pasted || first.pasted {
                 self.warnings
@@ -212,15 +214,24 @@ impl Gathered {
         Ok(())
     }
 
+    /// Where several hosts each describe themselves, the first stands for them all.
+    fn read_as(&mut self, format: &Format, file: &Unlogged) -> Result<()> {
+        let hosts = if format.pasted { file.hosts_with(format.detect) } else { Vec::new() };
+        let Some(first) = hosts.first() else { return (format.read)(&file.source, self) };
+        let (name, count) = (&file.source.name, hosts.len());
+        self.warnings.push(format!("{name}: it holds the output of {count} hosts, and only that of {first} is read"));
+        (format.read)(&file.of_host(first), self)
+    }
+
     /// A job or a command above its results belongs to them, and a machine's description does not.
-    fn add_results(&mut self, source: &Arc<Source>, tools: &[&results::Tool], others: &[&Format]) -> Result<()> {
-        let name = &source.name;
+    fn add_results(&mut self, file: &Unlogged, tools: &[&results::Tool], others: &[&Format]) -> Result<()> {
+        let (source, name) = (&file.source, &file.source.name);
         if gdsio_log::has_results(&source.text) {
             self.measured.add_gdsio(source)?;
             self.parts.files.push((name.clone(), "gdsio log"));
         }
         for tool in tools {
-            self.measured.add_results(tool, source)?;
+            self.measured.add_results(tool, file)?;
             self.parts.files.push((name.clone(), tool.title));
         }
         let apart = |other: &&Format| {

@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::imported::Imported;
 use crate::formats::gdsio_log;
+use crate::formats::logged::Unlogged;
 use crate::formats::points::{self, Point};
 use crate::formats::results::Tool;
 use crate::input::{Result, Source};
@@ -39,8 +40,8 @@ impl Measured {
         Ok(())
     }
 
-    pub fn add_results(&mut self, tool: &Tool, source: &Arc<Source>) -> Result<()> {
-        tool.read(source).map(|report| self.add(source, tool.kind, report.points, report.warnings))
+    pub fn add_results(&mut self, tool: &Tool, file: &Unlogged) -> Result<()> {
+        tool.read(file).map(|report| self.add(&file.source, tool.kind, report.points, report.warnings))
     }
 
     pub fn add_points(&mut self, source: &Arc<Source>) -> Result<()> {

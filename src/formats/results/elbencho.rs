@@ -60,7 +60,7 @@ struct Phase<'a> {
 
 pub fn read(source: &Arc<Source>, rows: &mut Rows) -> Result<()> {
     let (mut command, mut phase, mut has_results) = (None::<Command>, Phase::default(), false);
-    for (line, called) in ELBENCHO.scan(source) {
+    for (line, called) in rows.scan(&ELBENCHO, source) {
         if called.is_some() || line.text.contains("RESULT TYPE") {
             std::mem::take(&mut phase).finish(command.as_ref(), rows);
             // A further table is of another run, unless the command asked for several.

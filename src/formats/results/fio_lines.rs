@@ -7,10 +7,10 @@ use crate::units::Rate;
 /// A line of rates, whose direction is a place in [`DIRECTIONS`].
 pub enum Rates {
     /// A job's, such as `read: IOPS=571, BW=571MiB/s` or `write: io=8MB, bw=571KB/s, iops=1`.
-    OfJob(usize),
+    Job(usize),
     /// A group's total, such as `READ: bw=571MiB/s`.
-    OfGroup(usize),
-    OfTrims,
+    Group(usize),
+    Trims,
 }
 
 impl Rates {
@@ -18,10 +18,10 @@ impl Rates {
         let (label, rest) = line.split_once(':')?;
         let direction = DIRECTIONS.iter().position(|direction| direction.eq_ignore_ascii_case(label.trim()));
         if rest.contains("IOPS=") || rest.contains("iops=") {
-            return direction.map(Self::OfJob).or((label.trim() == "trim").then_some(Self::OfTrims));
+            return direction.map(Self::Job).or((label.trim() == "trim").then_some(Self::Trims));
         }
         let is_total = rest.contains("io=") && (rest.contains("bw=") || rest.contains("aggrb="));
-        direction.filter(|_| is_total && label == label.to_uppercase()).map(Self::OfGroup)
+        direction.filter(|_| is_total && label == label.to_uppercase()).map(Self::Group)
     }
 }
 

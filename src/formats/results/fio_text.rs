@@ -52,7 +52,7 @@ struct Run<'a> {
 
 pub fn read(source: &Arc<Source>, in_json: &[Job], rows: &mut Rows) -> Result<()> {
     let mut run = Run { in_json, ..Run::default() };
-    for (line, command) in FIO.scan(source) {
+    for (line, command) in rows.scan(&FIO, source) {
         let (text, section) = (line.text.trim(), ini::section_name(line.text));
         let announced = text.split_once(": (g=");
         let opens = command.is_some() || section.is_some() || announced.is_some() || text.starts_with("Starting ");
@@ -89,9 +89,9 @@ impl Run<'_> {
         let text = line.text.trim();
         let side = || fio_lines::side(text).ok_or_else(|| damaged(line));
         match Rates::on(text) {
-            Some(Rates::OfJob(direction)) => self.add_rates(direction, side()?, line, rows),
-            Some(Rates::OfGroup(direction)) => self.add_total(direction, side()?, line, rows),
-            Some(Rates::OfTrims) => {
+            Some(Rates::Job(direction)) => self.add_rates(direction, side()?, line, rows),
+            Some(Rates::Group(direction)) => self.add_total(direction, side()?, line, rows),
+            Some(Rates::Trims) => {
                 self.open = None;
                 rows.warn(line.number, "left out the rate of trims, which are not modelled");
             }

@@ -80,7 +80,7 @@ pub fn is_p2p_test(text: &str) -> bool {
 }
 
 pub fn read_p2p_test(source: &Arc<Source>, rows: &mut Rows) -> Result<()> {
-    let lines = P2P_TEST.scan(source);
+    let lines = rows.scan(&P2P_TEST, source);
     let (mut refusals, mut has_results) = (HashSet::new(), false);
     for (index, (line, command)) in lines.iter().enumerate() {
         let text = line.text.trim();
@@ -121,7 +121,7 @@ pub fn is_nvbandwidth(text: &str) -> bool {
 }
 
 pub fn read_nvbandwidth(source: &Arc<Source>, rows: &mut Rows) -> Result<()> {
-    let lines = NVBANDWIDTH.scan(source);
+    let lines = rows.scan(&NVBANDWIDTH, source);
     let (mut command, mut announced, mut left_out) = (Command::default(), None, IndexSet::new());
     let mut has_results = false;
     for (index, (line, called)) in lines.iter().enumerate() {

@@ -11,7 +11,7 @@ use crate::input::{Line, Result, Source};
 use crate::units::{Bytes, Rate};
 
 const IOR: Program =
-    Program { names: &["ior", "IOR"], switches: "BcCeEFgkKmqrRuvwWxYzZ", is_called: starts_with_option };
+    Program { names: &["ior", "IOR"], switches: "BcCeEFgkKmnqrRuvwWxYzZ", is_called: starts_with_option };
 /// The options that a row holds, and those that do not change how fast the data moves. Some are those of `-O`.
 const KNOWN_OPTIONS: &str = "a b B C d D e E f F g G i k K l m M N o O q Q r s t T u v w x X z Z c posix.odirect \
     posix.gpuDirect gpuDirect useO_DIRECT filePerProc GPUDirect allocateBufferOnGPU stoneWallingWearOut \
@@ -84,9 +84,12 @@ struct Settings {
     shares_file: Option<bool>,
     /// Each task reads what it wrote itself.
     keeps_order: Option<bool>,
+    /// Its time includes an fsync.
+    syncs: Option<bool>,
     is_collective: bool,
     is_gds: bool,
     is_managed: bool,
+    is_on_gpu: bool,
     is_dry: bool,
 }
 
@@ -159,7 +162,7 @@ impl Settings {
                 launch.tasks_per_node = value.split_once('(').and_then(|(_, it)| count(it)).or(launch.tasks_per_node);
             }
             "clients per node" | "tPN" => launch.tasks_per_node = count(value).or(launch.tasks_per_node),
-            "memoryBuffer" => self.is_managed = value == "Managed",
+            "memoryBuffer" => (self.is_managed, self.is_on_gpu) = (value == "Managed", value == "GPU"),
             "GPUDirect" => self.is_gds |= value == "1",
             "dryRun" => self.is_dry = value != "0",
             "xfersize" | "xsize" => self.size = binary_size(&value.replace("bytes", "")).ok().or(self.size),
@@ -183,6 +186,7 @@ impl Settings {
             (self.shares_file == Some(true), "one file for all the tasks"),
             (self.is_collective, "collective I/O"),
             (self.is_managed, "buffers in managed memory"),
+            (self.is_on_gpu && !self.is_gds, "buffers on a GPU without GPUDirect"),
         ];
         let others = others.into_iter().filter(|(applies, _)| *applies).map(|(_, name)| name.to_owned());
         api.map(|api| format!("the API {api}")).into_iter().chain(others)
@@ -212,10 +216,12 @@ impl<'a> Run<'a> {
             is_direct: shown(&["posix.odirect", "B", "useO_DIRECT"]),
             shares_file: shown(&["F", "filePerProc"]).map(|each| !each),
             keeps_order: shown(&["C", "Z"]).map(|reorders| !reorders),
+            syncs: shown(&["e", "fsync", "Y"]),
             is_collective: command.has(&["c"]),
             is_gds: command.has(&["gpuDirect", "posix.gpuDirect", "GPUDirect"]),
-            is_dry: command.has(&["n", "dryRun"]),
+            is_dry: command.has(&["dryRun"]),
             is_managed: matches!(command.value(&["allocateBufferOnGPU"]), Some("1" | "2")),
+            is_on_gpu: command.value(&["allocateBufferOnGPU"]) == Some("3"),
         };
         self.command = Some(command);
     }
@@ -310,6 +316,10 @@ fn doubts(settings: &Settings, point: &Point, has_writes: bool) -> impl Iterator
         (
             is_buffered && rereads,
             "without -C each task reads what it has just written, which can come from the page cache",
+        ),
+        (
+            is_buffered && point.op.ends_with("write") && settings.syncs == Some(false),
+            "without -e the time of its writes can end while their data are still in the page cache",
         ),
     ];
     all.into_iter().filter_map(|(applies, doubt)| applies.then_some(doubt))

@@ -18,6 +18,7 @@ use std::sync::Arc;
 use rows::Rows;
 
 use super::foreign;
+use super::logged::Unlogged;
 use super::points::Point;
 use crate::input::{Error, Result, Source};
 
@@ -68,10 +69,21 @@ pub fn tools_in(text: &str) -> impl Iterator<Item = &'static Tool> {
     TOOLS.iter().filter(move |tool| !is_foreign && (tool.detect)(text))
 }
 
+/// A file without what a log put before its lines.
+pub fn unlogged(source: &Source) -> Unlogged {
+    Unlogged::of(source, |text| tools_in(text).next().is_some())
+}
+
 impl Tool {
-    pub fn read(&self, source: &Arc<Source>) -> Result<Report> {
-        let mut rows = Rows::default();
-        (self.read)(source, &mut rows)?;
+    pub fn read(&self, file: &Unlogged) -> Result<Report> {
+        let (mut rows, source, hosts) = (Rows::default(), &file.source, file.hosts_with(self.detect));
+        if hosts.is_empty() {
+            (self.read)(source, &mut rows)?;
+        } else {
+            let what = format!("it holds the output of {} hosts, and each row is one host's", hosts.len());
+            rows.warn(None, format!("{what}; if they ran at once, what they share can have slowed them"));
+            file.of_hosts(&hosts)?.try_for_each(|own| (self.read)(&own, &mut rows))?;
+        }
         let report = Report { warnings: rows.warnings(&source.name), points: rows.points };
         if report.points.is_empty() && report.warnings.is_empty() {
             let error = Error::new(format!("these {} end without a figure", self.title)).help("paste the whole output");

@@ -26,7 +26,29 @@ const FILE_BACKENDS: [&str; 3] = ["GDS", "GDS_MT", "POSIX"];
 const OTHER_STORAGE_BACKENDS: [&str; 7] = ["HF3FS", "GUSLI", "OBJ", "AZURE_BLOB", "INFINIA", "REDIS", "DOCA_MEMOS"];
 const NETWORK_BACKENDS: [&str; 6] = ["UCX", "UCX_MO", "LIBFABRIC", "MOONCAKE", "GPUNETIO", "UCCL"];
 /// Switches that change the work of each transfer.
-const UNMODELLED: [&str; 4] = ["reregister_mem", "recreate_xfer", "use_device_api", "check_consistency"];
+const UNMODELLED: [&str; 7] = [
+    "reregister_mem",
+    "recreate_xfer",
+    "use_device_api",
+    "check_consistency",
+    "enable_pt",
+    "enable_vmm",
+    "progress_threads",
+];
+/// Settings that are modelled only at these values.
+const USUAL: [(&str, &[&str]); 6] = [
+    ("scheme", &["PAIRWISE"]),
+    ("worker_type", &["NIXL"]),
+    ("posix_api_type", &["AIO", "URING"]),
+    ("gds_batch_limit", &["128"]),
+    ("gds_batch_pool_size", &["32"]),
+    ("gds_mt_num_threads", &[]),
+];
+/// The other options that a row holds, and those that do not change how fast the data moves.
+const KNOWN_OPTIONS: &str = "num_initiator_dev num_target_dev start_block_size max_block_size start_batch_size \
+    max_batch_size pipeline_depth randomize_location_mode num_iter warmup_iter large_blk_iter_ftr total_buffer_size \
+    filepath num_files device_list config_file runtime_type etcd_endpoints benchmark_group obj_access_key \
+    obj_secret_key obj_session_token obj_bucket_name obj_region obj_endpoint_override obj_ca_bundle";
 const RATE: &str = "B/W (GB/Sec)";
 
 fn is_header(line: &str) -> bool {
@@ -39,7 +61,11 @@ pub fn detect(text: &str) -> bool {
 
 /// A run's settings, by the names of their options.
 #[derive(Default)]
-struct Settings(IndexMap<String, String>);
+struct Settings {
+    values: IndexMap<String, String>,
+    /// Options of its command that nothing here knows.
+    unknown: Vec<String>,
+}
 
 struct Table {
     settings: Settings,
@@ -54,7 +80,7 @@ pub fn read(source: &Arc<Source>, rows: &mut Rows) -> Result<()> {
         if let Some(command) = command {
             (coming, table) = (Settings::of(command), None);
         } else if let Some((name, value)) = setting(line.text) {
-            coming.0.insert(name.to_owned(), value.to_uppercase());
+            coming.values.insert(name.to_owned(), value.to_uppercase());
             table = None;
         } else if is_header(line.text) {
             table = Table::under(&line, std::mem::take(&mut coming), rows);
@@ -74,20 +100,23 @@ fn setting(line: &str) -> Option<(&str, &str)> {
 }
 
 impl Settings {
-    fn of(command: Command) -> Self {
+    fn of(mut command: Command) -> Self {
+        command.options.iter_mut().for_each(|(name, _)| *name = name.replace('-', "_"));
+        let listed = DEFAULTS.iter().map(|(name, _)| *name).chain(USUAL.map(|(name, _)| name)).chain(UNMODELLED);
+        let unknown = command.other_options(&Vec::from_iter(listed.chain([KNOWN_OPTIONS])).join(" "));
         let defaults = DEFAULTS.iter().filter(|_| !command.has(&["config_file"]));
         let defaults = Vec::from_iter(defaults.map(|(name, value)| ((*name).to_owned(), (*value).to_owned())));
-        let given = command.options.into_iter().map(|(name, value)| (name.replace('-', "_"), value.to_uppercase()));
-        Self(defaults.into_iter().chain(given).collect())
+        let given = command.options.into_iter().map(|(name, value)| (name, value.to_uppercase()));
+        Self { values: defaults.into_iter().chain(given).collect(), unknown }
     }
 
     /// In upper case, or empty.
     fn get(&self, name: &str) -> &str {
-        self.0.get(name).map_or("", String::as_str)
+        self.values.get(name).map_or("", String::as_str)
     }
 
     fn is_on(&self, name: &str) -> Option<bool> {
-        self.0.get(name).map(|value| !["0", "FALSE"].contains(&value.as_str()))
+        self.values.get(name).map(|value| !["0", "FALSE"].contains(&value.as_str()))
     }
 
     fn count(&self, name: &str) -> Option<u32> {
@@ -97,7 +126,7 @@ impl Settings {
     /// Only a back end of storage prints its files.
     fn is_storage(&self) -> bool {
         let backend = self.get("backend");
-        let has_files = self.0.contains_key("num_files") && !NETWORK_BACKENDS.contains(&backend);
+        let has_files = self.values.contains_key("num_files") && !NETWORK_BACKENDS.contains(&backend);
         FILE_BACKENDS.contains(&backend) || OTHER_STORAGE_BACKENDS.contains(&backend) || has_files
     }
 
@@ -112,16 +141,15 @@ impl Settings {
     }
 
     fn unmodelled(&self) -> impl Iterator<Item = String> {
-        let (backend, scheme) = (self.get("backend"), self.get("scheme"));
+        let backend = self.get("backend");
         let is_known = backend.is_empty() || self.is_storage() || NETWORK_BACKENDS.contains(&backend);
-        let others = [
-            (!is_known).then(|| format!("the back end {backend} (taken for RDMA)")),
-            (!["", "PAIRWISE"].contains(&scheme)).then(|| format!("--scheme {}", scheme.to_lowercase())),
-            (self.get("worker_type") == "NVSHMEM").then(|| "--worker_type nvshmem".to_owned()),
-            self.count("gds_mt_num_threads").map(|threads| format!("--gds_mt_num_threads {threads}")),
-        ];
+        let stranger = (!is_known).then(|| format!("the back end {backend} (taken for RDMA)"));
+        let unusual = USUAL.into_iter().filter_map(|(name, usual)| {
+            let value = self.values.get(name).filter(|value| !usual.contains(&value.as_str()))?;
+            Some(format!("--{name} {}", value.to_lowercase()))
+        });
         let switches = UNMODELLED.into_iter().filter(|name| self.is_on(name) == Some(true));
-        others.into_iter().flatten().chain(switches.map(|name| format!("--{name}")))
+        stranger.into_iter().chain(unusual).chain(switches.map(|name| format!("--{name}"))).chain(self.unknown.clone())
     }
 
     fn xfer(&self) -> String {
@@ -147,7 +175,7 @@ impl Table {
         }
         if !["backend", "op_type", "num_threads", "initiator_seg_type"]
             .iter()
-            .all(|name| settings.0.contains_key(*name))
+            .all(|name| settings.values.contains_key(*name))
         {
             rows.warn(header.number, "the configuration is missing or cut short; check `op`, `xfer` and `threads`");
         }
@@ -189,16 +217,18 @@ impl Table {
             let flags = flags([backend, Some(format!("tx_depth={depth}")), pairs]);
             return Ok(Point { op: direction, threads, flags, ..point });
         }
-        let engine = [("AIO", "libaio"), ("URING", "io_uring")].into_iter();
-        let engine =
-            engine.filter(|(api, _)| *api == settings.get("posix_api_type")).map(|(_, it)| format!("ioengine={it}"));
+        let engine = match settings.get("posix_api_type") {
+            "AIO" => Some("ioengine=libaio".to_owned()),
+            "URING" => Some("ioengine=io_uring".to_owned()),
+            _ => None,
+        };
         let location = settings.get("randomize_location_mode");
         Ok(Point {
             op: op(&direction, !direction.is_empty() && !["", "NONE"].contains(&location)),
             // Each thread moves a batch for every device.
             threads: threads.map(|threads| threads.saturating_mul(*devices)),
             depth: Some(depth).filter(|depth| *depth > 1),
-            flags: flags([backend, engine.last(), (location == "BYTEALIGNED").then(|| "-U".to_owned())]),
+            flags: flags([backend, engine, (location == "BYTEALIGNED").then(|| "-U".to_owned())]),
             ..point
         })
     }

@@ -67,7 +67,7 @@ struct Run {
 
 pub fn read(source: &Arc<Source>, rows: &mut Rows) -> Result<()> {
     let (mut coming, mut current) = (Run::default(), None);
-    for (line, command) in PERFTEST.scan(source) {
+    for (line, command) in rows.scan(&PERFTEST, source) {
         let text = line.text.to_lowercase();
         if is_header(&text) {
             let run = std::mem::take(&mut coming);
@@ -77,6 +77,9 @@ pub fn read(source: &Arc<Source>, rows: &mut Rows) -> Result<()> {
         } else if let Some(command) = command {
             // The command before it can be the other end's.
             (coming, current) = (Run::of(&command, coming.on_gpu), None);
+        } else if text.starts_with("#, ") {
+            // A list of every latency begins, after which the same run's header comes again.
+            coming = current.take().map_or(coming, |(run, _)| run);
         } else {
             coming.note(&text);
             current = current.filter(|_| !text.contains("-----") && !heads_a_table(&line));
@@ -101,8 +104,13 @@ fn table(header: &str, line: &Line) -> Result<Table> {
 impl Run {
     fn of(command: &Command, on_gpu: bool) -> Self {
         let number = |names: &[&str]| command.value(names).and_then(count);
+        let is_in_cycles = command.program.ends_with("_lat") && command.has(&["C", "report-cycles"]);
+        let obstacles = [
+            (command.has(&["rate_limit"]), "it was held to a rate"),
+            (is_in_cycles, "with -C its latencies are in cycles, whatever the header says"),
+        ];
         let mut run = Self {
-            obstacle: command.has(&["rate_limit"]).then_some("it was held to a rate"),
+            obstacle: obstacles.into_iter().find_map(|(applies, why)| applies.then_some(why)),
             bidirectional: command.has(&["b", "bidirectional"]),
             on_gpu: on_gpu || command.has(&["use_cuda", "use_cuda_bus_id", "use_rocm"]),
             queue_pairs: number(&["q", "qp"]),
@@ -133,6 +141,9 @@ impl Run {
             self.name_test(text);
             self.bidirectional = text.contains("bidirectional");
         }
+        if ["local results:", "remote results:"].contains(&text.trim()) {
+            self.obstacle = Some("it is one direction of the bidirectional run above it");
+        }
         self.on_gpu |= SIGNS_OF_A_GPU.iter().any(|sign| text.contains(sign));
         let setting = |label| text.split_once(label)?.1.trim_start().strip_prefix(':')?.split_whitespace().next();
         let number = |label| count(setting(label)?);
@@ -142,6 +153,8 @@ impl Run {
         setting("connection type").into_iter().for_each(|kind| self.connect(kind));
         let others = [
             (setting("dual-port") == Some("on"), "two ports"),
+            (setting("using srq") == Some("on"), "a shared receive queue"),
+            (setting("pcie relax order") == Some("off"), "PCIe without relaxed ordering"),
             (number("post list") > Some(1), "a post list"),
             (number("outstand reads").is_some_and(|reads| reads < USUAL_READS), "few outstanding reads"),
             (text.contains("test with events"), "waiting for events"),

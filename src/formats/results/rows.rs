@@ -1,10 +1,13 @@
 //! What the readers of results share: the rows that they gather, their warnings, and the cells of tables.
 
+use std::sync::Arc;
+
 use indexmap::{IndexMap, IndexSet};
 
+use crate::formats::command::{Command, Program};
 use crate::formats::points::Point;
 use crate::formats::text::figure;
-use crate::input::{Error, Line, Result};
+use crate::input::{Error, Line, Result, Source};
 use crate::units::{Bytes, Rate};
 
 pub const MIB: f64 = 1024.0 * 1024.0;
@@ -21,6 +24,15 @@ impl Rows {
     pub fn warn(&mut self, line: impl Into<Option<usize>>, text: impl Into<String>) {
         let lines = self.remarks.entry(text.into()).or_default();
         lines.extend(line.into().filter(|line| lines.last() != Some(line)));
+    }
+
+    /// The lines and commands of a tool that knows nothing of a launcher's other copies, which it warns of.
+    pub fn scan<'a>(&mut self, program: &Program, source: &'a Arc<Source>) -> Vec<(Line<'a>, Option<Command>)> {
+        let lines = program.scan(source);
+        for (line, command) in &lines {
+            command.iter().filter_map(Command::copies).for_each(|warning| self.warn(line.number, warning));
+        }
+        lines
     }
 
     /// Names the `settings` of a run that can change its figures, and that its row cannot hold.

@@ -1,12 +1,12 @@
 //! Reading measurements from whatever files a user has.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use super::script::NO_DRIVER;
+use crate::formats::logged::Unlogged;
 use crate::formats::points::{self, Point};
 use crate::formats::results::{self, Report};
-use crate::formats::{foreign, gdsio_log, logged};
+use crate::formats::{foreign, gdsio_log};
 use crate::input::{Error, Files, Result, Source};
 
 /// What cufile.log says when cuFile cannot open nvidia-fs.
@@ -24,12 +24,13 @@ pub struct Measurements {
 pub fn read_measurements(files: &dyn Files, paths: &[PathBuf]) -> Result<Measurements> {
     let mut all = Measurements::default();
     for path in paths {
-        let source = logged::unlogged(Source::read(files, path)?);
+        let file = results::unlogged(&*Source::read(files, path)?);
+        let source = &file.source;
         let without_driver =
             source.text.lines().any(|line| line.trim() == NO_DRIVER || line.contains(CUFILE_WITHOUT_DRIVER));
-        let reports = reports_in(&source)?;
+        let reports = reports_in(&file)?;
         if reports.is_empty() && !without_driver {
-            return Err(no_measurements(&source));
+            return Err(no_measurements(source));
         }
         all.without_driver |= without_driver;
         for Report { points, warnings } in reports {
@@ -41,8 +42,9 @@ pub fn read_measurements(files: &dyn Files, paths: &[PathBuf]) -> Result<Measure
     Ok(all)
 }
 
-fn reports_in(source: &Arc<Source>) -> Result<Vec<Report>> {
-    let mut reports = results::tools_in(&source.text).map(|tool| tool.read(source)).collect::<Result<Vec<_>>>()?;
+fn reports_in(file: &Unlogged) -> Result<Vec<Report>> {
+    let source = &file.source;
+    let mut reports = results::tools_in(&source.text).map(|tool| tool.read(file)).collect::<Result<Vec<_>>>()?;
     if reports.is_empty() && points::detect(&source.text) {
         reports.push(Report { points: points::read(source)?, warnings: Vec::new() });
     } else if gdsio_log::has_results(&source.text) || reports.is_empty() && gdsio_log::detect(&source.text) {

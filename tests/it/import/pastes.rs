@@ -34,10 +34,79 @@ fn what_a_log_puts_before_each_line_changes_nothing() {
             "[1,0]<stdout>:",
             "node07: ",
             "> ",
+            "2026-03-01 09:15:00,120 - INFO - ",
+            "2026-03-01T09:15:00.1Z stdout F ",
+            "1772356500.120 ",
+            "[   12.345678] ",
+            "bench-1  | ",
+            "09:15:00 node07: ",
         ] {
             let logged = String::from_iter(text_of(&name).lines().map(|line| format!("{prefix}{line}\n")));
             assert_eq!(sandbox.write("input", logged).stdout(&["import", "input"]), plain, "{name} after {prefix}");
         }
+    }
+}
+
+#[test]
+fn a_prefix_of_any_form_comes_off_a_benchmarks_lines() {
+    for name in RESULTS {
+        let prefixed = |(number, line)| format!("I0301 {number:>3} run.py:88] step/{number} {line}\n");
+        let logged = format!("$ ./run.py\n{}", String::from_iter(text_of(name).lines().enumerate().map(prefixed)));
+        assert_eq!(rows(&logged, &COLUMNS), rows(&text_of(name), &COLUMNS), "{name}");
+    }
+}
+
+#[test]
+fn what_a_tools_own_lines_start_with_is_no_prefix() {
+    let table = format!("#bytes #iterations BW peak[MiB/sec] BW average[MiB/sec]\n{}", "4096 10 0 1024\n".repeat(5));
+    assert_eq!(rows(&table, &["io_kib", "gib_s"]), ["4,1"; 5]);
+    let job = "j1: (g=0): rw=randread, bs=(R) 64KiB-64KiB, (W) 64KiB-64KiB, ioengine=psync, iodepth=1\n\
+        j1: (groupid=0, jobs=4): err= 0:\n  read: IOPS=16.4k, BW=1024MiB/s\n";
+    assert_eq!(rows(job, &["op", "threads"]), ["randread,4"]);
+    let summary = text_of("summary.json").replace('\n', "") + "\n";
+    assert_eq!(rows(&summary.repeat(2), &["clients"]), ["2"; 4]);
+    let dumped = text_of("verbose.txt") + &"00: 86 80\n10: 00 00\n".repeat(40);
+    assert_eq!(warnings(&dumped), warnings(&text_of("verbose.txt")));
+}
+
+/// The lines of two hosts in turn, each after its host's name in `form`.
+fn interleaved(form: &str, first: &str, second: &str) -> String {
+    let [a, b] = ["node-1", "node-2"].map(|host| form.replace("HOST", host));
+    first.lines().zip(second.lines()).map(|(first, second)| format!("{a}{first}\n{b}{second}\n")).collect()
+}
+
+#[test]
+fn the_mixed_lines_of_several_hosts_are_told_apart() {
+    for form in ["HOST: ", "[pod/HOST/main] ", "HOST  | ", "Mar  1 09:15:00 HOST bench[12]: "] {
+        for name in RESULTS {
+            let (text, alone) = (interleaved(form, &text_of(name), &text_of(name)), rows(&text_of(name), &COLUMNS));
+            assert_eq!(rows(&text, &COLUMNS), [&alone[..], &alone].concat(), "{name} after {form}");
+            assert!(warnings(&text).contains("2 hosts, and each row is one host's"), "{name} after {form}");
+        }
+    }
+    for name in ["drives.txt", "gdscheck.txt", "ibstat.txt", "topo.txt", "tree.txt", "verbose.txt"] {
+        let text = interleaved("HOST: ", &text_of(name), &text_of(name).replace("200", "100").replace("16", "8"));
+        assert_eq!(machine(&[&text]), machine(&[&text_of(name)]), "{name}");
+        assert!(warnings(&text).contains("only that of node-1 is read"), "{name}");
+    }
+    let phase = |mib_s| format!("READ Elapsed time : 1s 1s\nThroughput MiB/s : 1 {mib_s}\n");
+    let both = format!("$ pdsh elbencho -r -t 3 --direct /f\n{}", interleaved("HOST: ", &phase(1024), &phase(2048)));
+    assert_eq!(rows(&both, &["threads", "gib_s"]), ["3,1", "3,2"]);
+}
+
+#[test]
+fn a_launchers_copies_of_a_tool_that_measures_alone_are_named() {
+    for (command, name) in [
+        ("elbencho -r /f", "elbencho.txt"),
+        ("fio --name=a", "fio.txt"),
+        ("gdsio -D /f", "gdsio.log"),
+        ("ib_read_bw far", "perftest.txt"),
+        ("nvbandwidth -v", "nvbandwidth.txt"),
+        ("p2pBandwidthLatencyTest", "p2p.txt"),
+    ] {
+        let under = |launcher| warnings(&format!("$ {launcher} {command}\n{}", text_of(name)));
+        assert!(under("srun -N 2 --ntasks-per-node=3").contains("input:1: 6 copies ran at once"), "{name}");
+        assert!(!under("mpirun -np 1").contains("copies ran"), "{name}");
     }
 }
 

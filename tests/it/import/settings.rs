@@ -125,6 +125,19 @@ fn what_a_row_cannot_hold_is_named_and_what_is_not_measured_is_left_out() {
         (ior("-F", "memoryBuffer : Managed"), "managed memory", 1),
         (ior("-F", "").replace("read ", "write 9 512\nread "), "page cache", 2),
         (ior("-F", "dryRun : 1"), "dry run", 0),
+        (ior("-F -n", ""), "not modelled: -n", 1),
+        (ior("-F", "memoryBuffer : GPU"), "without GPUDirect", 1),
+        (ior("-F", "").replace("read ", "write "), "without -e", 1),
+        (
+            nixlbench(&["backend=GDS", "gds_batch_limit=8", "gds_batch_pool_size=32", "enable_pt=1"], "", "2.0"),
+            "not modelled: --gds_batch_limit 8, --enable_pt",
+            1,
+        ),
+        (
+            format!("nixlbench --num-iter 9 --newer=1\n{}", nixlbench(&["backend=UCX"], "", "2.0")),
+            "not modelled: --newer",
+            1,
+        ),
         (
             nixlbench(&["backend=UCX", "scheme=manytoone", "reregister_mem=1"], "", "2.0"),
             "manytoone, --reregister_mem",
@@ -133,6 +146,13 @@ fn what_a_row_cannot_hold_is_named_and_what_is_not_measured_is_left_out() {
         (nixlbench(&["backend=OBJ", "op_type=QUERY"], "", "2.0"), "a query", 0),
         (format!("Atomic CMP_AND_SWAP BW Test\n{table}"), "atomic", 0),
         (format!("ib_atomic_bw far\n{table}"), "atomic", 0),
+        ("ib_send_lat -C far\n#bytes #iterations t_avg[usec]\n2 10 3000\n".to_owned(), "in cycles", 0),
+        (
+            format!("Send Bidirectional BW Test\n{table} Local results:\n{table} Remote results:\n{table}"),
+            "one direction",
+            1,
+        ),
+        (format!("Send BW Test\nUsing SRQ : ON\nPCIe relax order: OFF\n{table}"), "queue, PCIe without relaxed", 1),
         (format!("ib_write_bw --rate_limit=5 far\n{table}"), "held to a rate", 0),
         (format!("Send BW Test\nDual-port : ON\nConnection type : UD\n{table}"), "two ports, connection type UD", 1),
         (format!("nvbandwidth -d\n{}", text_of("nvbandwidth.txt")), "not modelled: -d", 4),
@@ -144,4 +164,12 @@ fn what_a_row_cannot_hold_is_named_and_what_is_not_measured_is_left_out() {
     }
     assert_eq!(warnings(&elbencho("-r -t 4 --direct --lat --timelimit 9", rate)), "[]");
     assert_eq!(warnings(&ior("-F -C -e -k --posix.odirect -o /mnt/f", "api : POSIX")), "[]");
+    assert_eq!(warnings(&ior("-F -e", "").replace("read ", "write ")), "[]");
+}
+
+#[test]
+fn perftests_list_of_latencies_does_not_end_its_run() {
+    let header = "#bytes #iterations t_avg[usec]\n";
+    let text = format!("Send Latency Test\nMtu : 2048[B]\n{header}#, usec\n1, 1.4\n2, 1.6\n-------\n{header}2 3 1.5\n");
+    assert_eq!(rows(&text, &["tool", "flags", "latency_us"]), ["ib_send_lat,mtu=2048,1.5"]);
 }
