@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 
 use super::command::{Command, Program, starts_with_option};
 use super::gdsio_job::{OPERATIONS, Sizes, XFER_TYPES};
+use super::logged::Unlogged;
 use super::points::Point;
 use super::text::{binary_size, figure_after, number_after, word_after};
 use crate::input::{Error, Line, Origin, Result, Source};
@@ -70,8 +71,15 @@ pub fn detect(text: &str) -> bool {
     has_results(text) || text.lines().any(|line| GDSIO.command_in(line).is_some())
 }
 
-pub fn read(source: &Arc<Source>) -> Result<Log> {
+pub fn read(file: &Unlogged) -> Result<Log> {
     let mut log = Log::default();
+    let of_hosts = file.read_each_host(has_results, |own| read_host(own, &mut log))?;
+    log.warnings.extend(of_hosts);
+    log.doubt(&file.source.name);
+    Ok(log)
+}
+
+fn read_host(source: &Arc<Source>, log: &mut Log) -> Result<()> {
     let (mut command, mut failed) = (Vec::new(), false);
     let (lines, called): (Vec<Line>, Vec<_>) = GDSIO.scan(source).into_iter().unzip();
     let last_result = lines.iter().rposition(|line| is_whole(line.text)).unwrap_or(0);
@@ -100,8 +108,7 @@ pub fn read(source: &Arc<Source>) -> Result<Log> {
             failed = true;
         }
     }
-    log.doubt(&source.name);
-    Ok(log)
+    Ok(())
 }
 
 /// Each flag, and then its value if it has one.
@@ -148,24 +155,35 @@ fn outcome(text: &str, command: &[String], line: &Line) -> Result<Outcome> {
     if gib_s < 0.0 {
         return Err(Error::new("the throughput is negative").help("remove the line"));
     }
-    // A command that asked for something else belongs to another result.
-    let command = if fits(command, &xfer, size) { command } else { &[] };
-    let asked = values(command, "-I").find_map(|index| OPERATIONS.get(index.parse::<usize>().ok()?).copied());
-    Ok(Outcome {
-        op: word_after(text, "IoType:").or(asked).unwrap_or("").to_lowercase(),
+    let printed = Outcome {
+        op: word_after(text, "IoType:").unwrap_or("").to_lowercase(),
         threads: count("Threads:").ok_or_else(|| cut("Threads:"))?,
         depth: count("IoDepth:"),
-        // gdsio prints whole KiB.
-        size: values(command, "-i").find_map(|size| binary_size(size).ok()).unwrap_or(size),
         latency_us: number("Avg_Latency:", "usec")?,
         ops: number_after(text, "ops:"),
         seconds: number("total_time", "sec").ok(),
-        command: command.to_vec(),
+        command: Vec::new(),
         line: line.number,
         origin: line.origin(),
+        size,
         xfer,
         gib_s,
+    };
+    // A command that asked for something else belongs to another result.
+    if !fits(command, &printed) {
+        return Ok(printed);
+    }
+    Ok(Outcome {
+        op: if printed.op.is_empty() { asked_op(command).unwrap_or("") } else { &printed.op }.to_owned(),
+        // gdsio prints whole KiB.
+        size: values(command, "-i").find_map(|size| binary_size(size).ok()).unwrap_or(size),
+        command: command.to_vec(),
+        ..printed
     })
+}
+
+fn asked_op(command: &[String]) -> Option<&'static str> {
+    values(command, "-I").find_map(|index| OPERATIONS.get(index.parse::<usize>().ok()?).copied())
 }
 
 /// A result that is quoted in part. Its command gives the rest, and what neither gives is zero.
@@ -202,11 +220,19 @@ fn quoted(command: &[String], line: &Line) -> Result<Outcome> {
     })
 }
 
-fn fits(command: &[String], xfer: &str, size: Bytes) -> bool {
-    let asked = values(command, "-x").find_map(|index| XFER_TYPES.get(index.parse::<usize>().ok()?));
+fn fits(command: &[String], printed: &Outcome) -> bool {
+    let Outcome { op, xfer, size, threads, depth, .. } = printed;
+    let asked_xfer = values(command, "-x").find_map(|index| XFER_TYPES.get(index.parse::<usize>().ok()?));
     let asked_sizes = values(command, "-i").find_map(|text| Sizes::read(text).ok());
-    asked.is_none_or(|asked| *asked == xfer || !XFER_TYPES.contains(&xfer))
+    let asked_threads: Option<u64> = values(command, "-w").map(|each| each.parse::<u32>().ok().map(u64::from)).sum();
+    // A run that verifies its writes prints a result for its reads too.
+    let shows_op = OPERATIONS.contains(&op.as_str()) && !command.iter().any(|word| word == "-V");
+    // Several targets can share one `-w`, and a batch has one thread whatever its `-w`.
+    let has_threads = |asked| asked == 0 || depth.is_some() || u64::from(*threads).is_multiple_of(asked);
+    asked_xfer.is_none_or(|asked| asked == xfer || !XFER_TYPES.contains(&xfer.as_str()))
         && asked_sizes.is_none_or(|sizes| (sizes.least.0 / 1024..=sizes.most().0 / 1024).contains(&(size.0 / 1024)))
+        && asked_op(command).is_none_or(|asked| asked == op || !shows_op)
+        && asked_threads.is_none_or(has_threads)
 }
 
 impl Outcome {

@@ -143,13 +143,27 @@ impl Unlogged {
         with_text(&self.source, lines.join("\n"))
     }
 
-    /// The same for each of `hosts`.
-    pub fn of_hosts(&self, hosts: &[&str]) -> Result<impl Iterator<Item = Arc<Source>>> {
+    /// Calls `read` on the lines of each host that `has_results`, or else on the whole file. Several get a warning.
+    pub fn read_each_host(
+        &self,
+        has_results: impl Fn(&str) -> bool,
+        mut read: impl FnMut(&Arc<Source>) -> Result<()>,
+    ) -> Result<Option<String>> {
+        let hosts = self.hosts_with(has_results);
+        if hosts.is_empty() {
+            return read(&self.source).map(|()| None);
+        }
         if (hosts.len() as u64).saturating_mul(self.source.text.len() as u64) > MAX_REREAD.0 {
             let error = Error::new(format!("the output of {} hosts is too much for one file", hosts.len()));
             return Err(error.in_file(&self.source.name).help("split it by host, as dshbak -d does"));
         }
-        Ok(hosts.iter().map(|host| self.of_host(host)))
+        hosts.iter().try_for_each(|host| read(&self.of_host(host)))?;
+        Ok(Some(format!(
+            "{}: it holds the output of {} hosts, and each row is one host's; if they ran at once, what they share can \
+             have slowed them",
+            self.source.name,
+            hosts.len()
+        )))
     }
 }
 

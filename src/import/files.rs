@@ -15,6 +15,7 @@ use crate::input::{Error, Lines, Result, Source};
 
 const READABLE: &str = "gdssim reads descriptions of machines, job files, traces and the output of benchmarks, as \
     docs/importing.md lists them; name the columns of a table without a header with --columns";
+const GDSIO_LOG: &str = "gdsio log";
 
 /// A format that is read whole.
 struct Format {
@@ -25,8 +26,15 @@ struct Format {
     read: fn(&Arc<Source>, &mut Gathered) -> Result<()>,
 }
 
+impl Format {
+    /// The warning for its part of a file that was `read_as` something else.
+    fn left_out(&self, file: &str, read_as: &str) -> String {
+        format!("{file}: read as {read_as}; put its {} in a file of its own", self.title)
+    }
+}
+
 /// In the order in which they are tried.
-const FORMATS: [Format; 19] = [
+const FORMATS: [Format; 18] = [
     Format {
         title: "hwloc XML",
         pasted: false,
@@ -44,12 +52,6 @@ const FORMATS: [Format; 19] = [
         pasted: false,
         detect: cufile_json::detect,
         read: |source, all| all.parts.machine.add_cufile(source),
-    },
-    Format {
-        title: "gdsio log",
-        pasted: false,
-        detect: gdsio_log::has_results,
-        read: |source, all| all.measured.add_gdsio(source),
     },
     Format {
         title: "nvidia-smi topo",
@@ -135,11 +137,12 @@ const FORMATS: [Format; 19] = [
         detect: points::detect,
         read: |source, all| all.measured.add_points(source),
     },
+    // One that has results is read with those of the other tools.
     Format {
-        title: "gdsio log",
+        title: GDSIO_LOG,
         pasted: false,
-        detect: |text| gdsio_log::detect(text) && !gdsio_log::has_results(text),
-        read: |source, all| all.measured.add_gdsio(source),
+        detect: gdsio_log::detect,
+        read: |source, all| all.measured.add_gdsio(&results::unlogged(source)),
     },
 ];
 
@@ -190,7 +193,7 @@ impl Gathered {
         self.warnings.extend(source.garbled());
         let formats: Vec<&Format> = FORMATS.iter().filter(|format| (format.detect)(&source.text)).collect();
         let tools = Vec::from_iter(results::tools_in(&source.text));
-        if !tools.is_empty() {
+        if !tools.is_empty() || gdsio_log::has_results(&source.text) {
             return self.add_results(&file, &tools, &formats);
         }
         let quoted = source.text.lines().fold(None, counters::fallback_after);
@@ -207,8 +210,7 @@ impl Gathered {
                 self.read_as(format, &file)?;
                 self.parts.files.push((name.clone(), format.title));
             } else if format.pasted || first.pasted {
-                self.warnings
-                    .push(format!("{name}: read as {}; put its {} in a file of its own", first.title, format.title));
+                self.warnings.push(format.left_out(&name, first.title));
             }
         }
         Ok(())
@@ -227,17 +229,15 @@ impl Gathered {
     fn add_results(&mut self, file: &Unlogged, tools: &[&results::Tool], others: &[&Format]) -> Result<()> {
         let (source, name) = (&file.source, &file.source.name);
         if gdsio_log::has_results(&source.text) {
-            self.measured.add_gdsio(source)?;
-            self.parts.files.push((name.clone(), "gdsio log"));
+            self.measured.add_gdsio(file)?;
+            self.parts.files.push((name.clone(), GDSIO_LOG));
         }
         for tool in tools {
             self.measured.add_results(tool, file)?;
             self.parts.files.push((name.clone(), tool.title));
         }
-        let apart = |other: &&Format| {
-            format!("{name}: read as {}; put its {} in a file of its own", tools[0].title, other.title)
-        };
-        self.warnings.extend(others.iter().filter(|other| other.pasted).map(apart));
+        let title = tools.first().map_or(GDSIO_LOG, |tool| tool.title);
+        self.warnings.extend(others.iter().filter(|other| other.pasted).map(|other| other.left_out(name, title)));
         Ok(())
     }
 

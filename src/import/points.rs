@@ -26,10 +26,10 @@ impl Measured {
         self.first.as_ref().map(|(file, _)| file.as_str())
     }
 
-    pub fn add_gdsio(&mut self, source: &Arc<Source>) -> Result<()> {
-        let log = gdsio_log::read(source)?;
+    pub fn add_gdsio(&mut self, file: &Unlogged) -> Result<()> {
+        let log = gdsio_log::read(file)?;
         let before = self.results.len();
-        self.add(source, "gdsio-log", log.points(), log.warnings);
+        self.add(&file.source, "gdsio-log", log.points(), log.warnings);
         // These are the figures as gdsio printed them, even those that a point cannot hold.
         for (result, outcome) in self.results[before..].iter_mut().zip(&log.results) {
             (result["gib_s"], result["latency_us"]) =
@@ -68,5 +68,12 @@ impl Measured {
             json!({"kind": self.first.map(|(_, kind)| kind), "results": self.results, "failures": self.failures}),
         );
         imported.warnings.extend(self.warnings);
+        // A damaged paste can hold a figure that no row may have.
+        if !self.points.is_empty() {
+            let refusal = points::read(&Source::inline("the imported rows", &imported.text)).err();
+            imported
+                .warnings
+                .extend(refusal.map(|cause| format!("edit the rows before you use them: {}", cause.message())));
+        }
     }
 }

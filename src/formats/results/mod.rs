@@ -76,15 +76,10 @@ pub fn unlogged(source: &Source) -> Unlogged {
 
 impl Tool {
     pub fn read(&self, file: &Unlogged) -> Result<Report> {
-        let (mut rows, source, hosts) = (Rows::default(), &file.source, file.hosts_with(self.detect));
-        if hosts.is_empty() {
-            (self.read)(source, &mut rows)?;
-        } else {
-            let what = format!("it holds the output of {} hosts, and each row is one host's", hosts.len());
-            rows.warn(None, format!("{what}; if they ran at once, what they share can have slowed them"));
-            file.of_hosts(&hosts)?.try_for_each(|own| (self.read)(&own, &mut rows))?;
-        }
-        let report = Report { warnings: rows.warnings(&source.name), points: rows.points };
+        let (mut rows, source) = (Rows::default(), &file.source);
+        let of_hosts = file.read_each_host(self.detect, |own| (self.read)(own, &mut rows))?;
+        let warnings = of_hosts.into_iter().chain(rows.warnings(&source.name)).collect();
+        let report = Report { warnings, points: rows.points };
         if report.points.is_empty() && report.warnings.is_empty() {
             let error = Error::new(format!("these {} end without a figure", self.title)).help("paste the whole output");
             return Err(source.at_line(source.text.lines().count(), error));

@@ -48,7 +48,7 @@ fn reports_in(file: &Unlogged) -> Result<Vec<Report>> {
     if reports.is_empty() && points::detect(&source.text) {
         reports.push(Report { points: points::read(source)?, warnings: Vec::new() });
     } else if gdsio_log::has_results(&source.text) || reports.is_empty() && gdsio_log::detect(&source.text) {
-        let log = gdsio_log::read(source)?;
+        let log = gdsio_log::read(file)?;
         reports.insert(0, Report { points: log.points(), warnings: log.warnings });
     }
     Ok(reports)

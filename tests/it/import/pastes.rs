@@ -78,7 +78,7 @@ fn interleaved(form: &str, first: &str, second: &str) -> String {
 #[test]
 fn the_mixed_lines_of_several_hosts_are_told_apart() {
     for form in ["HOST: ", "[pod/HOST/main] ", "HOST  | ", "Mar  1 09:15:00 HOST bench[12]: "] {
-        for name in RESULTS {
+        for name in RESULTS.into_iter().chain(["gdsio.log"]) {
             let (text, alone) = (interleaved(form, &text_of(name), &text_of(name)), rows(&text_of(name), &COLUMNS));
             assert_eq!(rows(&text, &COLUMNS), [&alone[..], &alone].concat(), "{name} after {form}");
             assert!(warnings(&text).contains("2 hosts, and each row is one host's"), "{name} after {form}");
@@ -145,6 +145,25 @@ fn a_run_does_not_take_the_settings_of_the_one_before() {
     let refused = format!("Device=0 CANNOT Access Peer Device=1\n{}", text_of("p2p.txt"));
     let both = rows(&format!("{refused}Device=0 CAN Access Peer Device=1\n{}", text_of("p2p.txt")), &["xfer"]);
     assert_eq!(both[6..], rows(&text_of("p2p.txt"), &["xfer"]));
+}
+
+#[test]
+fn a_gdsio_result_takes_nothing_from_a_command_that_asked_for_another() {
+    for (options, op, threads, wanted) in
+        [("", "WRITE", 8, "2,4"), ("", "READ", 8, "1,"), ("-V", "READ", 8, "2,4"), ("", "WRITE", 6, "1,")]
+    {
+        let text = format!(
+            "$ gdsio -D /a -d 0 -w 4 -D /b -d 1 -w 4 -s 4G -i 1M -x 0 -I 1 {options}\n\
+            IoType: {op} XferType: GPUD Threads: {threads} IOSize: 1024(KiB) Throughput: 8 GiB/sec, Avg_Latency: 976 usecs\n"
+        );
+        assert_eq!(rows(&text, &["gpus", "file_gib"]), [wanted], "{text}");
+    }
+}
+
+#[test]
+fn a_figure_that_no_row_may_have_is_named_at_once() {
+    let text = "access bw(MiB/s)\nread 9000000000\n";
+    assert!(warnings(text).contains("edit the rows before you use them: `gib_s` cannot be"));
 }
 
 #[test]
