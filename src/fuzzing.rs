@@ -1,8 +1,11 @@
 //! What `cargo fuzz` and the seeded property tests call. Each takes any bytes, and panics only on a fault.
 
+use std::collections::HashMap;
 use std::io::Cursor;
+use std::path::PathBuf;
 
 use crate::formats::trace::TraceOptions;
+use crate::formats::{model_config, points};
 use crate::import::Gathered;
 use crate::input::settings::{Key, Settings};
 use crate::input::{Item, Lines, Result, Source};
@@ -10,6 +13,8 @@ use crate::path::Path;
 use crate::path::spec::StorageSpec;
 use crate::scenario::Document;
 use crate::sim::{self, results::Run};
+use crate::study::calibrate::benchmark::{Conventions, Testbed};
+use crate::study::calibrate::read_measurements;
 use crate::topology::spec::{
     CufileSpec, FabricSpec, GpuSpec, NicSpec, NvmeSpec, PlatformSpec, SocketSpec, SoftwareSpec, SwitchSpec,
 };
@@ -18,7 +23,7 @@ use crate::workload::spec::{JobSpec, SyntheticSpec};
 /// Separates the files of one import.
 const NEXT_FILE: u8 = 0x0c;
 
-/// Imports up to three files. What is printed as TOML must be TOML.
+/// Imports up to three files. What is printed as TOML must be TOML, and rows must read back or say that they do not.
 pub fn import(data: &[u8]) {
     let imported = || {
         let mut gathered = Gathered::default();
@@ -28,10 +33,42 @@ pub fn import(data: &[u8]) {
         gathered.finish(None)
     };
     match imported() {
-        Ok(imported) if imported.found.contains_key("failures") => {}
+        Ok(imported) if imported.found.contains_key("failures") => {
+            if !imported.warnings.iter().any(|warning| warning.starts_with("edit the rows")) {
+                let rows = points::read(&Source::inline("imported", imported.text)).unwrap_or_default();
+                assert_eq!(Some(rows.len()), imported.found["results"].as_array().map(Vec::len));
+            }
+        }
         Ok(imported) => {
             drop(Item::parse(&Source::inline("imported", imported.text)).unwrap_or_else(|error| panic!("{error}")))
         }
+        Err(error) => assert!(error.to_string().contains("fuzzed"), "no file is named in: {error}"),
+    }
+}
+
+/// Reads a file as `calibrate` does, and checks the runs that its first rows describe on a small cluster.
+pub fn measurements(data: &[u8]) {
+    let name = PathBuf::from("fuzzed");
+    let points = match read_measurements(&HashMap::from([(name.clone(), data.to_vec())]), &[name]) {
+        Ok(read) => read.points,
+        Err(error) => return assert!(error.to_string().contains("fuzzed"), "no file is named in: {error}"),
+    };
+    let cluster = format!(
+        "topology.nodes.client = {{ count = 2, machine = {{ {MACHINE} }} }}\n\
+        topology.appliance.filer = {{ read = '2 GB/s', write = '2 GB/s' }}\n\
+        storage.mount = {{ servers = 'filer', protocol = 'nfs-rdma' }}"
+    );
+    let document = Document::parse(&Source::inline("cluster", cluster));
+    let testbed = document.and_then(|document| Testbed::new(&document)).expect("the cluster is valid");
+    for point in points.iter().take(2) {
+        _ = testbed.trial(point, &Conventions::default()).and_then(|trial| trial.check_on(&testbed));
+    }
+}
+
+/// Reads a model's `config.json`, which a scenario names and `import` does not take.
+pub fn model(data: &[u8]) {
+    match model_config::read(&Source::inline("fuzzed", String::from_utf8_lossy(data))) {
+        Ok(shape) => assert!(shape.weights.is_finite() && shape.layers > 0),
         Err(error) => assert!(error.to_string().contains("fuzzed"), "no file is named in: {error}"),
     }
 }
@@ -214,6 +251,17 @@ mod tests {
             data.push(super::NEXT_FILE);
             data.extend(*files.choose(&mut random).unwrap());
             super::import(&data);
+        }
+    }
+
+    #[test]
+    fn damaged_measurements_and_models_are_read_or_refused() {
+        let model =
+            br#"{"num_hidden_layers": 2, "hidden_size": 64, "num_attention_heads": 4, "intermediate_size": 256}"#;
+        let mut random = SmallRng::seed_from_u64(4);
+        for file in FILES.files().collect::<Vec<_>>().repeat(30) {
+            super::measurements(&damaged(file.contents(), &mut random));
+            super::model(&damaged(model, &mut random));
         }
     }
 
