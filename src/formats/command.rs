@@ -43,9 +43,12 @@ pub struct Launch {
     pub tasks_per_node: Option<u32>,
 }
 
+/// A line, and the command that starts on it.
+pub type Scanned<'a> = (Line<'a>, Option<Command>);
+
 impl Program {
-    /// The lines of `source`, each with the command that starts on it. Blank lines and a command's further ones are left out.
-    pub fn scan<'a>(&self, source: &'a Arc<Source>) -> Vec<(Line<'a>, Option<Command>)> {
+    /// Blank lines and a command's further ones are left out.
+    pub fn scan<'a>(&self, source: &'a Arc<Source>) -> Vec<Scanned<'a>> {
         let (lines, mut scanned) =
             (Vec::from_iter(source.lines().filter(|line| !line.text.trim().is_empty())), Vec::new());
         let continued = lines.chunk_by(|line, _| line.text.trim_end().ends_with('\\'));
@@ -84,9 +87,17 @@ impl Program {
     }
 }
 
-/// A program's name without its folder, or a prompt that is joined to it.
+/// A program's name without its folder, a prompt that is joined to it, or the tag of its container's image.
 fn base_name(word: &str) -> &str {
-    word.rsplit(['/', '$', '#', '>']).next().unwrap_or(word)
+    let name = word.rsplit(['/', '$', '#', '>']).next().unwrap_or(word);
+    name.split_once(':').filter(|(_, tag)| word.contains('/') && !tag.is_empty()).map_or(name, |(name, _)| name)
+}
+
+/// Whether a word stands for options that are not shown: the dots of a cut, or a variable such as `$OPTS`.
+fn hides_options(word: &str) -> bool {
+    let is_list =
+        || ["OPTS", "OPTIONS", "ARGS", "FLAGS", "PARAMS", "@"].iter().any(|it| word.to_uppercase().contains(it));
+    ["...", "\u{2026}", "[...]"].contains(&word) || word.starts_with('$') && !word.contains('/') && is_list()
 }
 
 fn options(arguments: &[&str], switches: &str) -> Vec<(String, String)> {
@@ -100,7 +111,8 @@ fn options(arguments: &[&str], switches: &str) -> Vec<(String, String)> {
             options.extend(option.chars().map(|letter| (letter.to_string(), String::new())));
             continue;
         }
-        let attached = option.split_at_checked(1).filter(|(_, rest)| rest.starts_with(|c: char| c.is_ascii_digit()));
+        let is_value = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit() || c == '$');
+        let attached = option.split_at_checked(1).filter(|(_, rest)| is_value(rest));
         let (name, value) = (option.split_once('=').or(attached.filter(|_| is_short)))
             .unwrap_or_else(|| (option, words.next_if(|next| !next.starts_with('-')).map_or("", |next| next)));
         options.push((name.to_owned(), value.trim_matches(['"', '\'', ';']).to_owned()));
@@ -134,6 +146,12 @@ impl Command {
         let Launch { tasks, nodes, tasks_per_node } = self.launch;
         let copies = tasks.unwrap_or(nodes.unwrap_or(1).saturating_mul(tasks_per_node.unwrap_or(1)));
         (copies > 1).then(|| format!("{copies} copies ran at once, but each row is taken for one that ran alone"))
+    }
+
+    /// The warning for one that does not show all its options.
+    pub fn gap(&self) -> Option<String> {
+        let word = self.arguments.iter().find(|word| hides_options(word))?;
+        Some(format!("`{word}` can hide options, whose defaults are assumed; paste the command as it ran"))
     }
 
     /// The last value of an option that has several `names`.

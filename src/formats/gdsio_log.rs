@@ -101,7 +101,7 @@ fn read_host(source: &Arc<Source>, log: &mut Log) -> Result<()> {
             }
         } else if let Some(called) = &called[index] {
             (command, failed, is_wrapped) = (arguments(called), false, false);
-            log.warnings.extend(called.copies().map(|warning| line.remark(warning)));
+            log.warnings.extend(called.copies().into_iter().chain(called.gap()).map(|warning| line.remark(warning)));
         } else if is_error(line.text) && !failed {
             log.warnings.push(line.remark(format!("gdsio reported an error: {}", line.text.trim())));
             log.failures += 1;

@@ -179,6 +179,7 @@ fn described(point: Point, command: Option<&Command>, line: &Line, rows: &mut Ro
         return point;
     };
     rows.name_unmodelled(line.number, command.other_options(KNOWN_OPTIONS));
+    rows.name_variables(line.number, "t threads iodepth gpuids", |name| command.value(&[name]));
     let is_object = command.has(&["s3endpoints"]) || command.arguments.iter().any(|word| word.starts_with("s3://"));
     if is_object {
         rows.warn(line.number, "this run was on object storage, so compare it with a scenario that has one");

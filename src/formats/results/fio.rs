@@ -66,7 +66,7 @@ impl Options {
     }
 
     fn pattern(&self) -> Option<&str> {
-        self.get("rw")?.split(':').next()
+        self.get("rw").filter(|pattern| !pattern.contains('$'))?.split(':').next()
     }
 
     /// The one size of its requests in a direction, if it states one.
@@ -164,6 +164,7 @@ pub fn add_group(group: &[Job], rows: &mut Rows) {
         return job.leave_out(why, rows);
     }
     rows.name_unmodelled(job.line, group.iter().flat_map(|job| job.options.unmodelled()));
+    rows.name_variables(job.line, "rw iodepth direct cuda_io gpu_dev_ids", |name| job.options.get(name));
     let [reads, writes] = [0, 1].map(|side| {
         let by_size = || Some(rate(&sides[side]).0 / job.options.size(DIRECTIONS[side])?.as_f64());
         iops(&sides[side]).or_else(by_size).unwrap_or(rate(&sides[side]).0)

@@ -289,9 +289,10 @@ impl Run<'_> {
             }
         }
         let line = jobs[0].line;
+        let hides_clones = jobs[0].options.get("numjobs").is_some_and(|count| count.contains('$'));
         if jobs[0].options.get("rw").is_none() && !self.plan.is_written {
             rows.warn(line, "fio's first lines are missing; check `op`, `threads`, `depth` and `io_kib`");
-        } else if !entries[0].has_heading && !self.plan.is_written {
+        } else if !entries[0].has_heading && (!self.plan.is_written || hides_clones) {
             rows.warn(line, "nothing says how many jobs this rate is of; check `threads`");
         }
         if self.assumes_direct {

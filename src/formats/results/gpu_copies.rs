@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::rows::{Rows, damaged, gib_s, row};
-use crate::formats::command::{Command, Program, starts_with_option};
+use crate::formats::command::{Command, Program, Scanned, starts_with_option};
 use crate::formats::points::Point;
 use crate::formats::text::{count, figure, word_after};
 use crate::input::{Line, Result, Source};
@@ -24,8 +24,6 @@ const COPIES: [(&str, &str, &str, &str); 4] = [
     ("device_to_device_memcpy_read_ce", "CE GPU(row) -> GPU", "read", "P2P"),
     ("device_to_device_memcpy_write_ce", "CE GPU(row) <- GPU", "write", "P2P"),
 ];
-
-type Scanned<'a> = (Line<'a>, Option<Command>);
 
 struct Cell<'a> {
     row: u32,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::rows::{MIB, Rows, cell, damaged, flags, gib_s, op, row};
+use super::rows::{MIB, Rows, cell, damaged, flags, gib_s, op, row, size_from};
 use crate::formats::command::{Command, Launch, Program, starts_with_option};
 use crate::formats::points::Point;
 use crate::formats::text::{binary_size, count, figure_after};
@@ -16,6 +16,8 @@ const IOR: Program =
 const KNOWN_OPTIONS: &str = "a b B C d D e E f F g G i k K l m M N o O q Q r s t T u v w x X z Z c posix.odirect \
     posix.gpuDirect gpuDirect useO_DIRECT filePerProc GPUDirect allocateBufferOnGPU stoneWallingWearOut \
     stoneWallingStatusFile summaryFile summaryFormat keepFile fsync dataPacketType dfs.pool dfs.cont";
+/// The size of a transfer without `-t`.
+const USUAL_SIZE: Bytes = Bytes::kib(256);
 /// The labels of the settings that IOR prints before its results and that are read here.
 const LABELS: [&str; 13] = [
     "api",
@@ -106,7 +108,7 @@ struct Run<'a> {
 pub fn read(source: &Arc<Source>, rows: &mut Rows) -> Result<()> {
     // IOR can print the summary of a test twice.
     let (mut run, mut summaries) = (Run::default(), HashSet::new());
-    for (line, command) in IOR.scan(source) {
+    for (line, command) in rows.scan_parallel(&IOR, source) {
         let (text, words) = (line.text, Vec::from_iter(line.text.split_whitespace()));
         let is_banner = text.contains("MPI Coordinated Test");
         let is_typed = command.is_some() && !text.to_lowercase().contains("command line");
@@ -207,11 +209,12 @@ impl<'a> Run<'a> {
         // The command that IOR repeats has no launcher.
         command.launch = self.command.as_ref().map_or(command.launch, |typed| typed.launch);
         // What a script sets is not on the command line.
-        let shown = |names| Some(command.has(names)).filter(|is_on| *is_on || !command.has(&["f"]));
+        let is_whole = !command.has(&["f"]) && command.gap().is_none();
+        let shown = |names| Some(command.has(names)).filter(|is_on| *is_on || is_whole);
         self.settings = Settings {
             launch: Launch { tasks: command.value(&["N"]).and_then(count).or(command.launch.tasks), ..command.launch },
             api: command.value(&["a"]).map(str::to_uppercase),
-            size: command.value(&["t"]).and_then(|size| binary_size(size).ok()),
+            size: command.value(&["t"]).map_or(is_whole.then_some(USUAL_SIZE), |size| binary_size(size).ok()),
             is_random: command.has(&["z"]),
             is_direct: shown(&["posix.odirect", "B", "useO_DIRECT"]),
             shares_file: shown(&["F", "filePerProc"]).map(|each| !each),
@@ -236,7 +239,11 @@ impl<'a> Run<'a> {
         if self.columns[0] == "access" {
             let kib = column("xfer(KiB)").map(|column| cell(&line, column)).transpose()?;
             settings.size = kib.map(|kib| Bytes((kib * 1024.0) as u64)).filter(|size| size.0 > 0).or(settings.size);
-            self.add(Place::Iteration, words[0], cell(&line, 1)?, settings, line);
+            let mib_s = cell(&line, 1)?;
+            // Only the rate includes the time to open and close, so the quotient counts only where it is round.
+            let quotient = || size_from(mib_s * MIB, cell(&line, column("IOPS")?).ok()?);
+            settings.size = settings.size.or_else(|| quotient().filter(|size| size.0.is_power_of_two()));
+            self.add(Place::Iteration, words[0], mib_s, settings, line);
         } else {
             let mean = cell(&line, column("Mean(MiB)").unwrap_or(1))?;
             let cells = self.columns.iter().zip(words).filter(|_| self.columns.len() == words.len());
@@ -256,7 +263,7 @@ impl<'a> Run<'a> {
             // The summary shows again what a trimmed paste has lost above the iterations.
             let settings = match summary {
                 Some(summary) if settings.placement().is_none() => {
-                    Settings { size: settings.size, ..summary.settings.clone() }
+                    Settings { size: settings.size.or(summary.settings.size), ..summary.settings.clone() }
                 }
                 _ => settings.clone(),
             };
@@ -301,6 +308,10 @@ fn doubts(settings: &Settings, point: &Point, has_writes: bool) -> impl Iterator
     let is_buffered = !settings.is_gds && point.words().all(|flag| flag == "shared-file");
     let rereads = has_writes && point.op.ends_with("read") && settings.keeps_order == Some(true);
     let all = [
+        (
+            point.size.is_none(),
+            "nothing says how large a transfer was; paste the command above it, or fill in `io_kib`",
+        ),
         (
             point.threads.is_none(),
             "nothing says how many tasks ran; paste the command above it, or fill in `clients` and `threads`",

@@ -49,6 +49,9 @@ const KNOWN_OPTIONS: &str = "num_initiator_dev num_target_dev start_block_size m
     max_batch_size pipeline_depth randomize_location_mode num_iter warmup_iter large_blk_iter_ftr total_buffer_size \
     filepath num_files device_list config_file runtime_type etcd_endpoints benchmark_group obj_access_key \
     obj_secret_key obj_session_token obj_bucket_name obj_region obj_endpoint_override obj_ca_bundle";
+/// The settings that a row is made of.
+const TELLING: &str = "backend op_type initiator_seg_type target_seg_type mode num_threads num_initiator_dev \
+    pipeline_depth randomize_location_mode storage_enable_direct";
 const RATE: &str = "B/W (GB/Sec)";
 
 fn is_header(line: &str) -> bool {
@@ -76,7 +79,7 @@ struct Table {
 
 pub fn read(source: &Arc<Source>, rows: &mut Rows) -> Result<()> {
     let (mut coming, mut table) = (Settings::default(), None);
-    for (line, command) in NIXLBENCH.scan(source) {
+    for (line, command) in rows.scan_parallel(&NIXLBENCH, source) {
         if let Some(command) = command {
             (coming, table) = (Settings::of(command), None);
         } else if let Some((name, value)) = setting(line.text) {
@@ -110,9 +113,9 @@ impl Settings {
         Self { values: defaults.into_iter().chain(given).collect(), unknown }
     }
 
-    /// In upper case, or empty.
+    /// In upper case, or empty if it is not known.
     fn get(&self, name: &str) -> &str {
-        self.values.get(name).map_or("", String::as_str)
+        self.values.get(name).filter(|value| !value.contains('$')).map_or("", String::as_str)
     }
 
     fn is_on(&self, name: &str) -> Option<bool> {
@@ -183,6 +186,7 @@ impl Table {
             rows.warn(header.number, "this run was on object storage, so compare it with a scenario that has one");
         }
         rows.name_unmodelled(header.number, settings.unmodelled());
+        rows.name_variables(header.number, TELLING, |name| settings.values.get(name).map(String::as_str));
         // Each title before it ends in a unit in brackets, but for the batch size.
         let column = |title: &str| header.text.split_once(title).map(|(before, _)| before.matches(')').count() + 1);
         // With a process for each GPU, the first rate is that of one process, and another column has that of all.

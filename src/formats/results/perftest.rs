@@ -60,6 +60,8 @@ struct Run {
     bidirectional: bool,
     on_gpu: bool,
     queue_pairs: Option<u32>,
+    /// It prints the address of each queue pair.
+    addresses: u32,
     depth: Option<u32>,
     mtu: Option<u32>,
     unmodelled: Vec<String>,
@@ -113,7 +115,8 @@ impl Run {
             obstacle: obstacles.into_iter().find_map(|(applies, why)| applies.then_some(why)),
             bidirectional: command.has(&["b", "bidirectional"]),
             on_gpu: on_gpu || command.has(&["use_cuda", "use_cuda_bus_id", "use_rocm"]),
-            queue_pairs: number(&["q", "qp"]),
+            queue_pairs: command.value(&["q", "qp"]).map_or(Some(1), count),
+            addresses: 0,
             depth: number(&["t", "tx-depth"]),
             mtu: number(&["m", "mtu"]),
             unmodelled: command.other_options(KNOWN_OPTIONS),
@@ -148,6 +151,7 @@ impl Run {
         let setting = |label| text.split_once(label)?.1.trim_start().strip_prefix(':')?.split_whitespace().next();
         let number = |label| count(setting(label)?);
         self.queue_pairs = number("number of qps").or(self.queue_pairs);
+        self.addresses += u32::from(text.contains("local address:"));
         self.depth = number("tx depth").or(self.depth);
         self.mtu = number("mtu").or(self.mtu);
         setting("connection type").into_iter().for_each(|kind| self.connect(kind));
@@ -162,6 +166,10 @@ impl Run {
         self.unmodelled.extend(others.into_iter().filter(|(applies, _)| *applies).map(|(_, name)| name.to_owned()));
     }
 
+    fn threads(&self) -> Option<u32> {
+        self.queue_pairs.or(Some(self.addresses).filter(|count| *count > 0))
+    }
+
     /// Whether its table, under `header`, gives rows. It warns of what they lack.
     fn is_read(&self, header: &Line, rows: &mut Rows) -> bool {
         if let Some(why) = self.obstacle {
@@ -170,6 +178,9 @@ impl Run {
         }
         if self.verb.is_none() {
             rows.warn(header.number, "no title or command names the test, so it is taken for RDMA writes");
+        }
+        if self.threads().is_none() {
+            rows.warn(header.number, "nothing says how many queue pairs ran, so one is assumed; check `threads`");
         }
         if self.on_gpu {
             rows.warn(header.number, "this end used a GPU, and so is the other taken to; if not, edit `xfer`");
@@ -187,7 +198,7 @@ impl Run {
         Ok(Point {
             op: verb.to_owned(),
             xfer: if self.on_gpu { "GPU_GPU" } else { "HOST_HOST" }.to_owned(),
-            threads: self.queue_pairs.or(Some(1)),
+            threads: self.threads().or(Some(1)),
             size: Some(Bytes(cell(line, 0)? as u64)).filter(|size| size.0 > 0),
             flags: flags([
                 self.bidirectional.then(|| "bidirectional".to_owned()),

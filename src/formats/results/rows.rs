@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::formats::command::{Command, Program};
+use crate::formats::command::{Command, Program, Scanned};
 use crate::formats::points::Point;
 use crate::formats::text::figure;
 use crate::input::{Error, Line, Result, Source};
@@ -26,13 +26,38 @@ impl Rows {
         lines.extend(line.into().filter(|line| lines.last() != Some(line)));
     }
 
-    /// The lines and commands of a tool that knows nothing of a launcher's other copies, which it warns of.
-    pub fn scan<'a>(&mut self, program: &Program, source: &'a Arc<Source>) -> Vec<(Line<'a>, Option<Command>)> {
+    /// The lines and commands of a tool whose processes measure together. It warns of options that are not shown.
+    pub fn scan_parallel<'a>(&mut self, program: &Program, source: &'a Arc<Source>) -> Vec<Scanned<'a>> {
         let lines = program.scan(source);
-        for (line, command) in &lines {
-            command.iter().filter_map(Command::copies).for_each(|warning| self.warn(line.number, warning));
-        }
+        self.warn_of(&lines, Command::gap);
         lines
+    }
+
+    /// The same for a tool that knows nothing of a launcher's other copies, which it warns of too.
+    pub fn scan<'a>(&mut self, program: &Program, source: &'a Arc<Source>) -> Vec<Scanned<'a>> {
+        let lines = self.scan_parallel(program, source);
+        self.warn_of(&lines, Command::copies);
+        lines
+    }
+
+    fn warn_of(&mut self, lines: &[Scanned], doubt: fn(&Command) -> Option<String>) {
+        for (line, command) in lines {
+            command.iter().filter_map(doubt).for_each(|warning| self.warn(line.number, warning));
+        }
+    }
+
+    /// Names those of the `telling` settings whose `value` is a shell's variable, which no output has filled in.
+    pub fn name_variables<'a>(
+        &mut self,
+        line: impl Into<Option<usize>>,
+        telling: &str,
+        value: impl Fn(&str) -> Option<&'a str>,
+    ) {
+        let is_hidden = |name: &&str| value(name).is_some_and(|value| value.contains('$'));
+        let names = Vec::from_iter(telling.split_whitespace().filter(is_hidden)).join("`, `");
+        if !names.is_empty() {
+            self.warn(line, format!("a shell's variable hides the value of `{names}`; write it in, or check the rows"));
+        }
     }
 
     /// Names the `settings` of a run that can change its figures, and that its row cannot hold.

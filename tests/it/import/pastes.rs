@@ -201,6 +201,53 @@ fn the_end_of_an_output_gives_all_that_it_shows() {
 }
 
 #[test]
+fn what_is_cut_off_follows_from_what_is_left_or_is_named() {
+    let table = "#bytes #iterations BW peak[MiB/sec] BW average[MiB/sec]\n4096 10 0 1024\n";
+    let addresses = " local address: LID 01\n".repeat(3) + &" remote address: LID 02\n".repeat(3);
+    for (text, wanted, doubt) in [
+        (format!("{addresses}{table}"), "3,4", None),
+        (table.to_owned(), "1,4", Some("how many queue pairs")),
+        ("access bw(MiB/s) IOPS\nread 2046.1 1024.5\n".to_owned(), ",2048", None),
+        ("access bw(MiB/s) IOPS\nread 900.0 4200\n".to_owned(), ",", Some("how large a transfer")),
+        ("ior -F -w\nMax Write: 1024 MiB/sec\n".to_owned(), ",256", None),
+        ("ior -F ...\nMax Write: 1024 MiB/sec\n".to_owned(), ",", Some("how large a transfer")),
+    ] {
+        assert_eq!(rows(&text, &["threads", "io_kib"]), [wanted], "{text}");
+        let found =
+            ["how many queue pairs", "how large a transfer"].into_iter().find(|it| warnings(&text).contains(it));
+        assert_eq!(found, doubt, "{text}");
+    }
+}
+
+#[test]
+fn a_command_in_a_container_is_read() {
+    let command = "docker run --rm -it --gpus all lab/elbencho:v3-cuda -r -t 4 --gds --gpuids 0,1 /mnt/f\n";
+    assert_eq!(rows(&format!("{command}Throughput MiB/s : 1 1024\n"), &["xfer", "gpus", "threads"]), ["GPUD,2,4"]);
+}
+
+#[test]
+fn what_a_shells_variable_or_a_cut_hides_in_a_command_is_named() {
+    let (phase, table) = ("Throughput MiB/s : 1 1024", "Block Size (B)  Batch Size  B/W (GB/Sec)\n4096 1 2.0");
+    let rates = "  read: IOPS=1024, BW=1024MiB/s";
+    for (command, output, named) in [
+        ("elbencho -r -t$n --iodepth ${depth} /f", phase, "the value of `t`, `iodepth`;"),
+        ("elbencho -r ... /f", phase, "`...` can hide options"),
+        ("elbencho -r $EXTRA_ARGS /f", phase, "`$EXTRA_ARGS` can hide options"),
+        ("nixlbench --op_type $op --pipeline_depth=$n", table, "the value of `op_type`, `pipeline_depth`;"),
+        ("fio --name=a --direct=1 --rw=$rw --iodepth=$n", rates, "the value of `rw`, `iodepth`;"),
+        ("fio --name=a --direct=1 --numjobs=$n", rates, "how many jobs"),
+        ("gdsio -D /f ...", &text_of("gdsio.log"), "`...` can hide options"),
+    ] {
+        let text = format!("$ {command}\n{output}\n");
+        assert!(warnings(&text).contains(named), "{text}: {}", warnings(&text));
+        assert!(rows(&text, &["op"]).first().is_some_and(|op| !op.contains('$')), "{text}");
+    }
+    assert_eq!(warnings(&format!("elbencho -r --direct $TARGET\n{phase}\n")), "[]");
+    let announced = "a: (g=0): rw=randread, bs=(R) 1MiB-1MiB, (W) 1MiB-1MiB, ioengine=libaio, iodepth=8";
+    assert_eq!(warnings(&format!("fio --name=a --direct=1 --rw=$rw --iodepth=$n\n{announced}\n{rates}\n")), "[]");
+}
+
+#[test]
 fn nvbandwidths_test_is_named_above_its_matrix_or_below_or_by_its_title() {
     let matrix = |ends: &str| format!("memcpy CE {ends}(column) bandwidth (GB/s)\n  0  1 ... 7\n0 N/A 20.0 ... 30.0\n");
     let (between, to_host) = (matrix("GPU(row) -> GPU"), matrix("CPU(row) <- GPU"));
