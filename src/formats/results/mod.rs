@@ -18,6 +18,7 @@ use std::sync::Arc;
 use rows::Rows;
 
 use super::foreign;
+use super::logged::Unlogged;
 use super::points::Point;
 use crate::input::{Error, Result, Source};
 
@@ -68,11 +69,17 @@ pub fn tools_in(text: &str) -> impl Iterator<Item = &'static Tool> {
     TOOLS.iter().filter(move |tool| !is_foreign && (tool.detect)(text))
 }
 
+/// A file without what a log put before its lines.
+pub fn unlogged(source: &Source) -> Unlogged {
+    Unlogged::of(source, |text| tools_in(text).next().is_some())
+}
+
 impl Tool {
-    pub fn read(&self, source: &Arc<Source>) -> Result<Report> {
-        let mut rows = Rows::default();
-        (self.read)(source, &mut rows)?;
-        let report = Report { warnings: rows.warnings(&source.name), points: rows.points };
+    pub fn read(&self, file: &Unlogged) -> Result<Report> {
+        let (mut rows, source) = (Rows::default(), &file.source);
+        let of_hosts = file.read_each_host(self.detect, |own| (self.read)(own, &mut rows))?;
+        let warnings = of_hosts.into_iter().chain(rows.warnings(&source.name)).collect();
+        let report = Report { warnings, points: rows.points };
         if report.points.is_empty() && report.warnings.is_empty() {
             let error = Error::new(format!("these {} end without a figure", self.title)).help("paste the whole output");
             return Err(source.at_line(source.text.lines().count(), error));

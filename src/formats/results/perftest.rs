@@ -60,6 +60,8 @@ struct Run {
     bidirectional: bool,
     on_gpu: bool,
     queue_pairs: Option<u32>,
+    /// It prints the address of each queue pair.
+    addresses: u32,
     depth: Option<u32>,
     mtu: Option<u32>,
     unmodelled: Vec<String>,
@@ -67,7 +69,7 @@ struct Run {
 
 pub fn read(source: &Arc<Source>, rows: &mut Rows) -> Result<()> {
     let (mut coming, mut current) = (Run::default(), None);
-    for (line, command) in PERFTEST.scan(source) {
+    for (line, command) in rows.scan(&PERFTEST, source) {
         let text = line.text.to_lowercase();
         if is_header(&text) {
             let run = std::mem::take(&mut coming);
@@ -77,6 +79,9 @@ pub fn read(source: &Arc<Source>, rows: &mut Rows) -> Result<()> {
         } else if let Some(command) = command {
             // The command before it can be the other end's.
             (coming, current) = (Run::of(&command, coming.on_gpu), None);
+        } else if text.starts_with("#, ") {
+            // A list of every latency begins, after which the same run's header comes again.
+            coming = current.take().map_or(coming, |(run, _)| run);
         } else {
             coming.note(&text);
             current = current.filter(|_| !text.contains("-----") && !heads_a_table(&line));
@@ -101,11 +106,17 @@ fn table(header: &str, line: &Line) -> Result<Table> {
 impl Run {
     fn of(command: &Command, on_gpu: bool) -> Self {
         let number = |names: &[&str]| command.value(names).and_then(count);
+        let is_in_cycles = command.program.ends_with("_lat") && command.has(&["C", "report-cycles"]);
+        let obstacles = [
+            (command.has(&["rate_limit"]), "it was held to a rate"),
+            (is_in_cycles, "with -C its latencies are in cycles, whatever the header says"),
+        ];
         let mut run = Self {
-            obstacle: command.has(&["rate_limit"]).then_some("it was held to a rate"),
+            obstacle: obstacles.into_iter().find_map(|(applies, why)| applies.then_some(why)),
             bidirectional: command.has(&["b", "bidirectional"]),
             on_gpu: on_gpu || command.has(&["use_cuda", "use_cuda_bus_id", "use_rocm"]),
-            queue_pairs: number(&["q", "qp"]),
+            queue_pairs: command.value(&["q", "qp"]).map_or(Some(1), count),
+            addresses: 0,
             depth: number(&["t", "tx-depth"]),
             mtu: number(&["m", "mtu"]),
             unmodelled: command.other_options(KNOWN_OPTIONS),
@@ -133,20 +144,30 @@ impl Run {
             self.name_test(text);
             self.bidirectional = text.contains("bidirectional");
         }
+        if ["local results:", "remote results:"].contains(&text.trim()) {
+            self.obstacle = Some("it is one direction of the bidirectional run above it");
+        }
         self.on_gpu |= SIGNS_OF_A_GPU.iter().any(|sign| text.contains(sign));
         let setting = |label| text.split_once(label)?.1.trim_start().strip_prefix(':')?.split_whitespace().next();
         let number = |label| count(setting(label)?);
         self.queue_pairs = number("number of qps").or(self.queue_pairs);
+        self.addresses += u32::from(text.contains("local address:"));
         self.depth = number("tx depth").or(self.depth);
         self.mtu = number("mtu").or(self.mtu);
         setting("connection type").into_iter().for_each(|kind| self.connect(kind));
         let others = [
             (setting("dual-port") == Some("on"), "two ports"),
+            (setting("using srq") == Some("on"), "a shared receive queue"),
+            (setting("pcie relax order") == Some("off"), "PCIe without relaxed ordering"),
             (number("post list") > Some(1), "a post list"),
             (number("outstand reads").is_some_and(|reads| reads < USUAL_READS), "few outstanding reads"),
             (text.contains("test with events"), "waiting for events"),
         ];
         self.unmodelled.extend(others.into_iter().filter(|(applies, _)| *applies).map(|(_, name)| name.to_owned()));
+    }
+
+    fn threads(&self) -> Option<u32> {
+        self.queue_pairs.or(Some(self.addresses).filter(|count| *count > 0))
     }
 
     /// Whether its table, under `header`, gives rows. It warns of what they lack.
@@ -157,6 +178,9 @@ impl Run {
         }
         if self.verb.is_none() {
             rows.warn(header.number, "no title or command names the test, so it is taken for RDMA writes");
+        }
+        if self.threads().is_none() {
+            rows.warn(header.number, "nothing says how many queue pairs ran, so one is assumed; check `threads`");
         }
         if self.on_gpu {
             rows.warn(header.number, "this end used a GPU, and so is the other taken to; if not, edit `xfer`");
@@ -174,7 +198,7 @@ impl Run {
         Ok(Point {
             op: verb.to_owned(),
             xfer: if self.on_gpu { "GPU_GPU" } else { "HOST_HOST" }.to_owned(),
-            threads: self.queue_pairs.or(Some(1)),
+            threads: self.threads().or(Some(1)),
             size: Some(Bytes(cell(line, 0)? as u64)).filter(|size| size.0 > 0),
             flags: flags([
                 self.bidirectional.then(|| "bidirectional".to_owned()),

@@ -34,10 +34,79 @@ fn what_a_log_puts_before_each_line_changes_nothing() {
             "[1,0]<stdout>:",
             "node07: ",
             "> ",
+            "2026-03-01 09:15:00,120 - INFO - ",
+            "2026-03-01T09:15:00.1Z stdout F ",
+            "1772356500.120 ",
+            "[   12.345678] ",
+            "bench-1  | ",
+            "09:15:00 node07: ",
         ] {
             let logged = String::from_iter(text_of(&name).lines().map(|line| format!("{prefix}{line}\n")));
             assert_eq!(sandbox.write("input", logged).stdout(&["import", "input"]), plain, "{name} after {prefix}");
         }
+    }
+}
+
+#[test]
+fn a_prefix_of_any_form_comes_off_a_benchmarks_lines() {
+    for name in RESULTS {
+        let prefixed = |(number, line)| format!("I0301 {number:>3} run.py:88] step/{number} {line}\n");
+        let logged = format!("$ ./run.py\n{}", String::from_iter(text_of(name).lines().enumerate().map(prefixed)));
+        assert_eq!(rows(&logged, &COLUMNS), rows(&text_of(name), &COLUMNS), "{name}");
+    }
+}
+
+#[test]
+fn what_a_tools_own_lines_start_with_is_no_prefix() {
+    let table = format!("#bytes #iterations BW peak[MiB/sec] BW average[MiB/sec]\n{}", "4096 10 0 1024\n".repeat(5));
+    assert_eq!(rows(&table, &["io_kib", "gib_s"]), ["4,1"; 5]);
+    let job = "j1: (g=0): rw=randread, bs=(R) 64KiB-64KiB, (W) 64KiB-64KiB, ioengine=psync, iodepth=1\n\
+        j1: (groupid=0, jobs=4): err= 0:\n  read: IOPS=16.4k, BW=1024MiB/s\n";
+    assert_eq!(rows(job, &["op", "threads"]), ["randread,4"]);
+    let summary = text_of("summary.json").replace('\n', "") + "\n";
+    assert_eq!(rows(&summary.repeat(2), &["clients"]), ["2"; 4]);
+    let dumped = text_of("verbose.txt") + &"00: 86 80\n10: 00 00\n".repeat(40);
+    assert_eq!(warnings(&dumped), warnings(&text_of("verbose.txt")));
+}
+
+/// The lines of two hosts in turn, each after its host's name in `form`.
+fn interleaved(form: &str, first: &str, second: &str) -> String {
+    let [a, b] = ["node-1", "node-2"].map(|host| form.replace("HOST", host));
+    first.lines().zip(second.lines()).map(|(first, second)| format!("{a}{first}\n{b}{second}\n")).collect()
+}
+
+#[test]
+fn the_mixed_lines_of_several_hosts_are_told_apart() {
+    for form in ["HOST: ", "[pod/HOST/main] ", "HOST  | ", "Mar  1 09:15:00 HOST bench[12]: "] {
+        for name in RESULTS.into_iter().chain(["gdsio.log"]) {
+            let (text, alone) = (interleaved(form, &text_of(name), &text_of(name)), rows(&text_of(name), &COLUMNS));
+            assert_eq!(rows(&text, &COLUMNS), [&alone[..], &alone].concat(), "{name} after {form}");
+            assert!(warnings(&text).contains("2 hosts, and each row is one host's"), "{name} after {form}");
+        }
+    }
+    for name in ["drives.txt", "gdscheck.txt", "ibstat.txt", "topo.txt", "tree.txt", "verbose.txt"] {
+        let text = interleaved("HOST: ", &text_of(name), &text_of(name).replace("200", "100").replace("16", "8"));
+        assert_eq!(machine(&[&text]), machine(&[&text_of(name)]), "{name}");
+        assert!(warnings(&text).contains("only that of node-1 is read"), "{name}");
+    }
+    let phase = |mib_s| format!("READ Elapsed time : 1s 1s\nThroughput MiB/s : 1 {mib_s}\n");
+    let both = format!("$ pdsh elbencho -r -t 3 --direct /f\n{}", interleaved("HOST: ", &phase(1024), &phase(2048)));
+    assert_eq!(rows(&both, &["threads", "gib_s"]), ["3,1", "3,2"]);
+}
+
+#[test]
+fn a_launchers_copies_of_a_tool_that_measures_alone_are_named() {
+    for (command, name) in [
+        ("elbencho -r /f", "elbencho.txt"),
+        ("fio --name=a", "fio.txt"),
+        ("gdsio -D /f", "gdsio.log"),
+        ("ib_read_bw far", "perftest.txt"),
+        ("nvbandwidth -v", "nvbandwidth.txt"),
+        ("p2pBandwidthLatencyTest", "p2p.txt"),
+    ] {
+        let under = |launcher| warnings(&format!("$ {launcher} {command}\n{}", text_of(name)));
+        assert!(under("srun -N 2 --ntasks-per-node=3").contains("input:1: 6 copies ran at once"), "{name}");
+        assert!(!under("mpirun -np 1").contains("copies ran"), "{name}");
     }
 }
 
@@ -79,6 +148,25 @@ fn a_run_does_not_take_the_settings_of_the_one_before() {
 }
 
 #[test]
+fn a_gdsio_result_takes_nothing_from_a_command_that_asked_for_another() {
+    for (options, op, threads, wanted) in
+        [("", "WRITE", 8, "2,4"), ("", "READ", 8, "1,"), ("-V", "READ", 8, "2,4"), ("", "WRITE", 6, "1,")]
+    {
+        let text = format!(
+            "$ gdsio -D /a -d 0 -w 4 -D /b -d 1 -w 4 -s 4G -i 1M -x 0 -I 1 {options}\n\
+            IoType: {op} XferType: GPUD Threads: {threads} IOSize: 1024(KiB) Throughput: 8 GiB/sec, Avg_Latency: 976 usecs\n"
+        );
+        assert_eq!(rows(&text, &["gpus", "file_gib"]), [wanted], "{text}");
+    }
+}
+
+#[test]
+fn a_figure_that_no_row_may_have_is_named_at_once() {
+    let text = "access bw(MiB/s)\nread 9000000000\n";
+    assert!(warnings(text).contains("edit the rows before you use them: `gib_s` cannot be"));
+}
+
+#[test]
 fn a_launcher_says_how_many_of_iors_tasks_ran_where() {
     for (launcher, wanted, is_assumed) in [
         ("mpirun -np 12", "1,12", true),
@@ -110,6 +198,53 @@ fn the_end_of_an_output_gives_all_that_it_shows() {
     let command = "nixlbench --backend POSIX --storage_enable_direct --op_type=READ\n";
     let table = "Block Size (B)  Batch Size  B/W (GB/Sec)\n4096 1 2.0\n";
     assert_eq!(rows(&format!("{command}{table}"), &["op", "xfer", "threads"]), ["read,CPUONLY,1"]);
+}
+
+#[test]
+fn what_is_cut_off_follows_from_what_is_left_or_is_named() {
+    let table = "#bytes #iterations BW peak[MiB/sec] BW average[MiB/sec]\n4096 10 0 1024\n";
+    let addresses = " local address: LID 01\n".repeat(3) + &" remote address: LID 02\n".repeat(3);
+    for (text, wanted, doubt) in [
+        (format!("{addresses}{table}"), "3,4", None),
+        (table.to_owned(), "1,4", Some("how many queue pairs")),
+        ("access bw(MiB/s) IOPS\nread 2046.1 1024.5\n".to_owned(), ",2048", None),
+        ("access bw(MiB/s) IOPS\nread 900.0 4200\n".to_owned(), ",", Some("how large a transfer")),
+        ("ior -F -w\nMax Write: 1024 MiB/sec\n".to_owned(), ",256", None),
+        ("ior -F ...\nMax Write: 1024 MiB/sec\n".to_owned(), ",", Some("how large a transfer")),
+    ] {
+        assert_eq!(rows(&text, &["threads", "io_kib"]), [wanted], "{text}");
+        let found =
+            ["how many queue pairs", "how large a transfer"].into_iter().find(|it| warnings(&text).contains(it));
+        assert_eq!(found, doubt, "{text}");
+    }
+}
+
+#[test]
+fn a_command_in_a_container_is_read() {
+    let command = "docker run --rm -it --gpus all lab/elbencho:v3-cuda -r -t 4 --gds --gpuids 0,1 /mnt/f\n";
+    assert_eq!(rows(&format!("{command}Throughput MiB/s : 1 1024\n"), &["xfer", "gpus", "threads"]), ["GPUD,2,4"]);
+}
+
+#[test]
+fn what_a_shells_variable_or_a_cut_hides_in_a_command_is_named() {
+    let (phase, table) = ("Throughput MiB/s : 1 1024", "Block Size (B)  Batch Size  B/W (GB/Sec)\n4096 1 2.0");
+    let rates = "  read: IOPS=1024, BW=1024MiB/s";
+    for (command, output, named) in [
+        ("elbencho -r -t$n --iodepth ${depth} /f", phase, "the value of `t`, `iodepth`;"),
+        ("elbencho -r ... /f", phase, "`...` can hide options"),
+        ("elbencho -r $EXTRA_ARGS /f", phase, "`$EXTRA_ARGS` can hide options"),
+        ("nixlbench --op_type $op --pipeline_depth=$n", table, "the value of `op_type`, `pipeline_depth`;"),
+        ("fio --name=a --direct=1 --rw=$rw --iodepth=$n", rates, "the value of `rw`, `iodepth`;"),
+        ("fio --name=a --direct=1 --numjobs=$n", rates, "how many jobs"),
+        ("gdsio -D /f ...", &text_of("gdsio.log"), "`...` can hide options"),
+    ] {
+        let text = format!("$ {command}\n{output}\n");
+        assert!(warnings(&text).contains(named), "{text}: {}", warnings(&text));
+        assert!(rows(&text, &["op"]).first().is_some_and(|op| !op.contains('$')), "{text}");
+    }
+    assert_eq!(warnings(&format!("elbencho -r --direct $TARGET\n{phase}\n")), "[]");
+    let announced = "a: (g=0): rw=randread, bs=(R) 1MiB-1MiB, (W) 1MiB-1MiB, ioengine=libaio, iodepth=8";
+    assert_eq!(warnings(&format!("fio --name=a --direct=1 --rw=$rw --iodepth=$n\n{announced}\n{rates}\n")), "[]");
 }
 
 #[test]
