@@ -87,7 +87,7 @@ fn entries() -> Result<Vec<Entry>> {
             all.push(Entry { section, kind: kind.to_owned(), name: name.clone(), description, text });
         }
     }
-    for [kind, name, description] in workload::ai::presets() {
+    for [kind, name, description] in workload::spec::presets() {
         all.push(Entry {
             section: "presets",
             text: format!("# {description}\n{kind}.preset = \"{name}\"\n"),

@@ -13,7 +13,7 @@ use crate::study::plan::{PlanSpec, Targets};
 use crate::study::sweep::SweepSpec;
 use crate::topology::catalogue;
 use crate::topology::spec::*;
-use crate::workload::ai::spec::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
+use crate::workload::spec::ai::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
 use crate::workload::spec::{AiSpec, JobSpec, ReplaySpec, SyntheticSpec};
 
 fn named(table: Json) -> Json {

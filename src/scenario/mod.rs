@@ -2,6 +2,7 @@
 
 mod case;
 mod check;
+mod checked;
 mod document;
 mod events;
 mod libraries;
@@ -14,7 +15,7 @@ pub mod spec;
 mod tiers;
 
 pub use case::{NAMED, fold_case, fold_key};
-pub use check::Scenario;
+pub use checked::Scenario;
 pub use document::{Document, built_in, built_in_names};
 pub use events::{Effect, Fault};
 pub use parameters::{Given, Owner, Parameter};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::check::Scenario;
+use super::checked::Scenario;
 use crate::input::settings::{Basis, Key, Quantities};
 use crate::input::{Item, Result, join_key};
 use crate::topology::catalogue::{Layer, layers_of, named_layers};

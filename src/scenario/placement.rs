@@ -5,6 +5,8 @@ use crate::path::{Memory, Peers, Storage};
 use crate::topology::{DeviceId, Host, Topology};
 use crate::workload::Job;
 
+const MOST_TIERS: usize = 8;
+
 pub struct Placement<'s> {
     pub gpus: Vec<(Host, DeviceId)>,
     /// How many real GPUs those stand for.
@@ -57,7 +59,7 @@ impl<'s> Placement<'s> {
             f64::from(topology.group(host).stands_for) / f64::from(topology.group(host).count)
         };
         let whole_gpus = gpus.iter().map(stands_for).sum::<f64>().round() as u32;
-        let chain = storage.map(|first| super::tiers::chain(first, storages)).transpose()?.unwrap_or_default();
+        let chain = storage.map(|first| chain(first, storages)).transpose()?.unwrap_or_default();
         Ok(Self { chain, whole_gpus, peers: peers(topology, job, &gpus)?, gpus })
     }
 }
@@ -78,4 +80,27 @@ fn peers(topology: &Topology, job: &Job, gpus: &[(Host, DeviceId)]) -> Result<Pe
         }
         _ => Ok(topology.select_gpus(&job.peer)?.into_iter().map(|(host, gpu)| (host, Some(gpu))).collect()),
     }
+}
+
+/// A storage and those behind it, the nearest first.
+pub fn chain<'s>(first: &'s Storage, storages: &'s Named<Storage>) -> Result<Vec<&'s Storage>> {
+    let mut chain = vec![first];
+    while let Some(name) = &chain[chain.len() - 1].spec.backed_by {
+        let unknown =
+            || name.origin.error(format!("there is no storage `{}`", name.value)).help(suggest(name, storages.keys()));
+        let next = storages.get(name.as_str()).ok_or_else(unknown)?;
+        if chain.iter().any(|earlier| earlier.name == next.name) {
+            let names: Vec<&str> = chain.iter().chain([&next]).map(|it| it.name.as_str()).collect();
+            let fault = format!("these tiers form a cycle: {}", names.join(" > "));
+            return Err(name.origin.error(fault).help("remove one `backed_by`"));
+        }
+        if chain.len() == MOST_TIERS {
+            return Err(name
+                .origin
+                .error(format!("there are more than {MOST_TIERS} tiers in a row"))
+                .help("use fewer"));
+        }
+        chain.push(next);
+    }
+    Ok(chain)
 }

@@ -5,7 +5,7 @@ use crate::input::settings::{Key, Settings};
 use crate::input::{Item, Result, join_key};
 use crate::path::spec::StorageSpec;
 use crate::topology::spec::{CufileSpec, PlatformSpec, SoftwareSpec};
-use crate::workload::ai::spec::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
+use crate::workload::spec::ai::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
 use crate::workload::spec::{JobSpec, SyntheticSpec};
 
 /// The whole key for `name` in the resolved scenario `whole`, if it is not one itself and some table has it.

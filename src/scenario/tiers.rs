@@ -1,39 +1,14 @@
-//! The chain of storages behind each job, and whether the jobs' data fits them.
+//! Each job's room in its tiers, and whether the jobs' data fits them.
 
 use std::collections::{HashMap, HashSet};
 
-use super::check::Scenario;
-use super::placement::Placement;
-use crate::input::{Named, Result, suggest};
+use super::checked::Scenario;
+use super::placement::{Placement, chain};
+use crate::input::{Named, Result};
 use crate::path::{Storage, Tier};
 use crate::topology::{Host, Topology};
 use crate::units::{Bytes, significant};
 use crate::workload::{Job, Workload};
-
-const MOST_TIERS: usize = 8;
-
-/// A storage and those behind it, the nearest first.
-pub fn chain<'s>(first: &'s Storage, storages: &'s Named<Storage>) -> Result<Vec<&'s Storage>> {
-    let mut chain = vec![first];
-    while let Some(name) = &chain[chain.len() - 1].spec.backed_by {
-        let unknown =
-            || name.origin.error(format!("there is no storage `{}`", name.value)).help(suggest(name, storages.keys()));
-        let next = storages.get(name.as_str()).ok_or_else(unknown)?;
-        if chain.iter().any(|earlier| earlier.name == next.name) {
-            let names: Vec<&str> = chain.iter().chain([&next]).map(|it| it.name.as_str()).collect();
-            let fault = format!("these tiers form a cycle: {}", names.join(" > "));
-            return Err(name.origin.error(fault).help("remove one `backed_by`"));
-        }
-        if chain.len() == MOST_TIERS {
-            return Err(name
-                .origin
-                .error(format!("there are more than {MOST_TIERS} tiers in a row"))
-                .help("use fewer"));
-        }
-        chain.push(next);
-    }
-    Ok(chain)
-}
 
 fn terabytes(bytes: f64) -> String {
     format!("{} TB", significant(bytes / 1e12, 3))

@@ -1,7 +1,7 @@
 //! What failures at random times cost a training job. They are the one thing that is added by formula.
 
-use super::ai::spec::CheckpointSpec;
 use super::job::Job;
+use super::spec::ai::CheckpointSpec;
 use crate::units::Time;
 
 /// One checkpoint of a training job, in seconds.

@@ -2,8 +2,8 @@
 
 use serde_json::Value as Json;
 
-use super::ai::spec::{CheckpointSpec, KvCacheSpec, Mode, ModelLoadSpec, TrainingSpec};
 use super::draw::Shape;
+use super::spec::ai::{CheckpointSpec, KvCacheSpec, Mode, ModelLoadSpec, TrainingSpec};
 use super::spec::{AiSpec, JobSpec, Pattern, ReplaySpec, SyntheticSpec};
 use crate::input::settings::{Key, Settings, literal, table_schema, unknown_key};
 use crate::input::{FromItem, Item, Result, Value};

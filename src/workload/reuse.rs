@@ -1,8 +1,8 @@
 //! How a job's reading spreads over its files, and so how much of it a cache in its storage can answer.
 
-use super::ai::spec::KvCacheSpec;
 use super::generator::RunInfo;
 use super::job::Workload;
+use super::spec::ai::KvCacheSpec;
 use crate::path::Tier;
 use crate::path::spec::Eviction;
 use crate::units::Bytes;

@@ -1,8 +1,8 @@
 //! What each kind of workload declares about itself, so that nothing else has to tell the kinds apart.
 
-use super::ai::spec::Sharing;
 use super::job::{Job, Workload};
 use super::spec::Replay;
+use super::spec::ai::Sharing;
 use crate::input::Located;
 use crate::input::settings::words;
 use crate::path::spec::{LibrarySpec, Purpose};

@@ -1,11 +1,11 @@
 //! Refusing AI workloads that make no sense or pass a limit.
 
-use super::spec::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
 use crate::input::{Located, Origin, Result};
 use crate::path::Request;
 use crate::units::{Bytes, Time};
 use crate::workload::limits::{MAX_IN_FLIGHT_PER_GPU, check_count, check_some_bytes, check_spread};
 use crate::workload::spec::JobSpec;
+use crate::workload::spec::ai::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
 
 /// The limit of samples, steps, tokens, GPUs and the like.
 const MAX_COUNT: u32 = 1 << 24;

@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 
 use super::bulk::shard_size;
 use super::kv_requests::{Block, KvRequests};
-use super::spec::KvCacheSpec;
 use crate::input::Result;
 use crate::path::{Level, Request, Tier};
 use crate::units::{Bytes, Op, Rate, Time};
@@ -15,6 +14,7 @@ use crate::workload::limits::{check_in_flight, check_span};
 use crate::workload::outcome::{Outcome, percent};
 use crate::workload::requests::template;
 use crate::workload::spec::JobSpec;
+use crate::workload::spec::ai::KvCacheSpec;
 use crate::workload::work::Work;
 
 /// Each request's times are kept, in 48 bytes.

@@ -4,7 +4,6 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::Zipf;
 
-use super::spec::{KvCacheSpec, Routing};
 use crate::formats::mooncake::{self, Prompt};
 use crate::input::{Lines, Result};
 use crate::path::{Contents, Tier};
@@ -12,6 +11,7 @@ use crate::units::Time;
 use crate::workload::draw::Draw;
 use crate::workload::generator::RunInfo;
 use crate::workload::spec::JobSpec;
+use crate::workload::spec::ai::{KvCacheSpec, Routing};
 
 /// Tiers are filled before a run by at most so many requests, which cost no I/O.
 const MOST_WARMING: f64 = 2e6;

@@ -2,13 +2,13 @@
 
 use rand::RngExt;
 
-use super::spec::TrainingSpec;
 use super::stragglers::Stragglers;
 use crate::path::Request;
 use crate::units::{Bytes, Time};
 use crate::workload::draw::Draw;
 use crate::workload::generator::{Context, LoadProfile, RunInfo};
 use crate::workload::requests::BLOCK;
+use crate::workload::spec::ai::TrainingSpec;
 
 #[derive(Clone, Copy, Default)]
 struct Worker {

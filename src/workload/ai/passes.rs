@@ -1,10 +1,10 @@
 //! A training job's epochs, gathered into passes in which its caches hit about as often.
 
-use super::spec::TrainingSpec;
 use crate::path::Tier;
 use crate::workload::course::Pass;
 use crate::workload::hits;
 use crate::workload::reuse::shares_of;
+use crate::workload::spec::ai::TrainingSpec;
 
 /// Hit ratios are worked out for so many epochs, and stay as they are after that.
 const MOST_EPOCHS: u32 = 1000;

@@ -1,10 +1,10 @@
 //! The time that a model takes to compute a prompt, from its shape.
 
-use super::spec::KvCacheSpec;
 use crate::formats::model_config;
 use crate::input::{Files, Named, Result, Source};
 use crate::units::Time;
 use crate::workload::job::{Job, Workload};
+use crate::workload::spec::ai::KvCacheSpec;
 
 /// Fills in the shape of each KV cache that names a `config`.
 pub fn read_model_shapes(jobs: &mut Named<Job>, files: &dyn Files) -> Result<()> {

@@ -1,7 +1,6 @@
 //! Jobs that move whole shards in stages: the save and the restore of a checkpoint, and the load of a model.
 
 use super::bulk::{Bulk, Shard, shard_size};
-use super::spec::{CheckpointSpec, Mode, ModelLoadSpec, Sharing};
 use crate::input::Result;
 use crate::path::Level;
 use crate::path::spec::Writes;
@@ -13,6 +12,7 @@ use crate::workload::job::Job;
 use crate::workload::limits::{check_in_flight, check_span};
 use crate::workload::outcome::Outcome;
 use crate::workload::requests::template;
+use crate::workload::spec::ai::{CheckpointSpec, Mode, ModelLoadSpec, Sharing};
 
 pub struct Staged {
     job: Job,

@@ -2,7 +2,6 @@
 
 use super::loader::Loader;
 use super::passes::Likeness;
-use super::spec::TrainingSpec;
 use crate::input::{Located, Result};
 use crate::path::{Level, Tier};
 use crate::units::{Rate, Time};
@@ -12,6 +11,7 @@ use crate::workload::limits::check_in_flight;
 use crate::workload::outcome::Outcome;
 use crate::workload::requests::template;
 use crate::workload::spec::JobSpec;
+use crate::workload::spec::ai::TrainingSpec;
 use crate::workload::work::Work;
 
 const DEFAULT_STEPS: u64 = 24;

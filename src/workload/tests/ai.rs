@@ -1,6 +1,6 @@
 use super::{DELAY, PIPE, Toy, assert_close};
 use crate::units::{Bytes, Op, Rate, Time};
-use crate::workload::ai::presets;
+use crate::workload::spec::presets;
 
 /// 1 MiB takes 1 ms.
 const MIB_PIPE: Toy = Toy { rate: Rate(1_048_576e3), ..PIPE };

@@ -136,12 +136,12 @@ const DATA_SET: &str = "job.train={ storage = 'local', training = { sample = '16
 fn trust_and_assumptions_cover_the_storage_behind_a_tier() {
     let of = |storage: &str| {
         let job = format!("job.load={{ storage = '{storage}', op = 'randread', threads = 8 }}");
-        runs_of(CACHED, &[&job, "capacity=1 GiB"]).remove(0)
+        runs_of(CACHED, &[&job, "storage.local.capacity=1 GiB"]).remove(0)
     };
     let (tiered, direct) = (of("local"), of("pool"));
     let of_nfs = |run: &serde_json::Value| run["assumptions"].to_string().matches("nfs-rdma").count();
     assert!(of_nfs(&direct) > 0 && of_nfs(&tiered) >= of_nfs(&direct));
-    assert!(tiered["trust"].to_string().contains("NFS"), "{}", tiered["trust"]);
+    assert!(tiered["trust"].to_string().contains("nfs-rdma"), "{}", tiered["trust"]);
 }
 
 #[test]
@@ -156,7 +156,8 @@ fn a_nodes_tier_is_shared_only_by_the_jobs_on_that_node() {
     let hits = |group: &str| {
         let other = format!("job.other={{ gpus = '{group}', storage = 'local', op = 'randread', rate_limit = 1 }}");
         let nodes = "topology.nodes.far.machine={ gpu.gpu = {}, nvme.ssd = {}, nic.nic = {} }";
-        let settings = [nodes, DATA_SET, "job.train.gpus=client", "capacity=12 GiB", &other, "horizon=1 h"];
+        let settings =
+            [nodes, DATA_SET, "job.train.gpus=client", "storage.local.capacity=12 GiB", &other, "horizon=1 h"];
         number(&runs_of(CACHED, &settings)[0], "jobs.train.tiers.local.hit_ratio")
     };
     assert_close(hits("far"), 0.9, 0.01);

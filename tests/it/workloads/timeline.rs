@@ -27,7 +27,8 @@ fn a_job_with_finite_work_ends_whenever_it_starts() {
     for start in ["0 s", "59 s", "61 s", "3 d"] {
         let run = run(&[LOAD, &format!("job.load.start={start}")]);
         assert_close(number(&run, "jobs.train.gpu_utilisation"), 1.0, 1e-4);
-        assert!((20.0..30.0).contains(&number(&run, "jobs.load.load_s")), "{start}");
+        // It gets all of the unit at best, and at worst what training leaves.
+        assert!((20.0..20.0 / 0.36).contains(&number(&run, "jobs.load.load_s")), "{start}");
     }
 }
 
@@ -76,7 +77,8 @@ fn an_exact_run_says_how_long_it_will_take_and_simulates_every_byte() {
     let run = &serde_json::from_str::<Value>(&output.stdout).unwrap()["runs"][0];
     assert_eq!(run["method"], "exact");
     assert_close(number(run, "jobs.train.read_bytes"), 100.0 * 0.64e9, 0.02);
-    let refusal = sandbox.refusal(&["run", "s.toml", "--set", "method=exact", "--set", "horizon=36000 d"]);
+    let small_reads = "job.load={ storage = 'pool', size = '4 KiB', threads = 64 }";
+    let refusal = sandbox.refusal(&["run", "s.toml", "--set", "method=exact", "--set", small_reads]);
     assert!(refusal.contains("give a shorter `horizon`"), "{refusal}");
 }
 

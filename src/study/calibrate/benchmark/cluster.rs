@@ -55,7 +55,7 @@ impl Testbed {
         let model = point.workload.rsplit_once('-').map_or("", |(model, _)| model);
         let size = match point.dataset {
             Some(size) => size,
-            None => crate::workload::ai::checkpoint_size(model)?,
+            None => crate::workload::spec::checkpoint_size(model)?,
         };
         let ranks = point.clients.unwrap_or(client.count) * ranks.unwrap_or(client.machine.gpus.len() as u32);
         let table = json!({"size": bytes(size), "restore": op == "load", "save": op == "save", "shards": ranks});

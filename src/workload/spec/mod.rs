@@ -1,7 +1,11 @@
 //! The keys of a `[job.NAME]` table: those of every job, and those of each kind of workload.
 
-use super::ai::Preset;
-use super::ai::spec::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
+pub mod ai;
+mod preset;
+
+pub use preset::{Preset, checkpoint_size, presets};
+
+use self::ai::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
 use super::draw::Shape;
 use crate::formats::trace::TraceOptions;
 use crate::input::settings::{settings, words};

@@ -1,6 +1,6 @@
 //! Built-in workloads that a table can start from.
 
-use super::spec::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
+use super::ai::{CheckpointSpec, KvCacheSpec, ModelLoadSpec, TrainingSpec};
 use crate::input::settings::Settings;
 use crate::input::{FromItem, Item, Result, Source, suggest};
 use crate::units::Bytes;
