@@ -73,12 +73,19 @@ fn speed() -> Result<bool> {
     let in_full = run(&training, "method", "full")?.1;
     eprintln!("  1,024 GPUs take {one_run:.2} s, and {in_full:.1} s in full");
     let mut met = report("training with a 405B checkpoint, 1,024 GPUs, over full", 100.0 * one_run / in_full, 5.0, "%");
-    for (name, scenario) in [("training", varied::training_405b as fn(u32) -> String), ("KV cache", varied::kv_cache)] {
-        let usual = seconds(&scenario(1024))?;
-        for gpus in [16_384, 100_000] {
-            met &=
-                report(&format!("{name} at {gpus} GPUs, over 1,024"), seconds(&scenario(gpus))? / usual, 3.0, " times");
-        }
+    let kinds = [
+        ("training and checkpoints", varied::training_405b as fn(u32) -> String),
+        ("the same on tiers", varied::training_on_tiers),
+        ("a model load", varied::model_load),
+        ("the same on tiers", varied::model_load_on_tiers),
+        ("a KV cache", varied::kv_cache),
+        ("the same on tiers", varied::kv_cache_on_tiers),
+    ];
+    for (name, scenario) in kinds {
+        let over_a_month = |gpus: u32| run(&scenario(gpus), "horizon", "30 d").map(|(_, seconds)| seconds);
+        let (usual, large) = (over_a_month(1024)?, over_a_month(100_000)?);
+        eprintln!("  {name}: {usual:.2} s, and {large:.2} s");
+        met &= report(&format!("{name}, 30 days at 100,000 GPUs, over 1,024"), large / usual, 3.0, " times");
     }
     let horizons = run(&training, "horizon", "30 d")?.1 / run(&training, "horizon", "1 h")?.1;
     let explaining = timed(|| Scenario::from_toml(&training)?.explain())?.1;

@@ -24,6 +24,29 @@ pub fn kv_cache(gpus: u32) -> String {
     on_ddn(gpus, &format!("job.chat.kv_cache = {{ preset = 'llama3-70b', requests = {} }}", f64::from(gpus) * 0.18))
 }
 
+pub fn model_load(gpus: u32) -> String {
+    on_ddn(gpus, "job.start.model_load.preset = 'llama3-70b'")
+}
+
+/// The same scenario with each node's drives in front of the pool, for all of its `jobs`.
+fn on_tiers(scenario: &str, jobs: &[&str]) -> String {
+    let tier = "storage.local = { drives = 'ssd', layout = 'striped', backed_by = 'pool' }\n";
+    jobs.iter().fold(format!("{scenario}{tier}"), |text, job| format!("{text}job.{job}.storage = 'local'\n"))
+}
+
+pub fn training_on_tiers(gpus: u32) -> String {
+    let epochs = format!("job.train.training.dataset = '{gpus} TB'\njob.train.training.epochs = 1000\n");
+    on_tiers(&(training_405b(gpus) + &epochs), &["train", "save"])
+}
+
+pub fn model_load_on_tiers(gpus: u32) -> String {
+    on_tiers(&model_load(gpus), &["start"])
+}
+
+pub fn kv_cache_on_tiers(gpus: u32) -> String {
+    on_tiers(&kv_cache(gpus), &["chat"])
+}
+
 /// Every kind of workload on every kind of cluster, each with its name.
 pub fn clusters() -> Vec<(String, String)> {
     let nfs = "protocol = 'nfs-rdma', ports = 8, read = '60 GB/s', write = '30 GB/s'";

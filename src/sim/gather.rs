@@ -103,6 +103,7 @@ fn job_result(model: &Model, measured: &Measured, index: usize, usage: &Usage) -
         bottleneck: usage.bottleneck(touched),
         outcome: Outcome {
             overflows: overflows.map(|_| true),
+            has_hot_spot: hot_spot.is_some(),
             backlog_growing: figures.outcome.backlog_growing.max(hot_spot.as_ref().map(|(_, is_over)| *is_over)),
             warnings: warnings.cloned().chain(hot_spot.map(|(warning, _)| warning)).collect(),
             ..figures.outcome.clone()

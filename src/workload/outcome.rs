@@ -79,6 +79,9 @@ pub struct Outcome {
     /// The share of its time that training waited for ranks which were not simulated.
     #[serde(skip)]
     pub straggling: f64,
+    /// Its most popular files keep their servers busy, which a sample has too few servers to show.
+    #[serde(skip)]
+    pub has_hot_spot: bool,
     /// Things that the user must know, such as skipped trace lines or a growing backlog.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,

@@ -39,6 +39,12 @@ pub fn doubts(sampled: &Scenario, run: &Run) -> Option<SampleDoubt> {
                  latency may be off by half, and a training job's pace by a tenth."
             );
             (format!("job `{name}` keeps several servers full"), note)
+        } else if result.outcome.has_hot_spot {
+            let note = format!(
+                "The servers of job {name}'s most popular prefixes are busier than those of a sample. They may hold up \
+                 the other jobs too."
+            );
+            (format!("the most popular prefixes of job `{name}` keep their servers busy"), note)
         } else if result.outcome.backlog_growing == Some(true) && run.jobs.len() > 1 {
             let note = format!(
                 "The backlog of job {name} crowds out the other jobs. How far it does so depends on the number of \

@@ -183,10 +183,11 @@ impl Drawing<'_> {
         let prefixes = self.dice.pick(&[200, 2000]);
         let room = prefix * f64::from(prefixes) * self.dice.between(0.2, 1.0);
         let kind = self.maybe_on_tier(room, "a KV cache", "a KV cache on tiers");
+        let popularity = self.dice.pick(&[0.0, 0.5, 1.0]);
         let offload = self.dice.maybe(0.3, |_| ", offload = 0.1".to_owned());
         let keys = format!(
             "{}kv_cache = {{ token = '{TOKEN} B', tokens = {tokens}, span = {span}, requests = {requests:.3}, \
-             prefixes = {prefixes}{offload} }}",
+             prefixes = {prefixes}, popularity = {popularity}{offload} }}",
             self.library(&["lmcache"]),
         );
         (kind, keys)
