@@ -60,16 +60,16 @@ fn exact(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
 }
 
 fn in_full(scenario: &Scenario, path: Path, options: &Options, reason: &str) -> Result<Run> {
-    announce(scenario, path, options, reason)?;
+    announce(scenario, path, options, &format!("every node, because {reason}"))?;
     simulate(scenario, path, options)
 }
 
-fn announce(scenario: &Scenario, path: Path, options: &Options, reason: &str) -> Result<()> {
+fn announce(scenario: &Scenario, path: Path, options: &Options, what: &str) -> Result<()> {
     let Some(warn) = options.warn else { return Ok(()) };
     let stages = forecast(scenario, path)?.stages;
     if stages > WORTH_ANNOUNCING {
         let takes = seconds(stages / STAGES_A_SECOND);
-        warn(&format!("this run simulates every node, because {reason}; it will take about {takes}"));
+        warn(&format!("this run simulates {what}; it will take about {takes}"));
     }
     Ok(())
 }
@@ -84,6 +84,9 @@ fn reduced(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
             if full <= WORTH_REDUCING {
                 return simulate(scenario, path, options);
             }
+            if !may_shorten {
+                announce(&sampled, path, options, "many nodes, because no smaller cluster has the same proportions")?;
+            }
             let run = shortened_above(WORTH_REDUCING / 4.0, &sampled, may_shorten, path, options)?;
             match doubts(&sampled, &run) {
                 Some(doubt) if doubt.rules_out || full <= BEARABLE => Some(doubt.reason),
@@ -94,7 +97,7 @@ fn reduced(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
     };
     let why = reason.as_deref().unwrap_or("the cluster is too small for a sample");
     if !may_shorten {
-        announce(scenario, path, options, why)?;
+        announce(scenario, path, options, &format!("every node, because {why}"))?;
     }
     let mut run = shortened_above(WORTH_REDUCING, scenario, may_shorten, path, options)?;
     run.notes.extend((run.method == RunMethod::Reduced).then(|| format!("Reduced: it simulated {SHORTER}. {ALL}")));

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::input::Result;
+use crate::path::Storage;
 use crate::path::spec::Layout;
 use crate::scenario::{Placement, Scenario};
 use crate::topology::{Group, GroupSample};
@@ -14,6 +15,8 @@ const FEWEST_GPUS: u32 = 32;
 const TOLERANCE: f64 = 0.02;
 /// Requests that arrive by chance need so many servers to spread over, each with all its speed.
 const FEWEST_FOR_ARRIVALS: u32 = 4;
+/// With so many requests in flight at a unit, the speed of a lone one no longer matters.
+const CROWD: f64 = 32.0;
 /// Up to so many GPUs, a closed form looks at the cluster itself.
 const MOST_ESTIMATED: u32 = 256;
 
@@ -38,6 +41,15 @@ fn is_near(a: f64, b: f64) -> bool {
 /// The files on the fullest of some `targets`, over the mean.
 fn imbalance(files: f64, targets: f64) -> f64 {
     (files / targets - 1e-9).ceil() / (files / targets)
+}
+
+/// Whether a sample's GPUs all read the same few files, with so many requests that those wait for each other anyway.
+fn crowds_its_units(job: &Job, placement: &Placement, storage: &Storage, share: f64) -> bool {
+    let Some(((files, false), readers)) = job.workload.fixed_files(placement.whole_gpus).zip(job.parallelism()) else {
+        return false;
+    };
+    let width = storage.stripe_width(storage.remote.as_ref().map_or(1, |remote| remote.targets.len()));
+    f64::from(placement.whole_gpus) * share * f64::from(readers.count) >= CROWD * f64::from(files) * width as f64
 }
 
 fn gpus_of(group: &Group) -> u32 {
@@ -158,6 +170,8 @@ impl<'a> Search<'a> {
         let least = if self.has_arrivals {
             // At the same load, the queue of a slower unit takes longer.
             1.0 / (1.0 + TOLERANCE)
+        } else if served().all(|(job, placement, storage)| crowds_its_units(job, placement, storage, share)) {
+            0.0
         } else {
             (2.0 * unit.request_rate.0 / unit.read.0.min(unit.write.0)).min(0.125)
         };
