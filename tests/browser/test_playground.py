@@ -108,6 +108,15 @@ def test_each_kind_of_control_changes_the_results_and_a_link_restores_them(page:
     assert figures(other) == seen[-2]
 
 
+@pytest.mark.parametrize("link", (TESTS / "fixtures/format-1/playground-links.txt").read_text().split())
+def test_links_from_a_released_playground_still_open(page: Page, link: str) -> None:
+    page.goto(ADDRESS + link)
+    reach(page)
+    unfold(page, "Share")
+    scenario = json.loads(downloaded(page, "json").read_bytes())["scenario"]
+    assert (scenario["duration"], scenario["job"]["load"]["threads"]) == ("20 ms", 3)
+
+
 def test_the_downloaded_scenario_gives_the_command_the_same_figures(page: Page) -> None:
     load(page)
     page.locator("[name='job.load.size']").press("ArrowRight")

@@ -13,8 +13,8 @@ use crate::workload::calendar::{Activity, Calendar, State};
 use crate::workload::course::Course;
 
 /// The states in which they are timed cover this share of the time, and are at most so many.
-const COVERED: f64 = 0.95;
-const MOST_STATES: usize = 4;
+const COVERED: f64 = 0.995;
+const MOST_STATES: usize = 16;
 
 /// What else goes on while a checkpoint's job is active, each with its seconds. The longest comes first.
 fn surroundings(calendar: &Calendar, job: usize) -> Vec<(State, f64)> {

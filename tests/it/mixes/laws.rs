@@ -77,7 +77,7 @@ fn jobs_that_never_overlap_do_not_affect_each_other() {
         let early = Job { name: "early".to_owned(), ..job_for(&alone, |job| ends(job) && job.tier.is_none()) };
         alone.events.clear();
         alone.cluster.horizon_s = alone.cluster.horizon_s.map(|seconds| seconds + AFTER_S);
-        alone.jobs.iter_mut().for_each(|job| job.start_s += AFTER_S);
+        alone.jobs.iter_mut().filter(|job| job.stalls.is_none()).for_each(|job| job.start_s += AFTER_S);
         let mut both = alone.clone();
         both.jobs.push(early);
         assert_alike(&both, &alone, |key| !key.starts_with("early"));
@@ -133,16 +133,17 @@ fn no_figure_jumps_where_the_horizon_is_cut_into_more_segments() {
 
 #[test]
 fn no_figure_jumps_where_the_method_changes() {
-    for mut mix in seeds(2).map(|seed| Mix::draw(seed, Size::Large)) {
-        mix.jobs.retain(|job| job.kind.starts_with("training") || job.stalls.is_some());
-        if mix.jobs.is_empty() {
-            continue;
-        }
+    let lone_training = |seed| {
+        let mix = Mix::draw(seed, Size::Large);
+        Mix { jobs: vec![job_for(&mix, |job| job.kind.starts_with("training"))], ..mix }
+    };
+    let seeds = seeds(2);
+    let reduced = (seeds.start..).map(lone_training).filter(|mix| mix.run(&[])["method"] == "reduced");
+    for mix in reduced.take(seeds.count()) {
         // An event on a single node makes every node count, though it changes nothing.
         let mut every_node = mix.clone();
-        let at_s = mix.cluster.stretch_s() / 2.0;
-        every_node.events.push(format!("{{ device = 'a0.gpu0', factor = 0.999, at = '{at_s} s' }}"));
-        assert_alike(&mix, &every_node, |key| key.ends_with("utilisation") || key.ends_with("goodput"));
+        every_node.events.push("{ device = 'a0.gpu0', factor = 0.999, at = 0 }".to_owned());
+        assert_alike(&mix, &every_node, |_| true);
     }
 }
 

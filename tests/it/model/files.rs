@@ -73,6 +73,21 @@ fn format_1_files_still_open() {
 }
 
 #[test]
+fn stored_tiers_and_ranges_still_open() {
+    let file = |name: &str| repository_file(&format!("tests/fixtures/format-1/{name}"));
+    let (sandbox, results) = (Sandbox::new(), file("results-with-tiers.json"));
+    let again = sandbox.stdout(&["run", &results, "--json"]);
+    assert_eq!(again, sandbox.stdout(&["run", &file("tiers.toml"), "--json"]));
+    sandbox.write("again.json", again).stdout(&["plot", &results, "--html", "stored.html"]);
+    let page = sandbox.read("stored.html");
+    assert!(["Read from", "local", "dram", "nine times in ten"].iter().all(|words| page.contains(words)));
+    assert!(sandbox.stdout(&["compare", &results, "again.json"]).contains("train"));
+    let calibration = format!("calibration={}", file("calibration-with-ranges.toml"));
+    let run = &sandbox.json(&["run", &file("machine.toml"), "--set", &calibration])["runs"][0];
+    assert!(run["trust"]["calibrated"] == true && run["jobs"]["load"]["range"]["gib_s"].is_array());
+}
+
+#[test]
 fn the_default_job_gives_way_to_the_users_own() {
     let sandbox = Sandbox::new();
     let jobs = |args: &[&str]| -> Vec<String> {
