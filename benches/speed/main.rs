@@ -6,6 +6,7 @@ mod plot;
 mod process;
 mod simgrid;
 mod trace;
+mod yardstick;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -15,11 +16,14 @@ use simgrid::SimGrid;
 
 type Row = fn(&mut Bench) -> Result<()>;
 
-const ROWS: [(&str, Row); 6] = [
-    ("node", |bench| bench.against_simgrid("one node, 8 GPUs", 0, 35.0, 2.0)),
-    ("128", |bench| bench.against_simgrid("128 GPUs", 128, 400.0, 4.0)),
+const ROWS: [(&str, Row); 9] = [
+    ("instructions", Bench::instructions),
+    ("node", |bench| bench.against_simgrid("one node, 8 GPUs", 0, 30.0, 2.0)),
+    ("128", |bench| bench.against_simgrid("128 GPUs", 128, 500.0, 4.0)),
     ("scale", Bench::scale),
+    ("memory", Bench::memory),
     ("trace", Bench::trace),
+    ("plan", Bench::plans),
     ("sweep", Bench::sweep),
     ("first", Bench::first_command),
 ];
@@ -30,6 +34,7 @@ const SHORT_TRACE: u64 = 10_000_000;
 const LONG_TRACE: u64 = 100_000_000;
 /// The two simulators take turns, since a host's speed drifts. The median round counts.
 const SIMGRID_ROUNDS: usize = 7;
+const PLAN_ROUNDS: usize = 3;
 const SWEEP_PAIRS: usize = 7;
 const PLOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/img/cost-by-size.svg");
 
@@ -68,6 +73,21 @@ impl Bench {
         self.missed |= !met;
         eprintln!("  {work}: {measured}");
         self.targets.push(format!("| {work} | {measured} | {target}{} |", if met { "" } else { ": **missed**" }));
+    }
+
+    /// CI's check does the counting.
+    fn instructions(&mut self) -> Result<()> {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let output = Command::new(root.join(".ci/checks/instructions")).arg(GDSSIM).current_dir(root).output()?;
+        let printed = String::from_utf8(output.stdout)?;
+        let counts: Vec<f64> =
+            printed.lines().filter_map(|line| line.split_whitespace().nth(2)?.parse().ok()).collect();
+        let [local, remote] = counts[..] else { return Err(format!("the check printed `{printed}`").into()) };
+        for (work, count, most) in [("a local read", local, 2800.0), ("a read in a cluster", remote, 5500.0)] {
+            let (measured, target) = (format!("{} instructions", figure(count)), format!("at most {}", figure(most)));
+            self.report(work, &measured, &target, count <= most);
+        }
+        Ok(())
     }
 
     fn against_simgrid(&mut self, work: &str, gpus: u32, target: f64, simgrid_wall_s: f64) -> Result<()> {
@@ -121,6 +141,34 @@ impl Bench {
         if !self.simgrid_costs.is_empty() {
             std::fs::create_dir_all(Path::new(PLOT).with_file_name(""))?;
             plot::cost_by_size(Path::new(PLOT), [("gdssim", &costs), ("SimGrid", &self.simgrid_costs)])?;
+        }
+        Ok(())
+    }
+
+    fn memory(&mut self) -> Result<()> {
+        let size = ["--set=topology.nodes.client.count=12500", "--set=topology.appliance.store.count=1250"];
+        let run =
+            |mut command: Command| process::output_of(command.arg("run").arg(scenario("train-16384.toml")).args(size));
+        let (_, mib) = process::with_memory(run)?;
+        self.report("training on 100,000 GPUs: memory", &format!("{} MiB", figure(mib)), "under 1 GiB", mib < 1024.0);
+        Ok(())
+    }
+
+    fn plans(&mut self) -> Result<()> {
+        let (mut earlier, folder) = (Command::new(yardstick::build()?), tempfile::tempdir()?);
+        earlier.arg("run").arg(scenario("train-16384.toml"));
+        for (file, most) in [(scenario("purchase.toml"), 60.0), (PathBuf::from("three-quotes"), 15.0)] {
+            let round = |_| {
+                let (_, unit_s) = process::timed(&mut earlier, 5)?;
+                let (_, plan_s) = process::timed(Command::new(GDSSIM).arg("plan").arg(&file).current_dir(&folder), 1)?;
+                Ok((plan_s / unit_s, plan_s))
+            };
+            let mut rounds = (0..PLAN_ROUNDS).map(round).collect::<Result<Vec<_>>>()?;
+            rounds.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let (ratio, plan_s) = rounds[PLAN_ROUNDS / 2];
+            let work = format!("`plan {}`", file.file_name().unwrap_or_default().display());
+            let measured = format!("{} s, {} times the yardstick", figure(plan_s), figure(ratio));
+            self.report(&work, &measured, &format!("at most {most} times"), ratio <= most);
         }
         Ok(())
     }

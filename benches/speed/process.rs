@@ -66,14 +66,18 @@ pub fn run(scenario: &Path, settings: &[String], repeats: usize) -> Result<Measu
     measure(Command::new(GDSSIM), scenario, settings, repeats)
 }
 
-/// One run, with its peak resident memory in MiB.
-pub fn run_with_memory(scenario: &Path, settings: &[String]) -> Result<(Measured, f64)> {
+/// What `work` makes of the command for gdssim, with that command's peak resident memory in MiB.
+pub fn with_memory<T>(work: impl FnOnce(Command) -> Result<T>) -> Result<(T, f64)> {
     output_of(Command::new("time").arg("--version")).map_err(|_| "this row needs GNU time: apt-get install time")?;
     let report = tempfile::NamedTempFile::new()?;
     let mut command = Command::new("time");
     command.args(["--format", "%M", "--output"]).arg(report.path()).arg(GDSSIM);
-    let measured = measure(command, scenario, settings, 1)?;
-    Ok((measured, std::fs::read_to_string(report.path())?.trim().parse::<f64>()? / 1024.0))
+    let result = work(command)?;
+    Ok((result, std::fs::read_to_string(report.path())?.trim().parse::<f64>()? / 1024.0))
+}
+
+pub fn run_with_memory(scenario: &Path, settings: &[String]) -> Result<(Measured, f64)> {
+    with_memory(|command| measure(command, scenario, settings, 1))
 }
 
 pub fn hardware() -> String {
