@@ -237,7 +237,7 @@ impl Route {
     }
 
     /// Adds the stages of `other`.
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, other: &Self) {
         let (first_stage, first_hop) = (self.stages.len(), self.claimed);
         debug_assert_eq!(first_hop as usize, self.hops.len(), "a move is half written");
@@ -257,7 +257,7 @@ impl Route {
     }
 
     /// The same, on the links and pools that the two functions give for its own.
-    #[inline]
+    #[inline(always)]
     pub fn append_on(&mut self, other: &Self, link: impl Fn(LinkId) -> LinkId, pool: impl Fn(PoolId) -> PoolId) {
         let (first_stage, first_hop) = (self.stages.len(), self.hops.len());
         self.append(other);

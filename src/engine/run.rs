@@ -62,7 +62,7 @@ impl Engine {
     }
 
     /// Starts `route` now, and leaves an empty, recycled one in its place.
-    #[inline]
+    #[inline(always)]
     pub fn start(&mut self, route: &mut Route, tag: u64, traced: bool) {
         let reuse = self.world.free_roots.pop();
         let root = reuse.unwrap_or(self.world.tasks.len() as u32);

@@ -111,7 +111,7 @@ impl<T: Copy> Timers<T> {
     }
 
     /// `at` is no earlier than the last time taken out, or than the last `until` that found nothing.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, at: Time, item: T) {
         self.file_or(at, item, Self::review);
     }

@@ -11,6 +11,7 @@ mod library;
 mod method;
 mod node;
 mod outline;
+mod outpacing;
 mod pools;
 mod profile;
 mod request;

@@ -30,14 +30,16 @@ enum Part {
 #[derive(PartialEq)]
 struct Shape {
     size: Bytes,
-    flags: [bool; 6],
+    /// One in each byte, so that they are compared at once.
+    flags: u64,
 }
 
 impl Shape {
     #[inline]
     fn of(request: &Request) -> Self {
         let Request { size, op, sequential, opens, durable, leads_batch, cached, .. } = *request;
-        Self { size, flags: [op == Op::Write, sequential, opens, durable, leads_batch, cached] }
+        let flags = [op == Op::Write, sequential, opens, durable, leads_batch, cached, false, false];
+        Self { size, flags: u64::from_ne_bytes(flags.map(u8::from)) }
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::builder::Routed;
 use super::job::Job;
-use super::node::NodeRef;
+use super::outpacing;
 use super::pools::Pools;
 use super::profile::IoProfile;
 use super::request::{Level, Request};
@@ -18,8 +18,7 @@ use super::vocabulary::StageKind;
 use super::ways::Ways;
 use crate::engine::{LinkId, PoolId, Route};
 use crate::input::Result;
-use crate::topology::spec::Iommu;
-use crate::topology::{DeviceId, Inventory, ResourceKind, Topology};
+use crate::topology::{DeviceId, Inventory, Topology};
 use crate::units::{Bytes, Time};
 
 /// Keeps the files of two jobs apart. It is a multiple of most numbers of drives, so that it does not disturb dealing.
@@ -178,21 +177,9 @@ impl<'t> Router<'t> {
         Routed { lost: true, ..routed }
     }
 
-    /// The links that never hold a transfer up while nothing fails: the one out of a drive, if it is faster than the
-    /// flash, and the one from a NIC into its machine, if it is faster than the network port.
+    /// The links that never hold a transfer up while nothing fails.
     pub fn outpacing_links(&self) -> impl Iterator<Item = LinkId> {
-        let (topology, capacities) = (self.ways.topology, &self.inventory.resources.links);
-        topology.hosts().flat_map(move |host| {
-            let node = NodeRef::new(topology, host);
-            let platform = &node.machine.platform;
-            let heaviest = if platform.iommu == Iommu::On { 1.0 + platform.iommu_overhead } else { 1.0 };
-            let drives = node.machine.drives.iter().map(|&drive| (drive, ResourceKind::Flash));
-            let nics = node.machine.nics.iter().map(|&nic| (nic, ResourceKind::PortIn));
-            drives.chain(nics).filter_map(move |(device, source)| {
-                let (link, source) = (node.link(device, ResourceKind::LinkUp), node.link(device, source));
-                (capacities[link.0 as usize] > capacities[source.0 as usize] * heaviest).then_some(link)
-            })
-        })
+        outpacing::links(self.ways.topology, &self.inventory.resources.links)
     }
 
     /// Takes links down, or brings them back.

@@ -133,15 +133,21 @@ impl<Shape: Hash + Eq> Templates<Shape> {
     }
 }
 
-/// Lets a test compare runs with and without templates and outlines.
+/// Lets a test compare runs with and without each of the shortcuts of this layer.
 #[cfg(test)]
 pub mod twin {
-    use std::cell::RefCell;
+    use std::cell::{Cell, RefCell};
     use std::collections::BTreeSet;
 
     thread_local! {
         /// What this thread has reused. With `None` it reuses nothing.
         pub static REUSED: RefCell<Option<BTreeSet<&'static str>>> = const { RefCell::new(Some(BTreeSet::new())) };
+        /// This thread keeps shares on outpacing links too.
+        pub static SHARES_ALL: Cell<bool> = const { Cell::new(false) };
+    }
+
+    pub fn may_count_only() -> bool {
+        !SHARES_ALL.get()
     }
 
     pub fn may_reuse() -> bool {

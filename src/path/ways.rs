@@ -48,9 +48,12 @@ impl<'t> Ways<'t> {
         background: &mut Route,
     ) -> Result<Routed> {
         let (job, outlines) = (&self.jobs[job], &mut self.outlines[job]);
-        let is_scattered = job.profile.library.is_some_and(|it| it.pool.as_deref().is_some_and(|&threads| threads > 1));
-        let scattered = is_scattered.then_some(Request { sequential: false, ..*request });
-        let request = scattered.as_ref().unwrap_or(request);
+        let scattered;
+        let mut request = request;
+        if job.profile.library.is_some_and(|it| it.pool.as_deref().is_some_and(|&threads| threads > 1)) {
+            scattered = Request { sequential: false, ..*request };
+            request = &scattered;
+        }
         let mut builder = RouteBuilder::new(self.topology, job, &mut self.state, request, now, route);
         // After another tier's stages, the first of these might keep the core that those ended on.
         if !(builder.route.has_nothing_to_keep() && outlines.write(&mut builder)?) {

@@ -138,6 +138,9 @@ impl Recorder {
         if flow.steps.len() <= last as usize {
             flow.steps.resize(last as usize + 1, Work::default());
         }
+        if first == last && now <= window.to {
+            return flow.steps[last as usize].add(work, 1.0);
+        }
         for step in first..last + 1 {
             let from = Time(step * window.step.0);
             flow.steps[step as usize].add(work, overlap(io.started, now, from, from + window.step));

@@ -1,8 +1,9 @@
-//! Routes that are copied from templates and outlines, against routes that are written stage by stage.
+//! Routes that are copied from templates and outlines, against routes that are written stage by stage; and links
+//! that only count their work, against links that are shared.
 
 use std::collections::BTreeSet;
 
-use crate::path::twin::REUSED;
+use crate::path::twin::{REUSED, SHARES_ALL};
 use crate::scenario::{Document, built_in_names};
 use crate::sim::{Options, run};
 
@@ -56,5 +57,29 @@ fn so_do_mixed_requests_on_every_path_and_kind_of_storage() {
         );
         let document = Document::parse(&crate::input::Source::inline("twin", &text)).unwrap();
         assert!(!compare(&storage, &document).is_empty(), "{storage}");
+    }
+}
+
+#[test]
+fn links_that_only_count_leave_rates_latencies_and_loads_as_they_are() {
+    let servers = "topology.nodes.server = { count = 1, machine = 'nvmeof-target' }\n\
+                   storage.pool = { servers = 'server', protocol = 'nvmeof-rdma' }";
+    for storage in ["storage.pool.drives = 'ssd'", servers] {
+        let text = format!(
+            "duration = '200 ms'\ntopology.nodes.client = {{ count = 2, machine = 'dgx-a100' }}\n{storage}\n\
+             job.load = {{ op = 'randrw', size = '1 MiB', threads = 8 }}"
+        );
+        let scenario = Document::parse(&crate::input::Source::inline("twin", &text)).unwrap().check().unwrap();
+        for &path in &scenario.spec.paths {
+            let [counted, shared] = [false, true].map(|shares_all| {
+                SHARES_ALL.set(shares_all);
+                let run = run(&scenario, path, &Options { brief: true, ..Options::default() }).unwrap();
+                let loads: f64 = run.resources.iter().map(|resource| resource.peak).sum();
+                [run.gib_s(), run.jobs["load"].latency_us.mean, loads]
+            });
+            // Events at the same moment may swap places, and take each other's random numbers.
+            let is_near = |(counted, shared): (&f64, f64)| (counted / shared - 1.0).abs() < 0.02;
+            assert!(counted.iter().zip(shared).all(is_near), "{storage}, {path}: {counted:?} against {shared:?}");
+        }
     }
 }

@@ -35,12 +35,25 @@ enum Cable {
     Trunk { up: LinkId, down: LinkId, lanes: u32 },
 }
 
-/// The first vertices are the groups' NVSwitches, in the order of the groups.
 #[derive(Debug, Default)]
-pub struct Cabling(DiGraph<Vertex, Cable>);
+pub struct Cabling {
+    /// The first vertices are the groups' NVSwitches, in the order of the groups.
+    graph: DiGraph<Vertex, Cable>,
+    /// By the vertex of a port. Every RPC asks for two, which is too often to walk the graph.
+    ways_up: Vec<Option<WayUp>>,
+}
+
+/// A port's `Cable::Access`, and where the first switch of that row meets the fabric.
+#[derive(Clone, Copy, Debug)]
+struct WayUp {
+    stride: u32,
+    offset: u32,
+    per_switch: u32,
+    first: Attachment,
+}
 
 /// Where one port of one node meets its fabric.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Attachment {
     pub fabric: usize,
     /// On one switch, all are on leaf 0.
@@ -63,8 +76,8 @@ impl Cabling {
     /// Puts every NIC on its fabric, and every group on leaves of its own.
     pub(super) fn new(fabrics: &mut [Fabric], groups: &mut [Group], inventory: &mut Inventory) -> Result<Self> {
         let mut cabling = Self::default();
-        groups.iter().for_each(|_| _ = cabling.0.add_node(Vertex::Nodes));
-        let cores: Vec<_> = (0..fabrics.len()).map(|fabric| cabling.0.add_node(Vertex::Core { fabric })).collect();
+        groups.iter().for_each(|_| _ = cabling.graph.add_node(Vertex::Nodes));
+        let cores: Vec<_> = (0..fabrics.len()).map(|fabric| cabling.graph.add_node(Vertex::Core { fabric })).collect();
         fabrics.iter_mut().for_each(|fabric| (fabric.leaves, fabric.edge_ports, fabric.trunks) = (0, 0, 0));
         for (index, group) in groups.iter_mut().enumerate().filter(|_| !cores.is_empty()) {
             let ports = cabling.add_ports(group, fabrics)?;
@@ -74,11 +87,12 @@ impl Cabling {
             }
             group.ports = ports.into_iter().map(|(port, _)| port).collect();
             if let Some(nodes) = &group.nvlink_domain {
-                let domains = cabling.0.add_node(Vertex::NvlinkDomains);
+                let domains = cabling.graph.add_node(Vertex::NvlinkDomains);
                 let cable = Cable::Access { stride: 1, offset: 0, per_switch: nodes.value };
-                cabling.0.add_edge(NodeIndex::new(index), domains, cable);
+                cabling.graph.add_edge(NodeIndex::new(index), domains, cable);
             }
         }
+        cabling.ways_up = cabling.graph.node_indices().map(|vertex| cabling.way_up(vertex)).collect();
         fabrics.iter().try_for_each(Fabric::check_switch_names).map(|()| cabling)
     }
 
@@ -94,13 +108,13 @@ impl Cabling {
             }
         };
         if let Some(unit) = &group.appliance {
-            let vertex = self.0.add_node(Vertex::Nodes);
+            let vertex = self.graph.add_node(Vertex::Nodes);
             let port =
                 Port { nic: None, rate: unit.rate, width: unit.ports, rdma: unit.rdma, latency: Time::ZERO, vertex };
             return Ok(vec![(port, fabric_of(&unit.fabric, group.name.clone(), &unit.origin)?)]);
         }
         let of_nic = |id| {
-            let (nic, vertex) = (group.machine.nic(id), self.0.add_node(Vertex::Nodes));
+            let (nic, vertex) = (group.machine.nic(id), self.graph.add_node(Vertex::Nodes));
             let port =
                 Port { nic: Some(id), rate: nic.rate, width: nic.ports, rdma: nic.rdma, latency: nic.latency, vertex };
             Ok((port, fabric_of(&nic.fabric, group.qualify(&group.machine[id].group), &nic.origin)?))
@@ -123,7 +137,7 @@ impl Cabling {
         check_oversubscription(&ratio, &fabric.spec)?;
         let Some(per_switch) = fabric.spec.leaf_ports.as_deref().copied().filter(|_| per_node > 0) else {
             let cable = Cable::Access { stride: 0, offset: 0, per_switch: 1 };
-            ports.iter().for_each(|port| _ = self.0.add_edge(port.vertex, core, cable));
+            ports.iter().for_each(|port| _ = self.graph.add_edge(port.vertex, core, cable));
             return Ok(());
         };
         // A card's ports count as one pipe here, so a card never takes more than one leaf.
@@ -132,10 +146,10 @@ impl Cabling {
         for rail in ports.chunks(rail_size) {
             let stride: u32 = rail.iter().map(|port| port.width.min(per_switch)).sum();
             let count = (u64::from(group.count) * u64::from(stride)).div_ceil(per_switch.into()) as u32;
-            let row = self.0.add_node(Vertex::Leaves { fabric: number, first: fabric.leaves, count });
+            let row = self.graph.add_node(Vertex::Leaves { fabric: number, first: fabric.leaves, count });
             let mut offset = 0;
             for port in rail {
-                self.0.add_edge(port.vertex, row, Cable::Access { stride, offset, per_switch });
+                self.graph.add_edge(port.vertex, row, Cable::Access { stride, offset, per_switch });
                 offset += port.width.min(per_switch);
             }
             rows.push((row, (fabric.leaves - first) * lanes));
@@ -158,7 +172,7 @@ impl Cabling {
             inventory.add_links(class, lane_rate)
         });
         for (row, skipped) in rows {
-            self.0.add_edge(
+            self.graph.add_edge(
                 row,
                 core,
                 Cable::Trunk { up: LinkId(up.0 + skipped), down: LinkId(down.0 + skipped), lanes },
@@ -169,7 +183,7 @@ impl Cabling {
 
     #[inline]
     fn cable_from(&self, vertex: NodeIndex) -> Option<&Edge<Cable>> {
-        Some(&self.0.raw_edges()[self.0.first_edge(vertex, Direction::Outgoing)?.index()])
+        Some(&self.graph.raw_edges()[self.graph.first_edge(vertex, Direction::Outgoing)?.index()])
     }
 
     /// The row of switches that `from` is cabled to, and which of them node number `node` reaches.
@@ -186,17 +200,27 @@ impl Cabling {
         Some((LinkId(up.0 + leaf * lanes), LinkId(down.0 + leaf * lanes), lanes))
     }
 
+    fn way_up(&self, from: NodeIndex) -> Option<WayUp> {
+        let cable = self.cable_from(from)?;
+        let Cable::Access { stride, offset, per_switch } = cable.weight else { return None };
+        let first = match self.graph[cable.target()] {
+            Vertex::Leaves { fabric, first, .. } => {
+                Attachment { fabric, leaf: first, trunk: self.trunk(cable.target(), 0) }
+            }
+            Vertex::Core { fabric } => Attachment { fabric, leaf: 0, trunk: None },
+            Vertex::Nodes | Vertex::NvlinkDomains => return None,
+        };
+        Some(WayUp { stride, offset, per_switch, first })
+    }
+
     /// Where a port of the node numbered `node` is attached.
     #[inline(always)]
     pub fn attachment(&self, port: &Port, node: u32) -> Attachment {
-        let (row, leaf) = self.switch_above(port.vertex, node).expect("every port is cabled");
-        match self.0[row] {
-            Vertex::Leaves { fabric, first, .. } => {
-                Attachment { fabric, leaf: first + leaf, trunk: self.trunk(row, leaf) }
-            }
-            Vertex::Core { fabric } => Attachment { fabric, leaf: 0, trunk: None },
-            _ => unreachable!("a port is cabled to a fabric"),
-        }
+        let way = self.ways_up[port.vertex.index()].as_ref().expect("every port is cabled");
+        let further = (node * way.stride + way.offset) / way.per_switch;
+        let of_leaf = |link: LinkId, lanes: u32| LinkId(link.0 + further * lanes);
+        let trunk = way.first.trunk.map(|(up, down, lanes)| (of_leaf(up, lanes), of_leaf(down, lanes), lanes));
+        Attachment { fabric: way.first.fabric, leaf: way.first.leaf + further, trunk }
     }
 
     /// The place in `Topology::fabrics` of the one that a port is on.
@@ -207,8 +231,8 @@ impl Cabling {
     /// Every link between a fabric's spine and the leaves that `wanted` picks.
     pub fn spine_links(&self, of_fabric: usize, wanted: impl Fn(u32) -> bool) -> Vec<LinkId> {
         let mut links = Vec::new();
-        for row in self.0.node_indices() {
-            let Vertex::Leaves { fabric, first, count } = self.0[row] else { continue };
+        for row in self.graph.node_indices() {
+            let Vertex::Leaves { fabric, first, count } = self.graph[row] else { continue };
             let leaves = (0..count).filter(|leaf| fabric == of_fabric && wanted(first + leaf));
             for (up, down, lanes) in leaves.filter_map(|leaf| self.trunk(row, leaf)) {
                 links.extend([up, down].into_iter().flat_map(|link| (link.0..link.0 + lanes).map(LinkId)));

@@ -43,7 +43,7 @@ impl ClosedLoop {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn issue(&mut self, context: &mut Context, tag: u32) {
         let (gpu, thread) = (tag >> self.thread_bits, tag & ((1 << self.thread_bits) - 1));
         match self.requests.next(gpu, thread, &mut context.rng) {

@@ -97,7 +97,7 @@ impl Requests {
     }
 
     /// The next request of a thread, unless it has moved its `total`.
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, gpu: u32, thread: u32, rng: &mut impl Rng) -> Option<Request> {
         let index = gpu * self.threads + thread;
         let Cursor { next, left } = self.cursors[index as usize];

@@ -170,3 +170,29 @@ fn hold_tokens(route: &mut Route, style: u32, tokens: u32, time: Time) {
     }
     route.give(PoolId(0), tokens);
 }
+
+#[test]
+fn a_link_that_only_counts_gives_the_times_and_the_load_of_one_that_is_shared() {
+    for seed in 0..20 {
+        let mut random = Random::seed_from_u64(seed);
+        // Link 5 is a tenth faster than link 6, which all its transfers cross too.
+        let transfer = |index: u32| {
+            let mut route = Route::default();
+            send(&mut route, random.random_range(1..100_000), &[(5, 0), (6, 0), (index % 5, 0)]);
+            (
+                Time::micros(45 + seed) * f64::from(index),
+                if index % 3 == 0 { random_transfer(&mut random) } else { route },
+            )
+        };
+        let transfers: Vec<_> = (0..300).map(transfer).collect();
+        let [(counted, load), (shared, twin_load)] = [Some(LinkId(5)), None].map(|outpacing| {
+            let mut links = vec![GB_S; 7];
+            links[5] = GB_S * 1.1;
+            let mut engine = Engine::new(&Resources { links, pools: Vec::new() }, 1);
+            engine.set_outpacing(outpacing);
+            (finish_times(&mut engine, &transfers), [engine.link_work(LinkId(5)), engine.link_busy(LinkId(5))])
+        });
+        counted.iter().zip(shared).for_each(|(end, twin)| assert_near(end.as_secs(), twin.as_secs(), 1e-6));
+        load.into_iter().zip(twin_load).for_each(|(load, twin)| assert_near(load, twin, 1e-6));
+    }
+}

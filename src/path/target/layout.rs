@@ -107,7 +107,7 @@ impl<'t> RouteBuilder<'_, 't> {
     }
 
     /// The one of `count` targets that holds `extent`, where the storage is not striped.
-    #[inline]
+    #[inline(always)]
     pub fn locate(&mut self, extent: Extent, count: usize) -> usize {
         if let Some(sampled) = &mut self.state.sampled {
             *sampled += 1;

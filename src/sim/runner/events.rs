@@ -22,7 +22,7 @@ impl Runner<'_, '_> {
         let (Event::Finished { tag } | Event::Timer { tag }) = event;
         match Tag::unpack(tag) {
             Tag::InFlightIo(slot) => return self.complete(slot as usize),
-            Tag::Retry(slot) => return self.submit(self.ios_in_flight[slot as usize], Some(slot)),
+            Tag::Retry(slot) => return self.retry(slot),
             Tag::Start(job) => {
                 let (job, cycle) = (job as usize, self.jobs[job as usize].cycle);
                 let cues = self.jobs[job].early_cues.take();
@@ -108,6 +108,7 @@ impl Runner<'_, '_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn issue(&mut self, job: usize, request: Request, arrived: Time, tag: u32, partial: bool) -> Result<()> {
         let started = self.engine.now();
         if let ActivePeriod::Awaited = self.jobs[job].active_period {
@@ -118,22 +119,22 @@ impl Runner<'_, '_> {
         running.busy.begin(started);
         let traced = !partial && started >= self.window.from && !self.is_closed;
         let weight = if traced { running.breakdown.next_weight() } else { 0 };
-        self.submit(
-            InFlightIo { job: job as u32, tag, request, arrived, started, routed: Default::default(), partial, weight },
-            None,
-        )
-    }
-
-    /// Routes an I/O and starts it, in a slot that it has already if this is a retry.
-    #[inline(always)]
-    fn submit(&mut self, mut io: InFlightIo, slot: Option<u32>) -> Result<()> {
-        let (job, now) = (io.job as usize, self.engine.now());
-        io.routed = self.model.router.route(job, &io.request, now, &mut self.route, &mut self.background)?;
-        let slot = slot.or_else(|| self.free_slots.pop()).unwrap_or(self.ios_in_flight.len() as u32);
+        let routed = Default::default();
+        let io = InFlightIo { job: job as u32, tag, request, arrived, started, routed, partial, weight };
+        let slot = self.free_slots.pop().unwrap_or(self.ios_in_flight.len() as u32);
         match self.ios_in_flight.get_mut(slot as usize) {
             Some(place) => *place = io,
             None => self.ios_in_flight.push(io),
         }
+        self.submit(slot)
+    }
+
+    /// Routes the I/O in a slot, and starts it.
+    #[inline(always)]
+    fn submit(&mut self, slot: u32) -> Result<()> {
+        let io = &mut self.ios_in_flight[slot as usize];
+        let (job, now) = (io.job as usize, self.engine.now());
+        io.routed = self.model.router.route(job, &io.request, now, &mut self.route, &mut self.background)?;
         if let Some(faults) = &mut self.faults {
             faults.watch(slot as usize, &self.route, now);
         }
@@ -152,8 +153,13 @@ impl Runner<'_, '_> {
         Ok(())
     }
 
+    #[cold]
+    fn retry(&mut self, slot: u32) -> Result<()> {
+        self.submit(slot)
+    }
+
     fn complete(&mut self, slot: usize) -> Result<()> {
-        let (io, now) = (self.ios_in_flight[slot], self.engine.now());
+        let (io, now) = (&self.ios_in_flight[slot], self.engine.now());
         let (job, in_run) = (&mut self.jobs[io.job as usize], !self.is_closed);
         if self.faults.as_ref().is_some_and(|faults| faults.caught(slot)) {
             job.counts.retried += u64::from(in_run);
@@ -164,15 +170,15 @@ impl Runner<'_, '_> {
             job.counts.failed += u64::from(in_run);
         } else if in_run || io.started <= self.window.to {
             match &mut self.ledger {
-                Some(ledger) => ledger.record(&io, now),
-                None => job.recorder.spread(&io, now, &self.window),
+                Some(ledger) => ledger.record(io, now),
+                None => job.recorder.spread(io, now, &self.window),
             }
-            job.recorder.time(&io, now, &self.window);
+            job.recorder.time(io, now, &self.window);
             if now <= self.window.to {
                 job.counts.count(&io.request, &io.routed, io.partial);
             }
             if io.weight > 0 {
-                job.breakdown.record(&io, self.engine.spans(), now, self.keeps_sampled_ios);
+                job.breakdown.record(io, self.engine.spans(), now, self.keeps_sampled_ios);
             }
         }
         if let Some((_, owed)) = self.owed.as_mut().filter(|(by, _)| io.started <= *by) {
@@ -180,6 +186,7 @@ impl Runner<'_, '_> {
         }
         job.busy.end(now);
         self.free_slots.push(slot as u32);
-        self.call(io.job as usize, |generator, context| generator.finished(context, io.tag))
+        let tag = io.tag;
+        self.call(io.job as usize, |generator, context| generator.finished(context, tag))
     }
 }
