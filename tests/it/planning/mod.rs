@@ -1,7 +1,10 @@
 //! Sweeps, shards, plans and expectations.
 
+mod bounds;
 mod expect;
+mod light_jobs;
 mod plan;
+mod progress;
 mod sweep;
 
 use crate::support::Sandbox;

@@ -166,6 +166,21 @@ fn a_question_that_makes_no_sense_is_refused() {
 }
 
 #[test]
+fn runs_that_are_sure_to_be_too_short_are_refused_before_any_is_made() {
+    let plan = "[plan]\ngpu_hour = 1\nchoose.'topology.appliance.store.count' = [4, 5]\n";
+    let sandbox = cluster_with(&format!("[job.save.checkpoint]\nsize = '100 GB'\nstalls = 'train'\n{plan}"));
+    // A step takes 10 ms, and a save at least 20 s.
+    for (setting, fault) in [
+        ("job.train.training.steps=7", "under 8 steps"),
+        ("duration=70 ms", "under 8 steps"),
+        ("duration=15 s", "before idle GPUs can be priced"),
+    ] {
+        let message = sandbox.refusal(&["plan", "a.toml", "--set", setting]);
+        assert!(message.starts_with("error") && message.contains(fault), "{message}");
+    }
+}
+
+#[test]
 fn the_models_error_follows_the_range_that_a_run_of_the_design_states() {
     let sandbox = drives_with("[plan]\nseeds = 1\ntarget.throughput = '1 MB/s'");
     for op in ["job.load.op=read", "job.load.op=write"] {
