@@ -60,7 +60,7 @@ struct Phase<'a> {
 
 pub fn read(source: &Arc<Source>, rows: &mut Rows) -> Result<()> {
     let (mut command, mut phase, mut has_results) = (None::<Command>, Phase::default(), false);
-    for (line, called) in ELBENCHO.scan(source) {
+    for (line, called) in rows.scan(&ELBENCHO, source) {
         if called.is_some() || line.text.contains("RESULT TYPE") {
             std::mem::take(&mut phase).finish(command.as_ref(), rows);
             // A further table is of another run, unless the command asked for several.
@@ -179,6 +179,7 @@ fn described(point: Point, command: Option<&Command>, line: &Line, rows: &mut Ro
         return point;
     };
     rows.name_unmodelled(line.number, command.other_options(KNOWN_OPTIONS));
+    rows.name_variables(line.number, "t threads iodepth gpuids", |name| command.value(&[name]));
     let is_object = command.has(&["s3endpoints"]) || command.arguments.iter().any(|word| word.starts_with("s3://"));
     if is_object {
         rows.warn(line.number, "this run was on object storage, so compare it with a scenario that has one");

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::rows::{Rows, damaged, gib_s, row};
-use crate::formats::command::{Command, Program, starts_with_option};
+use crate::formats::command::{Command, Program, Scanned, starts_with_option};
 use crate::formats::points::Point;
 use crate::formats::text::{count, figure, word_after};
 use crate::input::{Line, Result, Source};
@@ -24,8 +24,6 @@ const COPIES: [(&str, &str, &str, &str); 4] = [
     ("device_to_device_memcpy_read_ce", "CE GPU(row) -> GPU", "read", "P2P"),
     ("device_to_device_memcpy_write_ce", "CE GPU(row) <- GPU", "write", "P2P"),
 ];
-
-type Scanned<'a> = (Line<'a>, Option<Command>);
 
 struct Cell<'a> {
     row: u32,
@@ -80,7 +78,7 @@ pub fn is_p2p_test(text: &str) -> bool {
 }
 
 pub fn read_p2p_test(source: &Arc<Source>, rows: &mut Rows) -> Result<()> {
-    let lines = P2P_TEST.scan(source);
+    let lines = rows.scan(&P2P_TEST, source);
     let (mut refusals, mut has_results) = (HashSet::new(), false);
     for (index, (line, command)) in lines.iter().enumerate() {
         let text = line.text.trim();
@@ -121,7 +119,7 @@ pub fn is_nvbandwidth(text: &str) -> bool {
 }
 
 pub fn read_nvbandwidth(source: &Arc<Source>, rows: &mut Rows) -> Result<()> {
-    let lines = NVBANDWIDTH.scan(source);
+    let lines = rows.scan(&NVBANDWIDTH, source);
     let (mut command, mut announced, mut left_out) = (Command::default(), None, IndexSet::new());
     let mut has_results = false;
     for (index, (line, called)) in lines.iter().enumerate() {
