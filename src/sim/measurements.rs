@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 
 use super::measured::Measured;
 use super::model::Model;
-use super::options::Options;
 use crate::input::Result;
 use crate::units::Time;
 use crate::workload::calendar::{Calendar, Span};
 
-/// So many of the latest are kept, so that memory does not grow with a sweep.
+/// So many of the latest are kept, with so many totals of resources, so that memory does not grow with a sweep.
 const MOST_KEPT: usize = 64;
+const MOST_TOTALS: usize = 4_000_000;
 /// The keys that no simulation reads, at the top of a scenario and in its hardware. A job's own path stands for `paths`.
 const UNREAD: [&str; 7] = ["description", "ranges", "paths", "variant", "sweep", "plan", "expect"];
 const MONEY: [&str; 3] = ["price", "port_price", "monthly"];
@@ -26,33 +26,49 @@ pub struct Measurements {
     timelines: Shelf<(Measured, Calendar)>,
 }
 
-/// What `measure` gives for a window that ends at `to`.
-pub(super) fn of_window(
-    model: &mut Model,
-    to: Time,
-    options: &Options,
-    measure: impl FnOnce(&mut Model) -> Result<Measured>,
-) -> Result<Arc<Measured>> {
-    match options.measurements {
-        Some(all) => all.windows.get(identity(model, to, options), || measure(model)),
-        None => measure(model).map(Arc::new),
+/// The measurements that one run may share, if any, and what it asks of them.
+pub(super) struct Sharing<'a> {
+    pub all: Option<&'a Measurements>,
+    pub is_brief: bool,
+    pub keeps_sampled_ios: bool,
+}
+
+impl Sharing<'_> {
+    /// What `measure` gives for a window that ends at `to`.
+    pub fn window(
+        &self,
+        model: &mut Model,
+        to: Time,
+        measure: impl FnOnce(&mut Model) -> Result<Measured>,
+    ) -> Result<Arc<Measured>> {
+        match self.all {
+            Some(all) => all.windows.get(identity(model, to, self), room_for(model), || measure(model)),
+            None => measure(model).map(Arc::new),
+        }
+    }
+
+    /// What `walk` gives for a timeline, before failures at random times are added.
+    pub fn timeline(
+        &self,
+        model: &Model,
+        walk: impl FnOnce() -> Result<(Measured, Calendar)>,
+    ) -> Result<Arc<(Measured, Calendar)>> {
+        match self.all {
+            Some(all) => all.timelines.get(identity(model, Time::NEVER, self), room_for(model), walk),
+            None => walk().map(Arc::new),
+        }
     }
 }
 
-/// What `walk` gives for a timeline, before failures at random times are added.
-pub(super) fn of_timeline(
-    model: &Model,
-    options: &Options,
-    walk: impl FnOnce() -> Result<(Measured, Calendar)>,
-) -> Result<Arc<(Measured, Calendar)>> {
-    match options.measurements {
-        Some(all) => all.timelines.get(identity(model, Time::NEVER, options), walk),
-        None => walk().map(Arc::new),
-    }
+/// How many measurements of this size may be kept. Each has every resource's totals, for the run and for each job.
+fn room_for(model: &Model) -> usize {
+    let resources = &model.router.inventory.resources;
+    let totals = (resources.links.len() + resources.pools.len()) * (1 + model.jobs.len());
+    (MOST_TOTALS / totals.max(1)).clamp(2, MOST_KEPT)
 }
 
 /// All that a simulation depends on. It holds every key that is not known to be harmless, so a new key is safe.
-fn identity(model: &Model, to: Time, options: &Options) -> String {
+fn identity(model: &Model, to: Time, sharing: &Sharing) -> String {
     let (scenario, mut tree) = (model.scenario, model.scenario.tree.to_json());
     for (key, value) in tree.as_object_mut().into_iter().flatten() {
         match key.as_str() {
@@ -63,8 +79,17 @@ fn identity(model: &Model, to: Time, options: &Options) -> String {
     }
     tree.as_object_mut().into_iter().for_each(|top| top.retain(|key, _| !UNREAD.contains(&key.as_str())));
     let paths: Vec<_> = model.jobs.iter().map(|job| job.path.to_string()).collect();
-    json!([tree, paths, model.seed, to.0, scenario.share(), scenario.shortens, options.brief, options.timeline])
-        .to_string()
+    json!([
+        tree,
+        paths,
+        model.seed,
+        to.0,
+        scenario.share(),
+        scenario.shortens,
+        sharing.is_brief,
+        sharing.keeps_sampled_ios
+    ])
+    .to_string()
 }
 
 fn forget_money(hardware: &mut Value) {
@@ -95,9 +120,10 @@ impl<T> Default for Shelf<T> {
 
 impl<T> Shelf<T> {
     /// A thread that asks while another is at it waits for that one. An error names its own lines, so none is shared.
-    fn get(&self, identity: String, work: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+    fn get(&self, identity: String, room: usize, work: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
         let slot = {
             let mut slots = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            slots.set_capacity(room);
             let slot = slots.get(&identity).cloned().unwrap_or_default();
             slots.insert(identity, Arc::clone(&slot));
             slot
@@ -112,6 +138,7 @@ mod tests {
     use super::*;
     use crate::input::Source;
     use crate::scenario::Document;
+    use crate::sim::Options;
 
     const TRAINING: &str = "
         paths = ['gds']
@@ -120,7 +147,7 @@ mod tests {
         storage.pool.servers = 'store'
         storage.local = { drives = 'ssd', backed_by = 'pool' }
         job.train.storage = 'local'
-        job.train.library = 'dataloader-direct'
+        job.train.path = 'host'
         job.train.training = { sample = '1 MB', batch = 2, step = '50 ms', steps = 8, dataset = '100 GB' }
         ";
     const CHECKPOINT: &str = "job.save.storage = 'local'
@@ -144,7 +171,7 @@ mod tests {
     }
 
     #[test]
-    fn a_window_is_reused_for_another_price_and_for_a_path_that_the_library_overrides() {
+    fn a_window_is_reused_for_another_price_and_for_a_path_that_the_job_overrides() {
         let changes = [
             "topology.appliance.store.price=1",
             "topology.appliance.store.price=2",

@@ -1,6 +1,6 @@
 //! What a caller wants of a run besides its figures.
 
-use super::measurements::Measurements;
+use super::measurements::{Measurements, Sharing};
 
 #[derive(Clone, Copy, Default)]
 pub struct Options<'a> {
@@ -14,4 +14,10 @@ pub struct Options<'a> {
     pub brief: bool,
     /// What other runs of the same study have measured.
     pub measurements: Option<&'a Measurements>,
+}
+
+impl<'a> Options<'a> {
+    pub(super) fn sharing(&self) -> Sharing<'a> {
+        Sharing { all: self.measurements, is_brief: self.brief, keeps_sampled_ios: self.timeline }
+    }
 }

@@ -16,7 +16,6 @@ mod transfers;
 use super::forecast::RateEstimate;
 use super::gather::gather;
 use super::measured::Measured;
-use super::measurements;
 use super::model::{Model, placements};
 use super::options::Options;
 use super::results::{Run, Stop};
@@ -30,7 +29,7 @@ pub fn run(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
     let placements = placements(scenario)?;
     let new_model = || Model::new(scenario, &placements, path, scenario.spec.seed);
     let mut model = new_model()?;
-    let (measured, calendar) = &*measurements::of_timeline(&model, options, || walk(scenario, new_model, options))?;
+    let (measured, calendar) = &*options.sharing().timeline(&model, || walk(scenario, new_model, options))?;
     let mut measured = measured.clone();
     let mut outcomes: Vec<_> = measured.jobs.iter().map(|job| job.figures.outcome.clone()).collect();
     model.conclude(calendar, &mut outcomes);

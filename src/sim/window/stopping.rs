@@ -6,7 +6,6 @@ use crate::path::Path;
 use crate::scenario::{Placement, Scenario};
 use crate::sim::forecast::RateEstimate;
 use crate::sim::gather::gather;
-use crate::sim::measurements;
 use crate::sim::model::{Model, placements};
 use crate::sim::options::Options;
 use crate::sim::results::{JobResult, Run, Stop};
@@ -73,7 +72,7 @@ impl Attempts<'_> {
         if !self_ending {
             model.router.steadiness().rehash_every = estimate.rehash_every(to);
         }
-        let measured = measurements::of_window(&mut model, to, options, |model| {
+        let measured = options.sharing().window(&mut model, to, |model| {
             let runner = Runner::new(model, &forecast, estimate.window(self.scenario, to, self_ending))?;
             Ok(WindowRun::new(runner, options)?.measured())
         })?;
