@@ -191,6 +191,8 @@ fn job(section: &mut Section, unmodelled: &mut IndexSet<String>) -> Result<Job> 
     unmodelled.extend(
         (queues && !QUEUED_ENGINES.contains(&engine.as_str())).then(|| format!("ioengine={engine} (taken as libaio)")),
     );
+    let is_mapped = engine == "mmap";
+    unmodelled.extend(is_mapped.then(|| "ioengine=mmap (taken as calls through the page cache)".to_owned()));
     let every_write = section.count("fsync", 0, u32::MAX)?;
     unmodelled.extend(every_write.filter(|every| *every > 1).map(|every| format!("fsync after every {every} writes")));
     let paced = rates(section, pattern, mean_size, unmodelled)?;
@@ -202,7 +204,7 @@ fn job(section: &mut Section, unmodelled: &mut IndexSet<String>) -> Result<Job> 
         posix: section
             .take("cuda_io", |text| match_word(&[("cufile", false), ("posix", true)], &text.into()))?
             .unwrap_or(false),
-        direct: section.flag("direct")? || buffered.is_some_and(|buffered| buffered == "0"),
+        direct: (section.flag("direct")? || buffered.is_some_and(|buffered| buffered == "0")) && !is_mapped,
         gpus: section.take("gpu_dev_ids", gpu_ids)?.unwrap_or(vec![0]),
         alignment: section
             .take("blockalign", |text| {

@@ -24,6 +24,11 @@ const KNOWN_OPTIONS: &str = "rw bs ioengine iodepth numjobs direct cuda_io gpu_d
     norandommap random_generator invalidate fallocate create_on_open create_serialize allow_file_create overwrite \
     unlink readonly offset offset_increment refill_buffers scramble_buffers";
 
+/// Options that 0 does not switch off.
+const SET_BY_ZERO: &str = "percentage_random cpus_allowed numa_cpu_nodes iodepth_batch iodepth_batch_submit \
+    iodepth_batch_complete iodepth_batch_complete_min";
+pub const INTERIM: &str = "left out the interim reports of --status-interval, since the last one covers the whole run";
+
 /// A job's options, under their main names. Its clones share them.
 #[derive(Clone, Default)]
 pub struct Options(Rc<IndexMap<String, String>>);
@@ -96,9 +101,11 @@ impl Options {
     }
 
     fn unmodelled(&self) -> impl Iterator<Item = String> {
-        let is_known = |name: &str| KNOWN_OPTIONS.split_whitespace().any(|known| known == name);
+        let is_among = |list: &str, name: &str| list.split_whitespace().any(|listed| listed == name);
+        let counts =
+            move |name: &&String| !is_among(KNOWN_OPTIONS, name) && self.is_on(name) || is_among(SET_BY_ZERO, name);
         let gaps = self.get("rw").filter(|pattern| pattern.contains(':')).map(|pattern| format!("rw={pattern}"));
-        self.0.keys().filter(move |name| !is_known(name) && self.is_on(name)).cloned().chain(gaps)
+        self.0.keys().filter(counts).cloned().chain(gaps)
     }
 }
 
@@ -214,6 +221,7 @@ fn obstacle(group: &[Job], sides: &[Vec<Side>; 2]) -> Option<&'static str> {
         (is_half && !is_one_way, "it reads and writes, but only one of them is shown"),
         (longest > shortest.map(|shortest| UNEQUAL * shortest), "its jobs ran for different times"),
         (options.get("ioengine").is_some_and(is_unknown), "its ioengine is not known"),
+        (options.get("ioengine") == Some("mmap"), "with ioengine=mmap it measures the page cache"),
         (options.xfer() == "CPUONLY" && !options.is_on("direct"), "without direct=1 it measures the page cache"),
         (["rate", "rate_iops", "thinktime"].iter().any(|name| options.is_on(name)), "it was held to a rate"),
         (options.is_on("read_iolog"), "it replayed a trace"),

@@ -9,6 +9,8 @@ use crate::input::{FromItem, Item, Result, Source, Value};
 use crate::units::Rate;
 
 const RANKS: [&str; 3] = ["50.000000", "99.000000", "99.900000"];
+/// The time since a run began is given in whole seconds.
+const ELAPSED_ROUNDING_MS: f64 = 1100.0;
 
 pub fn detect(text: &str) -> bool {
     text.contains("\"fio version\"")
@@ -17,8 +19,7 @@ pub fn detect(text: &str) -> bool {
 /// Gives all its jobs, also those that make no row. Reports may follow one another, with other text between them.
 pub fn read(source: &Arc<Source>, rows: &mut Rows) -> Result<Vec<Job>> {
     let mut all = Vec::new();
-    for span in json_documents(&source.text).into_iter().filter(|span| detect(&source.text[span.clone()])) {
-        let root = Item::parse_json(source, span)?;
+    for root in last_reports(source, rows)? {
         let Some(Value::List(items)) = root.get("jobs").or(root.get("client_stats")).map(|jobs| &jobs.value) else {
             return Err(root.origin.error("fio's report lists no jobs").help("run fio with --output-format=json"));
         };
@@ -33,6 +34,46 @@ pub fn read(source: &Arc<Source>, rows: &mut Rows) -> Result<Vec<Job>> {
         all.extend(groups.into_iter().flatten());
     }
     Ok(all)
+}
+
+/// The last report of each run.
+fn last_reports(source: &Arc<Source>, rows: &mut Rows) -> Result<Vec<Item>> {
+    let (mut reports, mut unfinished) = (Vec::new(), None::<Progress>);
+    for span in json_documents(&source.text).into_iter().filter(|span| detect(&source.text[span.clone()])) {
+        let report = Item::parse_json(source, span)?;
+        let progress = Progress::of(&report);
+        let goes_on = unfinished.zip(progress).is_some_and(|(before, now)| now.follows(before));
+        if goes_on {
+            rows.warn(None, fio::INTERIM);
+            reports.pop();
+        }
+        // The time that is left is rounded down, so the last interim report can show none.
+        unfinished = progress.filter(|now| goes_on || now.has_time_left);
+        reports.push(report);
+    }
+    Ok(reports)
+}
+
+/// How far a run had come when it printed a report.
+#[derive(Clone, Copy)]
+struct Progress {
+    began_ms: f64,
+    printed_ms: f64,
+    has_time_left: bool,
+}
+
+impl Progress {
+    fn of(report: &Item) -> Option<Self> {
+        let Value::List(jobs) = &report.get("jobs")?.value else { return None };
+        let figure = |item, key| number(item, &[key]).ok().flatten();
+        let (printed_ms, job) = (figure(report, "timestamp_ms")?, jobs.first()?);
+        let began_ms = printed_ms - 1e3 * figure(job, "elapsed")?;
+        Some(Self { began_ms, printed_ms, has_time_left: figure(job, "eta")? > 0.0 })
+    }
+
+    fn follows(self, before: Self) -> bool {
+        self.printed_ms > before.printed_ms && (self.began_ms - before.began_ms).abs() <= ELAPSED_ROUNDING_MS
+    }
 }
 
 fn options(table: Option<&Item>) -> Options {

@@ -69,6 +69,10 @@ impl Plan {
         self.announced.extend(Some(section).filter(|_| self.announced.len() < MAX_SECTIONS));
     }
 
+    pub fn is_announced(&self) -> bool {
+        !self.announced.is_empty()
+    }
+
     /// Takes it for a run with O_DIRECT if nothing says, and tells whether it did so.
     pub fn assume_direct(&mut self) -> bool {
         let is_silent = |options: &Options| options.get("direct").is_none();

@@ -31,6 +31,7 @@ struct Entry {
     group: Option<u64>,
     has_heading: bool,
     printed_at: Option<u64>,
+    pid: Option<u64>,
 }
 
 #[derive(Default)]
@@ -148,6 +149,13 @@ impl Run<'_> {
         let (name, rest) = line.text.trim().split_once(": (groupid=").unwrap_or_default();
         let (group, printed_at) = (leading_number(rest), fio_lines::printed_at(rest));
         let threads = number_after(rest, "jobs=").map_or(1, |jobs| jobs.clamp(1, 1_000_000) as u32);
+        let pid = number_after(rest, "pid=");
+        // Another run would have been announced, as this one was.
+        let is_again = |first: &Entry| pid.is_some() && (first.pid, first.job.name.as_str()) == (pid, name);
+        if !self.totals.is_empty() && self.plan.is_announced() && self.entries.first().is_some_and(is_again) {
+            rows.warn(self.entries[0].job.line, fio::INTERIM);
+            (self.entries, self.totals, self.total_of) = Default::default();
+        }
         let is_later = |last: &Entry| {
             let is_late = last.printed_at.zip(printed_at).is_some_and(|(a, b)| a.abs_diff(b) > PRINTING_SECONDS);
             // One heading stands for a whole group, or each clone has its own.
@@ -162,7 +170,7 @@ impl Run<'_> {
         let section = section.or_else(|| self.members(group?).next());
         let has_failed = number_after(rest, "err=") > Some(0);
         let job = Job { name: name.to_owned(), threads, has_failed, ..self.job(section, line) };
-        self.entries.push(Entry { job, group, has_heading: true, printed_at });
+        self.entries.push(Entry { job, group, has_heading: true, printed_at, pid });
         self.open = None;
     }
 
@@ -206,7 +214,7 @@ impl Run<'_> {
                 (self.job(None, line), None)
             }
         };
-        self.entries.push(Entry { job, group, has_heading: false, printed_at: None });
+        self.entries.push(Entry { job, group, has_heading: false, printed_at: None, pid: None });
     }
 
     fn add_total(&mut self, direction: usize, side: Side, line: &Line, rows: &mut Rows) {
@@ -246,7 +254,7 @@ impl Run<'_> {
             run.add_group(group, total, &names, rows);
         }
         for (group, job) in std::mem::take(&mut run.totals) {
-            let entry = Entry { job, group: Some(group), has_heading: false, printed_at: None };
+            let entry = Entry { job, group: Some(group), has_heading: false, printed_at: None, pid: None };
             run.add_group(&[entry], None, &names, rows);
         }
     }

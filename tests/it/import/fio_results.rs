@@ -133,3 +133,45 @@ fn options_reach_the_row_or_a_warning() {
     let verified = run("--direct=1 --rw=write --verify=md5") + WRITES;
     assert_eq!(rows(&verified, &COLUMNS), ["write,1,256,,0.5"]);
 }
+
+#[test]
+fn only_the_last_of_a_runs_interim_reports_is_read() {
+    let printed = |clock, mib_s: u32| {
+        let rates = format!("  read: IOPS={mib_s}, BW={mib_s}MiB/s\nRun status group 0 (all jobs):\n");
+        heading(1, clock) + &rates + &total("READ", mib_s)
+    };
+    let (start, early, late) =
+        (announced("a", "randread", "1MiB", "1MiB"), printed("09:00:05", 512), printed("09:00:10", 1024));
+    assert_eq!(rows(&format!("{start}{early}{late}"), &["op", "gib_s"]), ["randread,1"]);
+    assert_eq!(rows(&format!("{start}{early}{start}{late}"), &["gib_s"]), ["0.5", "1"]);
+
+    let at = |(second, elapsed, eta, gib_s): (u32, u32, u32, u32)| {
+        let text = report(json!({}), json!({"elapsed": elapsed, "eta": eta, "read": {"bw": gib_s << 20}}));
+        text.replacen('{', &format!("{{\"timestamp_ms\": {second}000, "), 1)
+    };
+    for (reports, wanted) in [
+        ([(105, 5, 5, 1), (110, 10, 0, 2), (111, 10, 0, 3)], &["3"][..]),
+        ([(105, 5, 5, 1), (110, 10, 0, 2), (121, 10, 0, 3)], &["2", "3"]),
+        // Those of three hosts that began together.
+        ([(110, 10, 0, 1), (111, 11, 0, 2), (112, 12, 0, 3)], &["1", "2", "3"]),
+    ] {
+        let text = reports.map(at).concat();
+        assert_eq!(rows(&text, &["gib_s"]), wanted);
+        assert_eq!(warnings(&text).contains("interim"), wanted.len() < 3);
+    }
+}
+
+#[test]
+fn a_mapped_file_is_in_the_page_cache_whatever_direct_says() {
+    let text = report(json!({"ioengine": "mmap"}), json!({"read": {"bw": 1 << 20}}));
+    assert!(rows(&text, &[]).is_empty() && warnings(&text).contains("mmap it measures the page cache"));
+    let job = |options| super::machine(&[&format!("fio --name=a --ioengine={options}")]);
+    assert_eq!(job("mmap --direct=1"), job("psync --direct=0"));
+    assert!(warnings("fio --name=a --ioengine=mmap").contains("through the page cache"));
+}
+
+#[test]
+fn an_option_that_zero_does_not_switch_off_is_named() {
+    let text = report(json!({"percentage_random": "0", "cpus_allowed": "0", "fsync": "0"}), json!({"read": {"bw": 9}}));
+    assert!(warnings(&text).ends_with("not modelled: percentage_random, cpus_allowed\"]"), "{}", warnings(&text));
+}
