@@ -157,6 +157,8 @@ impl Settings {
             "type" => self.is_collective = value == "collective",
             "ordering in a file" => self.is_random = value.starts_with("random"),
             "ordering inter file" => self.keeps_order = Some(value.starts_with("no ")),
+            "reord" => self.keeps_order = Some(value == "0"),
+            "reordrand" if value != "0" => self.keeps_order = Some(false),
             "nodes" => launch.nodes = count(value).or(launch.nodes),
             // IOR 2 writes `clients = 8 (4 per node)`.
             "tasks" | "clients" | "#Tasks" => {

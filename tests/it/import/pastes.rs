@@ -187,6 +187,10 @@ fn the_end_of_an_output_gives_all_that_it_shows() {
     let summary =
         "Operation Max(MiB) Min(MiB) Mean(MiB) #Tasks tPN fPP xsize API\nread 3072 1024 2048 16 4 0 65536 POSIX\n";
     assert_eq!(rows(summary, &COLUMNS), ["ior,read,,,4,4,64,shared-file,2"]);
+    for (reordered, may_be_cached) in [("0 0", true), ("1 0", false), ("0 1", false)] {
+        let text = format!("Operation Max(MiB) reord reordrand\nwrite 1024 {reordered}\nread 9000 {reordered}\n");
+        assert_eq!(warnings(&text).contains("without -C"), may_be_cached, "{text}");
+    }
     let old = "access bw(MiB/s)\nread 1024\nOperation Max (MiB) Min (MiB)\nread 1024 1024\nMax Read: 1024 MiB/sec\n";
     assert_eq!(rows(old, &["op", "gib_s"]), ["read,1"]);
     let phase = "WRITE Elapsed time : 1s 1s\n IOPS : 1 8191\n Throughput MiB/s : 1 2048\n";
