@@ -4,8 +4,9 @@ use std::num::NonZeroUsize;
 
 use super::console;
 use super::journal::{Journal, fingerprint};
+use crate::api::{Results, Scenario};
 use crate::input::Result;
-use crate::sim::results::Results;
+use crate::sim::results::Run;
 use crate::study::sweep::{Options, Shard, Sweep, all_cores};
 
 #[derive(clap::Args)]
@@ -39,6 +40,7 @@ impl SweepArgs {
     /// of `command`. A run without axes keeps nothing.
     pub fn simulate<T>(
         &self,
+        scenario: &Scenario,
         sweep: &Sweep,
         command: &str,
         timeline: bool,
@@ -46,19 +48,15 @@ impl SweepArgs {
     ) -> Result<T> {
         let shard = self.shard.unwrap_or(Shard::WHOLE);
         let journal = if sweep.has_axes() { open_journal(sweep, command, shard)? } else { None };
-        let results = {
-            let bar = console::Progress::new();
-            let (threads, progress) = (self.cores.threads(), &|share| bar.set(share));
-            sweep.run(&Options {
-                threads,
-                shard,
-                timeline,
-                kept: &|index| journal.as_ref()?.kept.get(&index),
-                keep: &|index, run| journal.iter().for_each(|journal| journal.keep(index, run)),
-                progress,
-                warn: &|warning| console::warn(warning),
-            })
+        let options = Options {
+            threads: self.cores.threads(),
+            shard,
+            timeline,
+            kept: &|index| journal.as_ref()?.kept.get(&index),
+            keep: &|index, run| journal.iter().for_each(|journal| journal.keep(index, run)),
+            ..Options::default()
         };
+        let results = console::watched(scenario).simulate(sweep, options);
         let delivered = results.and_then(deliver);
         if let Some(journal) = journal.filter(|journal| delivered.is_ok() || journal.is_empty()) {
             journal.remove();
@@ -67,18 +65,12 @@ impl SweepArgs {
     }
 }
 
-fn open_journal(sweep: &Sweep, command: &str, shard: Shard) -> Result<Option<Journal>> {
-    let opened = Journal::open(&format!("{command} {}/{}", shard.number, shard.of), &fingerprint(sweep)?);
-    match &opened {
-        Err(cause) => console::warn(format!("this sweep cannot be resumed if it is stopped: {cause}")),
-        Ok(journal) if journal.was_stale => {
-            console::note("the scenario or an input has changed since this sweep was stopped, so it starts again");
-        }
-        Ok(journal) if journal.kept.is_empty() => {}
-        Ok(journal) => {
-            let all = shard.share(sweep.run_count()).count();
-            console::note(format!("resuming: {} of {all} runs are done already", journal.kept.len()));
-        }
+fn open_journal(sweep: &Sweep, command: &str, shard: Shard) -> Result<Option<Journal<usize, Run>>> {
+    let command = format!("{command} {}/{}", shard.number, shard.of);
+    let journal = Journal::open("sweep", &command, &fingerprint(&sweep.empty, &sweep.inputs)?);
+    if let Some(journal) = journal.as_ref().filter(|journal| !journal.kept.is_empty()) {
+        let all = shard.share(sweep.run_count()).count();
+        console::note(format!("resuming: {} of {all} runs are done already", journal.kept.len()));
     }
-    Ok(opened.ok())
+    Ok(journal)
 }

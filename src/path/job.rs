@@ -1,11 +1,11 @@
 //! What is fixed about a job for a whole run: its clients, its servers and its pools.
 
-use super::client::state::Client;
 use super::method::{Api, Call};
 use super::node::{Nics, NodeRef};
 use super::pools::Pools;
 use super::profile::IoProfile;
 use super::request::PAGE;
+use super::setup::client::Client;
 use super::storage::spec::StorageSpec;
 use crate::engine::PoolId;
 use crate::input::Result;
@@ -14,11 +14,15 @@ use crate::units::{Bytes, Time};
 
 /// The most pieces that the requests in flight may be cut into, over all of a job's GPUs.
 const MAX_PIECES: f64 = 8e6;
+/// More write-backs than one file can have under way.
+pub const WRITE_BACKS: u32 = 1 << 30;
 
 pub struct Job<'t> {
     pub profile: IoProfile<'t>,
     pub clients: Vec<Client<'t>>,
     pub servers: Vec<Server<'t>>,
+    /// Its place among the jobs.
+    pub number: u32,
     /// What its file 0 is called among the files of all jobs.
     pub first_object: u64,
     /// Its storage is read as well as written, by it or by other jobs.
@@ -40,6 +44,8 @@ pub struct Job<'t> {
     pub metadata: Option<PoolId>,
     /// Each client's node's dirty pages.
     pub dirty: Vec<PoolId>,
+    /// One for each client that syncs its file: each write-back holds a token, and an fsync needs them all.
+    pub unsynced: Option<PoolId>,
 }
 
 pub struct Server<'t> {
@@ -100,7 +106,10 @@ impl<'t> Job<'t> {
                     pools.first_of(first, None, ResourceKind::Opens, &storage.name, |all| all.add_pools(class, 1).0),
                 ))
             }),
+            unsynced: (writes_back && profile.syncs_files)
+                .then(|| pools.of_job(profile.name, ResourceKind::DirtyPages, count, WRITE_BACKS)),
             servers: servers_of(topology, &profile, pools),
+            number: 0,
             first_object: 0,
             mixes: false,
             dirty,

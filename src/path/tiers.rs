@@ -6,10 +6,10 @@ use super::IoProfile;
 use super::builder::Routed;
 use super::pools::Pools;
 use super::request::{Level, Request};
-use super::router::Router;
 use super::storage::contents::{Contents, Tier};
 use super::storage::spec::Writes;
 use super::vocabulary::StageKind;
+use super::ways::Ways;
 use crate::engine::{PoolId, Route};
 use crate::input::Result;
 use crate::topology::ResourceKind;
@@ -36,7 +36,7 @@ pub struct TierProfile<'t> {
 
 pub struct Chain {
     tiers: Vec<Tier>,
-    residence: Residence,
+    pub(super) residence: Residence,
     /// Places among the router's jobs, by tier.
     pub own: Vec<usize>,
     pub drains: Vec<usize>,
@@ -74,7 +74,7 @@ impl Chain {
     }
 }
 
-impl Router<'_> {
+impl Ways<'_> {
     pub(super) fn route_in_tiers(
         &mut self,
         chain: &mut Chain,
@@ -175,7 +175,8 @@ impl Router<'_> {
         routes: [&mut Route; 2],
     ) -> Result<Routed> {
         let [route, background] = routes;
-        let filled: Vec<usize> = (0..level).filter(|&before| chain.tiers[before].read_through).collect();
+        let keeps = |tier: &Tier| tier.read_through && request.size <= tier.room;
+        let filled: Vec<usize> = (0..level).filter(|&before| keeps(&chain.tiers[before])).collect();
         // A tier that cannot be filled as fast as the job reads holds the job back.
         let room = PoolId(chain.undrained.0 + request.gpu);
         if !filled.is_empty() {

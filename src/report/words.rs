@@ -3,8 +3,10 @@
 use indexmap::IndexSet;
 use serde_json::Value;
 
+use crate::sim::figures::Unit;
 use crate::sim::results::{Bottleneck, JobResult, Run, Transfer};
 use crate::units::significant;
+use crate::workload::outcome;
 
 /// Three significant digits, with thousands set apart.
 pub fn figure(value: f64) -> String {
@@ -39,9 +41,25 @@ pub fn time(micros: f64) -> String {
     format!("{} {unit}", figure(micros / scale))
 }
 
+/// How a figure in this unit is printed.
+pub fn shown(unit: Unit) -> fn(f64) -> String {
+    match unit {
+        Unit::Share => outcome::percent,
+        Unit::GibS => |rate| format!("{} GiB/s", figure(rate)),
+        Unit::PerSecond => count,
+        Unit::Seconds => outcome::seconds,
+        Unit::Micros => outcome::micros,
+    }
+}
+
 /// A share that is not zero never prints as 0%.
 pub fn percent(share: f64) -> String {
     if share > 0.0 && share < 0.005 { "<1%".to_owned() } else { format!("{:.0}%", share * 100.0) }
+}
+
+/// A change as a percentage with its sign, such as "+12%".
+pub fn change(share: f64, decimals: usize) -> String {
+    format!("{:+.decimals$}%", share * 100.0)
 }
 
 /// Half an interval, as a share of its middle.

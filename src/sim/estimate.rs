@@ -1,22 +1,19 @@
 //! Throughput in closed form, from the same routes that a simulation runs.
 
-use std::collections::BTreeMap;
-
-use rustc_hash::FxHashMap;
-
+use super::demand::Table;
 use super::model::{Model, placements};
 use super::reduction::sample_of;
-use crate::engine::{self, ClassEstimate, CustomerClass, Demand, Resources, Route};
+use crate::engine::{self, ClassEstimate, CustomerClass, Resources, Route};
 use crate::input::Result;
-use crate::path::{Api, Path, StageKind};
+use crate::path::{Path, StageKind};
 use crate::scenario::Scenario;
-use crate::topology::{Inventory, ResourceKind};
+use crate::topology::ResourceKind;
 use crate::units::{Rate, Time};
 use crate::workload::Pacing;
 
 /// The most GPUs of a job whose routes are sampled, and the most routes of each.
-const MOST_GPUS: usize = 32;
-const MOST_ROUTES: usize = 48;
+pub(super) const MOST_GPUS: usize = 32;
+pub(super) const MOST_ROUTES: usize = 48;
 /// The most times that the pauses of a job with a `rate_limit` are corrected.
 const LIMIT_ROUNDS: usize = 6;
 
@@ -28,32 +25,17 @@ pub struct JobEstimate {
     pub latency_us: f64,
 }
 
-/// What a job could not exceed even if it ran alone.
-#[derive(Clone, Copy)]
-pub struct Limits {
-    pub all: Rate,
-    /// By its appliances' quoted bandwidth alone.
-    pub quoted: Rate,
-}
-
 /// The most requests a second that a job's resources or threads allow.
 pub(super) struct Bound {
     /// By its busiest resources, and by its requests in flight.
-    parts: [f64; 2],
+    pub parts: [f64; 2],
     pub per_second: f64,
     /// By its appliances' bandwidth alone.
-    quoted: f64,
+    pub quoted: f64,
     /// A request's latency with the job running at the bound.
     pub cycle: Time,
     /// The stages of a request's route.
     pub stages: f64,
-}
-
-pub fn limits(scenario: &Scenario, path: Path) -> Result<Vec<Limits>> {
-    let scenario = &*sample_of(scenario)?;
-    let placements = placements(scenario)?;
-    let mut model = Model::new(scenario, &placements, path, scenario.spec.seed)?;
-    (0..scenario.spec.job.len()).map(|job| model.limits(job)).collect()
 }
 
 /// From the bounds alone, which takes a few routes. That is enough where many GPUs load the storage evenly.
@@ -68,7 +50,7 @@ pub fn estimate_by_bounds(scenario: &Scenario, path: Path) -> Result<Vec<JobEsti
         let samples = model.spread_sample(index, SAMPLED, SAMPLED)?;
         let (bound, job) = (model.bound(index, &samples), &model.jobs[index]);
         let blend: f64 = bound.parts.iter().map(|rate| rate.powi(-SHARPNESS)).sum();
-        let scale = f64::from(job.placement.whole_gpus) / job.placement.gpus.len() as f64;
+        let scale = job.scale();
         let per_second = blend.powf(-1.0 / f64::from(SHARPNESS)) * scale;
         Ok(JobEstimate {
             per_second,
@@ -141,34 +123,6 @@ fn solve_within(resources: &Resources, classes: &mut [CustomerClass], limits: &[
 }
 
 impl Model<'_> {
-    fn limits(&mut self, index: usize) -> Result<Limits> {
-        /// Where nodes are alike, and the units of the storage too, so few GPUs and routes give the mean route.
-        const FEW: usize = 8;
-        let (job, topology) = (&self.jobs[index], &self.scenario.topology);
-        let storage = job.placement.storage;
-        // A few routes cannot show how often a cache is hit.
-        if job.spec.cache_hit.0 > 0.0 || storage.is_some_and(|storage| storage.spec.server_cache_hit.0 > 0.0) {
-            return Ok(Limits { all: Rate::UNLIMITED, quoted: Rate::UNLIMITED });
-        }
-        let first = job.placement.gpus[0].0;
-        let are_nodes_alike = job.placement.gpus.iter().all(|(host, _)| host.group == first.group)
-            && topology.machine(first).gpus.len() <= FEW;
-        let is_one_appliance = storage.and_then(|storage| storage.remote.as_ref()).is_some_and(
-            |remote| matches!(remote.one_of_each_group[..], [unit] if topology.group(unit).appliance.is_some()),
-        );
-        let (gpus, routes) = if are_nodes_alike && is_one_appliance { (FEW, FEW) } else { (MOST_GPUS, MOST_ROUTES) };
-        let samples = self.spread_sample(index, gpus, routes)?;
-        let (bound, job) = (self.bound(index, &samples), &self.jobs[index]);
-        let scale = f64::from(job.placement.whole_gpus) / job.placement.gpus.len() as f64;
-        let rate = |per_second: f64| Rate(per_second * scale * job.profile.typical.size.as_f64());
-        // The page cache works beside the application, so a request's time bounds nothing.
-        let is_buffered = job.path.method().api == Api::Buffered;
-        Ok(Limits {
-            all: rate(if is_buffered { bound.parts[0] } else { bound.per_second }),
-            quoted: rate(bound.quoted),
-        })
-    }
-
     /// Typical routes of up to `gpus` of a job's GPUs.
     pub(super) fn spread_sample(&mut self, job: usize, gpus: usize, routes: usize) -> Result<Vec<Vec<Route>>> {
         let all = self.jobs[job].placement.gpus.len();
@@ -179,49 +133,26 @@ impl Model<'_> {
 
     /// Bottleneck analysis over families of like resources, which are taken to share their work evenly.
     pub(super) fn bound(&self, job: usize, samples: &[Vec<Route>]) -> Bound {
-        let inventory = &self.router.inventory;
-        let (mut demands, mut unloaded, mut stages) = (FxHashMap::default(), 0.0, 0.0);
-        for routes in samples {
-            let weight = 1.0 / (samples.len() * routes.len()) as f64;
-            for route in routes {
-                stages += weight * route.stages.len() as f64;
-                unloaded += weight * engine::unloaded_latency(&inventory.resources, route).as_secs();
-                engine::demands(&inventory.resources, route, |demand| {
-                    let (resource, amount) = match demand {
-                        Demand::Link(link, bytes) => ((true, link.0), bytes),
-                        Demand::Pool(pool, seconds) => ((false, pool.0), seconds),
-                    };
-                    *demands.entry(resource).or_insert(0.0) += weight * amount;
-                });
-            }
-        }
-        let job = &self.jobs[job];
+        let resources = &self.router.inventory.resources;
+        let weighted = || {
+            samples
+                .iter()
+                .flat_map(|routes| routes.iter().map(|route| (route, 1.0 / (samples.len() * routes.len()) as f64)))
+        };
+        let stages = weighted().map(|(route, weight)| weight * route.stages.len() as f64).sum();
+        let unloaded: f64 =
+            weighted().map(|(it, weight)| weight * engine::unloaded_latency(resources, it).as_secs()).sum();
+        let (job, table) = (&self.jobs[job], Table(vec![self.families.unloaded_work(resources, weighted())]));
         let in_flight = job.placement.gpus.len() as f64 * f64::from(job.profile.in_flight.max(1));
-        let families = family_bounds(inventory, &demands);
         let least = |wanted: fn(ResourceKind) -> bool| {
-            families.iter().filter(|(kind, _)| wanted(*kind)).map(|(_, rate)| *rate).fold(f64::INFINITY, f64::min)
+            let capacity =
+                |family: usize| Some(self.families.all[family]).filter(|it| wanted(it.0)).map_or(0.0, |it| it.1);
+            1.0 / table.loads(&[1.0], capacity)[0]
         };
         let parts = [least(|_| true), in_flight / unloaded.max(1e-12)];
         let (per_second, quoted) = (parts[0].min(parts[1]), least(|kind| kind == ResourceKind::Bandwidth));
         Bound { per_second, quoted, parts, stages, cycle: Time::from_secs(in_flight / per_second) }
     }
-}
-
-/// The requests a second that each family allows.
-fn family_bounds(inventory: &Inventory, demands: &FxHashMap<(bool, u32), f64>) -> Vec<(ResourceKind, f64)> {
-    let family = |index: usize| {
-        let class = &inventory.classes[index];
-        (&class.owner, &class.family, class.kind)
-    };
-    let mut families = BTreeMap::new();
-    for (&(is_link, id), demand) in demands {
-        *families.entry(family(inventory.class_of(is_link, id))).or_insert(0.0) += demand;
-    }
-    let capacity = |wanted| -> f64 {
-        let classes = inventory.classes.iter().enumerate().filter(|(index, _)| family(*index) == wanted);
-        classes.map(|(_, class)| class.ids().map(|id| inventory.capacity(class.is_link, id)).sum::<f64>()).sum()
-    };
-    families.into_iter().map(|(key, demand)| (key.2, capacity(key) / demand)).collect()
 }
 
 #[cfg(test)]
@@ -241,7 +172,7 @@ mod tests {
                 let changes = |group: &crate::topology::Group| {
                     group.machine.drives.iter().any(|&id| group.machine.drive(id).sustained_write.is_some())
                 };
-                let is_steady = scenario.changes.is_empty() && !scenario.topology.groups.iter().any(changes);
+                let is_steady = scenario.faults.is_empty() && !scenario.topology.groups.iter().any(changes);
                 let is_small = scenario.topology.hosts().count() < 32;
                 for &path in scenario.spec.paths.iter().filter(|_| is_plain && is_small && is_steady) {
                     let simulated =

@@ -6,12 +6,14 @@ use rand::RngExt;
 
 use super::backlog::Backlog;
 use super::draw::{Draw, Shape};
-use super::generator::{Context, Generator, LoadProfile, Pacing, RunInfo};
+use super::generator::{Context, Generator, Limit, LoadProfile, Pacing, RunInfo};
 use super::limits::check_in_flight;
 use super::outcome::Outcome;
 use super::requests::Requests;
 use super::spec::{JobSpec, SyntheticSpec};
+use super::work::Work;
 use crate::input::Result;
+use crate::path::Level;
 use crate::units::{PerSecond, Rate, Time};
 
 #[derive(Clone, Default)]
@@ -100,7 +102,16 @@ impl Generator for OpenLoop {
         Ok(())
     }
 
-    fn at_best(&self, limit: Rate) -> Outcome {
+    fn arrivals_and_backlog(&self) -> (u64, u64) {
+        self.backlog.arrived_and_unfinished()
+    }
+
+    fn figures(&self, _work: &mut Work, _free_s: f64, _computed_s: f64) -> Outcome {
+        Outcome { backlog_growing: Some(false), ..Outcome::default() }
+    }
+
+    fn at_best(&self, limit: Limit) -> Outcome {
+        let limit = limit(Level::Any);
         Outcome { backlog_growing: Some(self.uniform && self.profile().offered > Some(limit)), ..Outcome::default() }
     }
 

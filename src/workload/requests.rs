@@ -159,6 +159,8 @@ impl Requests {
             largest: if self.sizes.is_fixed() { size } else { (size * TAIL).min(Request::MAX_SIZE) },
             period,
             offered: None,
+            beats: None,
+            payload_share: 1.0,
         }
     }
 }

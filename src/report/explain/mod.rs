@@ -5,12 +5,11 @@ mod diagnosis;
 pub use diagnosis::diagnosis;
 
 use super::table::{BOLD, Table, paragraph, printable};
-use super::words::{counted, figure, percent, time};
+use super::words::{self, counted, figure, percent, time};
 use crate::path::{Path, RouteKind};
 use crate::report::words::hops;
 use crate::sim::results::{JobResult, Run};
 use crate::study::explain::{Advice, Explanation, Metric};
-use crate::workload::outcome::seconds;
 
 /// Stages with less than this share of the latency are added up in one row.
 const MINOR_STAGE: f64 = 0.005;
@@ -145,13 +144,8 @@ fn breakdown(job: &JobResult) -> String {
 }
 
 fn value(metric: Metric, value: f64) -> String {
-    match metric {
-        Metric::Throughput => format!("{} GiB/s", figure(value)),
-        Metric::Latency => format!("mean latency {}", time(value)),
-        Metric::CheckpointTime => format!("checkpoint time {}", seconds(value)),
-        Metric::LoadTime => format!("time to load {}", seconds(value)),
-        Metric::GpuUtilisation => format!("GPU utilisation {}", percent(value)),
-    }
+    let amount = words::shown(metric.figure().unit)(value);
+    if metric == Metric::Throughput { amount } else { format!("{} {amount}", metric.figure().name) }
 }
 
 /// The flags that repeat a change, safe to paste into a shell.
@@ -166,7 +160,7 @@ fn remedies(advice: &Advice) -> String {
     let mut text = format!("{BOLD}What would help{BOLD:#}, each simulated:\n");
     for remedy in &advice.remedies {
         let outcome = format!("{}: {}", remedy.change, value(advice.metric, remedy.value));
-        text += &paragraph(&format!("  {:>6}  ", format!("+{:.0}%", remedy.gain * 100.0)), &outcome);
+        text += &paragraph(&format!("  {:>6}  ", words::change(remedy.gain, 0)), &outcome);
         text += &format!("          {}\n", flags(&remedy.set));
     }
     match advice.no_gain.is_empty() {
@@ -185,7 +179,7 @@ fn dependences(advice: &Advice) -> String {
     for dependence in &advice.depends_on {
         let assumed = &dependence.assumption;
         let line = format!("if {} were {}, not {} ({})", assumed.key, dependence.tried, assumed.value, assumed.basis);
-        text += &paragraph(&format!("  {:>6}  ", format!("{:.0}%", dependence.gain * 100.0)), &line);
+        text += &paragraph(&format!("  {:>6}  ", words::change(dependence.gain, 0)), &line);
     }
     text
 }

@@ -1,20 +1,18 @@
 //! Why a scenario performs as it does, what would help, and why a real machine differs from it.
 
-use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Arc;
 
 mod changes;
 mod diagnose;
 mod evidence;
 mod faults;
+mod forms;
 mod next_test;
+mod predict;
 mod remedies;
 mod sensitivity;
 
 use serde::Serialize;
-
-use crate::workload::Workload;
-use crate::workload::spec::Replay;
 
 pub use diagnose::{Cause, Diagnosis, Finding, diagnose};
 pub use remedies::Remedy;
@@ -23,8 +21,10 @@ pub use sensitivity::Dependence;
 use crate::input::Result;
 use crate::path::Path;
 use crate::scenario::{Document, Scenario};
+use crate::sim::figures::{self, Figure};
 use crate::sim::results::{JobResult, Run};
-use crate::sim::{self, Options};
+use crate::sim::{self, Measurements, Options};
+use crate::study::memo::Memo;
 use crate::study::sweep::{all_cores, in_parallel};
 
 /// One path of one variant, explained.
@@ -66,32 +66,31 @@ pub enum Metric {
 
 impl Metric {
     fn of(scenario: &Scenario, name: &str, result: &JobResult) -> Self {
-        let job = &scenario.spec.job[name];
-        let timed_trace = matches!(&job.workload, Workload::Replay(spec) if spec.replay == Replay::Timed);
-        match result.outcome.gpu_utilisation {
-            Some(_) => Self::GpuUtilisation,
-            None if result.outcome.checkpoint_s.is_some() => Self::CheckpointTime,
-            None if result.outcome.load_s.is_some() => Self::LoadTime,
-            None if result.outcome.reload_mean_us.is_some() => Self::Latency,
-            None if job.synthetic().is_some_and(|load| load.rate.is_some()) || timed_trace => Self::Latency,
-            None => Self::Throughput,
+        let own = [Self::GpuUtilisation, Self::CheckpointTime, Self::LoadTime];
+        let usual = if scenario.spec.job[name].keeps_its_own_time() { Self::Latency } else { Self::Throughput };
+        own.into_iter().find(|metric| (metric.figure().of)(result).is_some()).unwrap_or(usual)
+    }
+
+    pub fn figure(self) -> Figure {
+        match self {
+            Self::Throughput => figures::THROUGHPUT,
+            Self::Latency => figures::MEAN,
+            Self::CheckpointTime => figures::CHECKPOINT,
+            Self::LoadTime => figures::LOAD,
+            Self::GpuUtilisation => figures::GPU_UTILISATION,
         }
     }
 
     fn read(self, result: &JobResult) -> f64 {
-        match self {
-            Self::Throughput => result.gib_s,
-            Self::Latency => result.outcome.reload_mean_us.unwrap_or(result.latency_us.mean),
-            Self::CheckpointTime => result.outcome.checkpoint_s.unwrap_or(f64::INFINITY),
-            Self::LoadTime => result.outcome.load_s.unwrap_or(f64::INFINITY),
-            Self::GpuUtilisation => result.outcome.gpu_utilisation.unwrap_or_default(),
-        }
+        // A KV cache's latency is that of a whole reload.
+        let of_reloads = (figures::RELOAD_MEAN.of)(result).filter(|_| self == Self::Latency);
+        let worst = if self.figure().lower_wins() { f64::INFINITY } else { 0.0 };
+        of_reloads.or((self.figure().of)(result)).unwrap_or(worst)
     }
 
     /// The share by which `after` is better than `before`.
     pub fn gain(self, before: f64, after: f64) -> f64 {
-        let (better, worse) =
-            if matches!(self, Self::Throughput | Self::GpuUtilisation) { (after, before) } else { (before, after) };
+        let (better, worse) = if self.figure().lower_wins() { (before, after) } else { (after, before) };
         if worse > 0.0 { better / worse - 1.0 } else { 0.0 }
     }
 }
@@ -105,7 +104,8 @@ struct ExplainedJob<'a> {
     job: &'a str,
     metric: Metric,
     /// What each list of assignments gave. The jobs of a run try many of the same.
-    tried: &'a Mutex<HashMap<Vec<String>, Option<Run>>>,
+    tried: &'a Memo<Vec<String>, Option<Arc<Run>>>,
+    measurements: &'a Measurements,
 }
 
 impl ExplainedJob<'_> {
@@ -124,30 +124,29 @@ impl ExplainedJob<'_> {
 
     /// The job's metric under each list of assignments, or `None` where they make a scenario that is refused.
     fn simulate(&self, trials: &[&[String]]) -> Result<Vec<Option<f64>>> {
-        let brief = || Options { brief: true, ..Options::default() };
+        let brief = || Options { brief: true, measurements: Some(self.measurements), ..Options::default() };
         let one = |assignments| sim::run(&self.document.with(assignments)?.check()?, self.path, &brief());
         in_parallel(trials.len(), all_cores(), |index| {
-            let tried = || self.tried.lock().unwrap_or_else(PoisonError::into_inner);
-            if !tried().contains_key(trials[index]) {
-                let run = one(trials[index]).ok();
-                tried().insert(trials[index].to_vec(), run);
-            }
-            Ok(tried()[trials[index]].as_ref().map(|run| self.metric.read(&run.jobs[self.job])))
+            let run = self.tried.get(trials[index].to_vec(), || one(trials[index]).ok().map(Arc::new));
+            Ok(run.map(|run| self.metric.read(&run.jobs[self.job])))
         })
     }
 }
 
 pub fn explain(document: &Document, progress: &dyn Fn(f64)) -> Result<Vec<Explanation>> {
     let (variants, mut explanations) = (document.variants()?, Vec::new());
+    let measurements = &Measurements::default();
+    let options = Options { measurements: Some(measurements), ..Options::default() };
     for (done, (variant, document)) in variants.iter().enumerate() {
         let scenario = document.check()?;
         for (index, &path) in scenario.spec.paths.iter().enumerate() {
             progress((done as f64 + index as f64 / scenario.spec.paths.len() as f64) / variants.len() as f64);
-            let run = Run { variant: variant.clone(), ..sim::run(&scenario, path, &Options::default())? };
-            let tried = &Mutex::default();
+            let run = Run { variant: variant.clone(), ..sim::run(&scenario, path, &options)? };
+            let tried = &Memo::default();
             let advise = |(job, result): (&String, &JobResult)| {
                 let metric = Metric::of(&scenario, job, result);
-                let subject = ExplainedJob { document, scenario: &scenario, path, run: &run, job, metric, tried };
+                let subject =
+                    ExplainedJob { document, scenario: &scenario, path, run: &run, job, metric, tried, measurements };
                 let (remedies, no_gain) = remedies::rank(&subject)?;
                 Ok((
                     job.clone(),

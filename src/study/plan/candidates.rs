@@ -1,10 +1,11 @@
 //! A plan's candidates, and single simulations of them.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use indexmap::IndexSet;
-use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::answer::{Answer, CheckpointCycle, Finding, Load, Verdict};
 use super::candidate::{Candidate, Priced};
@@ -13,20 +14,21 @@ use super::money;
 use super::perturbation::{Perturbation, under, with_server_down};
 use super::spec::PlanSpec;
 use crate::input::{Error, FromItem, Result};
+use crate::path::Path;
 use crate::scenario::Document;
 use crate::sim;
 use crate::sim::SATURATED;
 use crate::sim::doubt::{DRAWS, Doubt};
 use crate::sim::results::{Results, Run};
-use crate::study::calibrate::errors::quantile;
+use crate::study::memo::Memo;
+use crate::study::quantile::quantile;
 use crate::study::sweep::{Space, in_parallel, number_of};
 
 const MAX_SEEDS: u32 = 100;
 pub(super) const MAX_MODEL_ERROR: f64 = 0.9;
 
-pub(super) const BRIEF: sim::Options = sim::Options { progress: None, warn: None, timeline: false, brief: true };
-
 /// What is kept of one simulation.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Measured {
     /// One for each goal.
     pub values: Vec<Option<f64>>,
@@ -43,7 +45,17 @@ pub struct Measured {
     pub notes: Vec<String>,
 }
 
-type TrialKey = (usize, u64, u64, u32, bool);
+impl Measured {
+    /// JSON has no infinity, so it would not give every value back.
+    fn survives_json(&self) -> bool {
+        serde_json::to_value(self).and_then(serde_json::from_value::<Self>).is_ok_and(|read| read == *self)
+    }
+}
+
+/// A candidate, and the fields of a `Perturbation`.
+pub type TrialKey = (usize, u64, u64, u32, bool, bool);
+
+type Keeper = Box<dyn Fn(TrialKey, &Measured) + Send + Sync>;
 
 /// A checked question.
 pub struct DesignSearch {
@@ -54,8 +66,15 @@ pub struct DesignSearch {
     pub(super) threads: usize,
     /// The files that any candidate reads.
     pub inputs: Vec<PathBuf>,
-    header: Results,
-    done: Mutex<FxHashMap<TrialKey, Arc<Measured>>>,
+    /// The scenario and the versions, without any runs.
+    pub header: Results,
+    done: Memo<TrialKey, Result<Arc<Measured>>>,
+    measurements: sim::Measurements,
+    keep: Option<Keeper>,
+    /// For each candidate that has been simulated, whether it is known to be met.
+    pub(super) met: Mutex<BTreeMap<usize, bool>>,
+    /// Whether bounds let a candidate hold, by the bits of its speed.
+    pub(super) possible: Memo<(usize, u64), Result<bool>>,
 }
 
 impl DesignSearch {
@@ -74,10 +93,40 @@ impl DesignSearch {
         })?;
         let candidates: Vec<Candidate> = points.into_iter().flatten().collect();
         check_values(&space, &candidates)?;
+        check_some_can_be_judged(&spec, &candidates)?;
         let files = candidates.iter().flat_map(|candidate| &candidate.priced).flat_map(|priced| &priced.inputs);
         let inputs = document.inputs.iter().chain(files).collect::<IndexSet<_>>().into_iter().cloned().collect();
         let header = Results::new(document, Vec::new());
-        Ok(Self { spec, goals, space, candidates, threads, inputs, header, done: Mutex::default() })
+        Ok(Self {
+            spec,
+            goals,
+            space,
+            candidates,
+            threads,
+            inputs,
+            header,
+            done: Memo::default(),
+            measurements: sim::Measurements::default(),
+            keep: None,
+            met: Mutex::default(),
+            possible: Memo::default(),
+        })
+    }
+
+    /// Takes over the simulations that an earlier attempt has `kept`. From now on, `keep` hears of each as it ends.
+    pub fn resume(
+        &mut self,
+        kept: impl IntoIterator<Item = (TrialKey, Measured)>,
+        keep: impl Fn(TrialKey, &Measured) + Send + Sync + 'static,
+    ) {
+        kept.into_iter().for_each(|(key, measured)| drop(self.done.get(key, || Ok(Arc::new(measured)))));
+        self.keep = Some(Box::new(keep));
+    }
+
+    /// With `most`: what the candidates of one design share. The raised key is the last axis, so they are consecutive.
+    pub(super) fn ladder_of(&self, candidate: usize) -> (usize, Path) {
+        let rungs = self.space.axes.0.last().map_or(1, |(_, axis)| axis.values.len());
+        (self.candidates[candidate].point / rungs, self.candidates[candidate].path)
     }
 
     pub(super) fn priced(&self, candidate: usize) -> Result<&Priced> {
@@ -94,21 +143,27 @@ impl DesignSearch {
     }
 
     pub(super) fn simulate(&self, candidate: usize, trial: Perturbation) -> Result<Arc<Measured>> {
-        let key = (candidate, trial.speed.to_bits(), trial.storage.to_bits(), trial.seed, trial.is_whole);
-        let done = || self.done.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(measured) = done().get(&key) {
-            return Ok(Arc::clone(measured));
-        }
+        let Perturbation { speed, storage, seed, is_whole, one_more_unit } = trial;
+        let key = (candidate, speed.to_bits(), storage.to_bits(), seed, is_whole, one_more_unit);
+        self.done.get(key, || {
+            let measured = self.measure(candidate, trial)?;
+            self.keep.iter().filter(|_| measured.survives_json()).for_each(|keep| keep(key, &measured));
+            Ok(Arc::new(measured))
+        })
+    }
+
+    fn measure(&self, candidate: usize, trial: Perturbation) -> Result<Measured> {
         let document = if trial.is_whole { self.whole_document(candidate)? } else { self.document(candidate)? };
         let scenario = under(document, trial)?.check()?;
-        let run = sim::run(&scenario, self.candidates[candidate].path, &BRIEF)?;
+        let options = sim::Options { brief: true, measurements: Some(&self.measurements), ..Default::default() };
+        let run = sim::run(&scenario, self.candidates[candidate].path, &options)?;
         if self.spec.gpu_hour.is_some() {
             money::check_is_whole(&scenario, &run)?;
         }
         let value = |goal: &Goal| goal.measure(&scenario, &run).map(|value| goal.figure.at_speed(value, trial.speed));
         let warnings = run.jobs.values().flat_map(|job| &job.outcome.warnings);
         let notes = run.notes.iter().chain(warnings).collect::<IndexSet<_>>().into_iter().cloned().collect();
-        let measured = Arc::new(Measured {
+        Ok(Measured {
             values: self.goals.iter().map(value).collect(),
             odds: self.goals.iter().map(|goal| goal.odds(&scenario, &run)).collect(),
             has_arrivals: run.jobs.values().any(|job| job.outcome.backlog_growing.is_some()),
@@ -118,9 +173,7 @@ impl DesignSearch {
             goodput: money::goodput(&scenario, &run),
             cycles: money::cycles(&scenario, &run),
             notes,
-        });
-        done().insert(key, Arc::clone(&measured));
-        Ok(measured)
+        })
     }
 
     pub(super) fn conclude(&self, verdict: Verdict, finding: Finding) -> Answer {
@@ -169,6 +222,15 @@ fn check_values(space: &Space, candidates: &[Candidate]) -> Result<()> {
     let usable: IndexSet<_> = valid().flat_map(values_of).collect();
     let hopeless = candidates.iter().find(|candidate| values_of(candidate).any(|value| !usable.contains(&value)));
     hopeless.and_then(|candidate| candidate.priced.as_ref().err()).cloned().map_or(Ok(()), Err)
+}
+
+/// If every candidate would be refused, gives the reason of the first.
+fn check_some_can_be_judged(spec: &PlanSpec, candidates: &[Candidate]) -> Result<()> {
+    let check = |candidate: &Candidate| match &candidate.priced {
+        Ok(priced) => spec.gpu_hour.as_ref().map_or(Ok(()), |_| priced.may_be_whole.clone()),
+        Err(error) => Err(error.clone()),
+    };
+    candidates.iter().map(check).reduce(|first, next| first.or_else(|error| next.or(Err(error)))).unwrap_or(Ok(()))
 }
 
 fn sure_speed(run: &Run) -> f64 {

@@ -1,17 +1,13 @@
 //! What a design costs over its years of use, with the GPU time that it wastes.
 
-use std::sync::Arc;
-
-use super::answer::{CheckpointCycle, Money, NextUnit};
-use super::candidates::{BRIEF, DesignSearch, Measured};
-use super::perturbation::Perturbation;
+use super::answer::CheckpointCycle;
 use super::spec::PlanSpec;
-use crate::input::{Result, join_key};
+use crate::input::{Error, Located, Result};
 use crate::scenario::Scenario;
-use crate::sim;
 use crate::sim::results::Run;
 use crate::topology::Topology;
-use crate::workload::Workload;
+use crate::units::Time;
+use crate::workload::calendar::Span;
 
 const HOURS_A_YEAR: f64 = 8766.0;
 
@@ -28,19 +24,29 @@ impl PlanSpec {
 
 /// Each training job's GPUs, and the share of their time that it keeps. One whose I/Os fail keeps nothing.
 fn trainings<'a>(scenario: &'a Scenario, run: &'a Run) -> impl Iterator<Item = (f64, f64)> {
-    let jobs = scenario.spec.job.iter().filter(|(_, job)| matches!(job.workload, Workload::Training(_)));
+    let jobs = scenario.spec.job.iter().filter(|(_, job)| job.trains());
     jobs.filter_map(|(name, _)| run.jobs.get(name))
         .map(|job| (job.gpus as f64, job.outcome.goodput.or(job.outcome.gpu_utilisation).unwrap_or(0.0)))
 }
 
 /// Refuses a run that ended before it could show what its checkpoints cost.
 pub(super) fn check_is_whole(scenario: &Scenario, run: &Run) -> Result<()> {
-    let Some(duration) = &scenario.spec.duration else { return Ok(()) };
     let stalled = scenario.spec.job.values().filter_map(|job| job.checkpoint()?.stalls.as_ref());
-    match stalled.filter_map(|name| run.jobs.get(name.as_str())).any(|job| job.outcome.goodput.is_none()) {
-        true => Err(duration.origin.error("the run ends before idle GPUs can be priced").help("remove `duration`")),
-        false => Ok(()),
-    }
+    let is_cut = stalled.filter_map(|name| run.jobs.get(name.as_str())).any(|job| job.outcome.goodput.is_none());
+    scenario.spec.duration.as_ref().filter(|_| is_cut).map_or(Ok(()), |duration| Err(ends_too_soon(duration)))
+}
+
+/// The same before any simulation: even in the `best` run, a save outlasts the `duration`.
+pub(super) fn check_may_be_whole(scenario: &Scenario, best: &Run) -> Result<()> {
+    let stalling = scenario.spec.job.iter().filter(|(_, job)| job.checkpoint().is_some_and(|it| it.stalls.is_some()));
+    let longest_s = stalling.filter_map(|(name, _)| best.jobs[name].outcome.checkpoint_s).fold(0.0, f64::max);
+    let duration =
+        scenario.spec.duration.as_ref().filter(|it| scenario.span() == Span::Run && it.as_secs() < longest_s);
+    duration.map_or(Ok(()), |duration| Err(ends_too_soon(duration)))
+}
+
+fn ends_too_soon(duration: &Located<Time>) -> Error {
+    duration.origin.error("the run ends before idle GPUs can be priced").help("remove `duration`")
 }
 
 pub(super) fn idle_gpus(scenario: &Scenario, run: &Run) -> f64 {
@@ -64,58 +70,4 @@ pub(super) fn cycles(scenario: &Scenario, run: &Run) -> Vec<CheckpointCycle> {
         })
     };
     scenario.spec.job.iter().filter_map(cycle).collect()
-}
-
-impl DesignSearch {
-    /// Over the years a server is seldom down, so money is counted without that.
-    pub(super) fn on_a_usual_day(&self, candidate: usize) -> Result<Arc<Measured>> {
-        self.simulate(candidate, Perturbation { is_whole: self.spec.server_down, ..Perturbation::AS_WRITTEN })
-    }
-
-    /// Its cost with the idle GPUs that one simulation shows.
-    pub(super) fn total_cost(&self, candidate: usize) -> Result<f64> {
-        let idle = self.spec.gpu_hour.as_ref().map(|_| self.on_a_usual_day(candidate)).transpose()?;
-        Ok(self.priced(candidate)?.cost + self.spec.cost_of_idle(idle.map_or(0.0, |measured| measured.idle_gpus)))
-    }
-
-    pub(super) fn money(&self, candidate: usize) -> Result<Option<Money>> {
-        if self.spec.gpu_hour.is_none() {
-            return Ok(None);
-        }
-        let priced = self.priced(candidate)?;
-        let (price, total) =
-            (priced.bill.iter().map(|line| line.count as f64 * line.unit_price).sum(), self.total_cost(candidate)?);
-        Ok(Some(Money {
-            years: *self.spec.years,
-            price,
-            running: priced.cost - price,
-            idle_gpus: total - priced.cost,
-            total,
-        }))
-    }
-
-    /// What one more server or unit of the first shared storage would cost and save.
-    pub(super) fn next_unit(&self, candidate: usize) -> Result<Option<NextUnit>> {
-        let document = self.whole_document(candidate)?;
-        let scenario = document.check()?;
-        let groups = scenario
-            .storages
-            .values()
-            .filter_map(|storage| Some(scenario.topology.group(storage.remote.as_ref()?.servers[0])));
-        let mut groups = groups.filter(|group| group.machine.gpus.is_empty());
-        let Some(group) = groups.next().filter(|_| self.spec.gpu_hour.is_some()) else { return Ok(None) };
-        let key = join_key(&[
-            "topology",
-            if group.appliance.is_some() { "appliance" } else { "nodes" },
-            &group.name,
-            "count",
-        ]);
-        let larger = document.with(&[format!("{key}={}", group.count + 1)])?.check()?;
-        let idle = idle_gpus(&larger, &sim::run(&larger, self.candidates[candidate].path, &BRIEF)?);
-        Ok(Some(NextUnit {
-            of: group.name.clone(),
-            costs: self.spec.cost_of(&larger.topology) - self.priced(candidate)?.cost,
-            saves: self.spec.cost_of_idle(self.on_a_usual_day(candidate)?.idle_gpus - idle).max(0.0),
-        }))
-    }
 }
