@@ -11,8 +11,7 @@ const LAYERS: [&str; 14] = [
 ];
 
 /// Folders whose files may still import each other in a circle.
-const FOLDERS_NOT_YET_CHECKED_FOR_CIRCLES: [&str; 7] =
-    ["sim", "workload", "scenario", "formats", "import", "input", "study/calibrate/benchmark"];
+const FOLDERS_NOT_YET_CHECKED_FOR_CIRCLES: [&str; 3] = ["sim", "workload", "scenario"];
 
 fn code_in(path: &Path) -> String {
     match std::fs::read_dir(path) {
