@@ -15,6 +15,11 @@ use serde_json::Value;
 
 use crate::support::{Sandbox, number, repository_file};
 
+const CLUSTER: &str = "[topology.nodes.client]\ncount = 2\n\
+    machine = { gpu.gpu.count = 4, nic.nic = { count = 4, rate = '100 Gb/s' }, nvme.ssd = {} }\n\
+    [topology.appliance.filer]\nread = '2 GB/s'\nwrite = '2 GB/s'\n\
+    [storage.mount]\nservers = 'filer'\nprotocol = 'nfs-rdma'";
+
 fn file(name: &str) -> String {
     repository_file(&format!("tests/it/import/files/{name}"))
 }
@@ -80,12 +85,8 @@ fn what_every_file_becomes_runs() {
 
 /// The GiB/s that a small cluster would give for each row of a points file.
 fn predicted(points: &str) -> Vec<f64> {
-    let cluster = "[topology.nodes.client]\ncount = 2\n\
-        machine = { gpu.gpu.count = 4, nic.nic = { count = 4, rate = '100 Gb/s' }, nvme.ssd = {} }\n\
-        [topology.appliance.filer]\nread = '2 GB/s'\nwrite = '2 GB/s'\n\
-        [storage.mount]\nservers = 'filer'\nprotocol = 'nfs-rdma'";
     let sandbox = Sandbox::new();
-    sandbox.write("lab/scenario.toml", cluster).write("lab/points.csv", points);
+    sandbox.write("lab/scenario.toml", CLUSTER).write("lab/points.csv", points);
     let found = sandbox.json(&["validate", "lab", "--blind", "--points", "lab/points.csv"]);
     found["systems"][0]["points"].as_array().unwrap().iter().map(|row| number(row, "predicted_gib_s")).collect()
 }

@@ -57,7 +57,8 @@ impl Testbed {
             Some(size) => size,
             None => crate::workload::ai::checkpoint_size(model)?,
         };
-        let ranks = point.clients.unwrap_or(client.count) * ranks.unwrap_or(client.machine.gpus.len() as u32);
+        let each = ranks.unwrap_or(client.machine.gpus.len() as u32);
+        let ranks = point.clients.unwrap_or(client.count).saturating_mul(each);
         let table = json!({"size": bytes(size), "restore": op == "load", "save": op == "save", "shards": ranks});
         Ok(json!({"library": self.template.get("library").unwrap_or(&json!("torch")), "checkpoint": table}))
     }
