@@ -169,11 +169,11 @@ fn compare_holds_a_row_only_to_a_run_of_its_depth() {
 }
 
 #[test]
-fn a_checkpoint_of_more_ranks_than_any_cluster_has_is_refused() {
+fn a_checkpoint_of_more_ranks_than_any_cluster_has_is_named_by_its_line() {
     let sandbox = Sandbox::new();
     let rows = "tool,op,workload,clients,gpus_per_client,dataset_gib,gib_s\n\
         mlperf-storage,write,dlio-checkpoint-save,999999,999999,100,5\n";
     sandbox.write("lab/points.csv", rows).write("lab/scenario.toml", super::CLUSTER);
-    let message = sandbox.refusal(&["validate", "lab", "--blind", "--points", "lab/points.csv"]);
-    assert!(message.contains("999999"), "{message}");
+    let output = sandbox.run(&["validate", "lab", "--blind", "--points", "lab/points.csv"]);
+    assert!(output.stderr.contains("points.csv:2") && !output.stderr.contains("overflow"), "{}", output.stderr);
 }
