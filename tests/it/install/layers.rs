@@ -10,9 +10,6 @@ const LAYERS: [&str; 14] = [
     "report", "api", "cli",
 ];
 
-/// Folders whose files may still import each other in a circle.
-const FOLDERS_NOT_YET_CHECKED_FOR_CIRCLES: [&str; 4] = ["formats", "import", "input", "study/calibrate/benchmark"];
-
 fn code_in(path: &Path) -> String {
     match std::fs::read_dir(path) {
         Ok(entries) => entries.map(|entry| code_in(&entry.unwrap().path())).collect(),
@@ -34,11 +31,8 @@ fn a_module_imports_only_from_those_above_it() {
 
 #[test]
 fn the_files_of_a_folder_import_each_other_in_no_circle() {
-    let is_checked = |circle: &String| {
-        !FOLDERS_NOT_YET_CHECKED_FOR_CIRCLES.iter().any(|folder| circle.starts_with(&format!("{folder}/")))
-    };
     let circles = Modules::read(Path::new(&repository_file("src"))).imports_in_circles();
-    assert_eq!(circles.into_iter().filter(is_checked).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(circles, [""; 0]);
 }
 
 #[test]
