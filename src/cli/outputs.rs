@@ -120,7 +120,7 @@ impl OutputArgs {
         }
         self.files.save(results, &Overlay::default(), inputs)?;
         let Some(file) = &self.timeline else { return Ok(()) };
-        if results.runs.iter().all(|run| run.timeline.is_empty()) {
+        if results.runs.iter().all(|run| run.sampled_ios.is_empty()) {
             return Err(Error::new("these runs hold no sampled I/Os to put in a timeline")
                 .help("use --timeline with `gdssim run` on a scenario without a sweep"));
         }

@@ -12,7 +12,7 @@ pub fn chrome_trace(runs: &[Run]) -> String {
     let mut events = Vec::new();
     for (process, run) in (1..).zip(runs) {
         events.push(json!({"ph": "M", "name": "process_name", "pid": process, "args": {"name": naming.label(run)}}));
-        let mut ios: Vec<&SampledIo> = run.timeline.iter().collect();
+        let mut ios: Vec<&SampledIo> = run.sampled_ios.iter().collect();
         ios.sort_by(|a, b| a.start_us.total_cmp(&b.start_us));
         let mut tracks = Tracks { process, last: Vec::new(), events: &mut events };
         ios.into_iter().for_each(|io| tracks.add(io));

@@ -25,6 +25,7 @@ pub struct Fault {
     pub during: Range<Time>,
     pub links: Vec<LinkId>,
     pub effect: Effect,
+    pub is_on_one_leaf: bool,
     /// The number of the first fault that does the same, at whatever time.
     pub first_alike: usize,
 }
@@ -42,8 +43,9 @@ pub fn faults(events: &Named<EventSpec>, topology: &Topology) -> Result<Vec<Faul
             };
             let first_alike =
                 faults.iter().position(|it| it.effect == effect && it.links == links).unwrap_or(faults.len());
+            let is_on_one_leaf = !device.ends_with("spine") && switch_links(device, topology) == links;
             let during = event.at..end_of(event, device, events).unwrap_or(Time::NEVER);
-            faults.push(Fault { event: name.clone(), during, links, effect, first_alike });
+            faults.push(Fault { event: name.clone(), during, links, effect, is_on_one_leaf, first_alike });
         }
     }
     Ok(faults)

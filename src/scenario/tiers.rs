@@ -155,6 +155,16 @@ impl Scenario {
         let mut notes = indexmap::IndexSet::new();
         for (name, job) in &self.spec.job {
             let placement = self.placement(name, job)?;
+            let caches = placement.chain.iter().filter(|storage| storage.spec.backed_by.is_some());
+            for storage in caches.filter(|_| self.horizon().is_some() && job.checkpoint().is_none()) {
+                if self.room_for(job, &placement, storage) < storage.room(&self.topology, placement.gpus[0].0) {
+                    notes.insert(format!(
+                        "The jobs that use the tier {} each keep their share of its room for the whole horizon, also \
+                         while the others are not active. A job that really runs alone would get more hits.",
+                        storage.name
+                    ));
+                }
+            }
             for (storage, remote) in placement.chain.iter().filter_map(|it| Some((it, it.remote.as_ref()?))) {
                 if remote.protocol.block && !storage.in_memory() && placement.nodes() > 1 {
                     notes.insert(format!(

@@ -17,7 +17,7 @@ pub struct Breakdown {
     skip: u32,
     samples: u32,
     pub times: StageTimes,
-    pub timeline: Vec<(u32, SampledIo)>,
+    pub sampled: Vec<(u32, SampledIo)>,
 }
 
 impl Breakdown {
@@ -51,7 +51,7 @@ impl Breakdown {
             let whole = span.end - span.start;
             self.add(Some(span.label.into()), span.service.min(whole), whole - span.service, weight);
         }
-        if keep && self.timeline.len() < TIMELINE_IOS {
+        if keep && self.sampled.len() < TIMELINE_IOS {
             let stage =
                 |span: &Span| (StageKind::from(span.label).to_string(), span.start.as_micros(), span.end.as_micros());
             let sampled = SampledIo {
@@ -62,7 +62,7 @@ impl Breakdown {
                 stages: spans.iter().filter(|span| span.end > span.start).map(stage).collect(),
                 ..SampledIo::default()
             };
-            self.timeline.push((io.request.gpu, sampled));
+            self.sampled.push((io.request.gpu, sampled));
         }
     }
 }

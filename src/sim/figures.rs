@@ -1,7 +1,7 @@
 //! The one table of a job's figures. Reports, targets, `explain` and ranges read it.
 //!
-//! A figure's unit says how it combines. Rates add up over jobs, are weighed by time over segments, and grow with the
-//! cluster that a sample stands for. Shares and times do neither: among jobs, the worst one counts.
+//! Among jobs, rates add up, and of shares and times the worst one counts. Over a horizon, every figure is worked out
+//! from one sum of tallies, in `timeline/sum.rs`.
 
 use super::results::JobResult;
 

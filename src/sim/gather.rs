@@ -55,8 +55,8 @@ pub fn gather(model: &mut Model, measured: &Measured, path: Path, options: &Opti
         }),
         step_s: measured.step_s,
         hypothetical: is_hypothetical(model),
-        timeline: sampled_ios(model, measured),
-        trunk_loads: usage.trunk_loads(&scenario.topology.fabrics),
+        sampled_ios: sampled_ios(model, measured),
+        trunk_loads: trunk_loads(model, measured, &usage),
         stages: measured.stages,
         literal_stages: measured.literal_stages / scenario.share(),
         resources,
@@ -84,6 +84,14 @@ fn of_whole_cluster(model: &Model, (class, resource): (usize, ResourceUse)) -> R
         gib_s: resource.gib_s.map(|rate| rate / scenario.share()),
         ..resource
     }
+}
+
+/// Over the run, and over each job's own time, since a rare save may fill what is idle on average.
+fn trunk_loads(model: &Model, measured: &Measured, usage: &Usage) -> Vec<(usize, f64)> {
+    let of_jobs = measured.jobs.iter().filter_map(|job| job.own_totals.as_ref());
+    let usages =
+        of_jobs.map(|(totals, seconds)| Usage { totals, seconds: *seconds, ..*usage }).chain([Usage { ..*usage }]);
+    usages.flat_map(|usage| usage.trunk_loads(&model.scenario.topology.fabrics)).collect()
 }
 
 fn job_result(model: &Model, measured: &Measured, index: usize, usage: &Usage) -> JobResult {

@@ -41,21 +41,22 @@ fn simulate(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
 
 /// A quick run says how many I/Os all of the horizon has.
 fn exact(scenario: &Scenario, path: Path, options: &Options) -> Result<Run> {
-    if let Some(warn) = options.warn {
-        let stages = if scenario.span() == Span::Run {
-            forecast(scenario, path)?.stages
-        } else {
-            let mut quick = scenario.clone();
-            quick.spec.method = Method::Auto;
-            reduced(&quick, path, &Options { brief: true, ..Options::default() })?.literal_stages
-        };
-        let takes = seconds(stages / STAGES_A_SECOND);
-        if stages > MOST_STAGES {
-            return Err(Error::new(format!("an exact run of this scenario would take about {takes}"))
-                .help("give a shorter `horizon`, or use method = \"full\""));
-        }
-        warn(&format!("this run simulates every I/O from start to end; it will take about {takes}"));
+    let stages = if scenario.span() == Span::Run {
+        forecast(scenario, path)?.stages
+    } else {
+        let mut quick = scenario.clone();
+        quick.spec.method = Method::Auto;
+        reduced(&quick, path, &Options { brief: true, ..Options::default() })?.literal_stages
+    };
+    let takes = seconds(stages / STAGES_A_SECOND);
+    if stages > MOST_STAGES {
+        return Err(Error::new(format!("an exact run of this scenario would take about {takes}"))
+            .help("give a shorter `horizon`, or use method = \"full\""));
     }
+    options
+        .warn
+        .iter()
+        .for_each(|warn| warn(&format!("this run simulates every I/O from start to end; it will take about {takes}")));
     Ok(Run { method: RunMethod::Exact, ..simulate(scenario, path, options)? })
 }
 

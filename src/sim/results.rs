@@ -113,7 +113,7 @@ results! {
         pub trunk_loads: Vec<(usize, f64)>,
         /// A sample of I/Os, stage by stage.
         #[serde(skip)]
-        pub timeline: Vec<SampledIo>,
+        pub sampled_ios: Vec<SampledIo>,
     }
 
     /// One state of the timeline: which jobs are active, what each is doing, and which faults hold.
@@ -352,8 +352,13 @@ impl JobResult {
 }
 
 impl Run {
-    /// The throughput of all jobs together.
+    /// The throughput of all jobs together. On a timeline they may take turns, so it is the mean while any is active.
     pub fn gib_s(&self) -> f64 {
-        self.jobs.values().map(|job| job.gib_s).sum()
+        if self.jobs.len() < 2 || self.segments.len() < 2 {
+            return self.jobs.values().map(|job| job.gib_s).sum();
+        }
+        let active = || self.segments.iter().filter(|segment| !segment.jobs.is_empty());
+        let moved = |segment: &Segment| segment.seconds * segment.jobs.values().map(|job| job.gib_s).sum::<f64>();
+        active().map(moved).sum::<f64>() / active().map(|segment| segment.seconds).sum::<f64>()
     }
 }

@@ -9,7 +9,7 @@ use super::group::{Group, Host, Port};
 use super::inventory::{Inventory, ResourceGroup, ResourceKind};
 use super::machine::Machine;
 use super::members::{number_in, read_spec};
-use super::spec::{ApplianceSpec, ClusterSpec};
+use super::spec::{ApplianceSpec, ClusterSpec, NvmeSpec};
 use super::wiring::Wiring;
 use crate::engine::{LinkId, PoolId};
 use crate::input::{FromItem, Item, Result};
@@ -68,6 +68,12 @@ impl Topology {
 
     pub fn is_cluster(&self) -> bool {
         !self.fabrics.is_empty()
+    }
+
+    /// The drives of one node of each group.
+    pub fn drives(&self) -> impl Iterator<Item = &NvmeSpec> {
+        let machines = self.groups.iter().map(|group| &group.machine);
+        machines.flat_map(|machine| machine.drives.iter().map(|&drive| machine.drive(drive)))
     }
 
     pub fn hosts(&self) -> impl Iterator<Item = Host> {

@@ -78,6 +78,13 @@ impl Calendar {
         Some(Schedule::new(job, spec, lost, timings.saved_s()?, if spec.restore { timings.read_s()? } else { 0.0 }))
     }
 
+    /// The share of its work that a job keeps although saves fail. A failure then goes back to the last good save.
+    fn survives_failed_saves(&self, checkpoint: usize, level: &Schedule) -> f64 {
+        let timings = &self.timings[checkpoint];
+        let outage = Time::from_secs(level.every * timings.failed as f64 / timings.outages.max(1) as f64);
+        1.0 - timings.failed as f64 / timings.ended.max(1) as f64 * (1.0 - survives_fatal(level.failures, outage))
+    }
+
     fn add_goodput(
         &self,
         training: usize,
@@ -96,7 +103,8 @@ impl Calendar {
         };
         let node_loss = |nth: usize| jobs[own[nth]].checkpoint().map_or(0.0, |spec| spec.node_loss.0);
         let fatal = hand_on_node_losses(&mut levels, node_loss, |nth| outlasts[own[nth]]);
-        let goodput = computing.min(1.0) * survives(&levels) * survives_fatal(fatal, over);
+        let unsaved: f64 = own.iter().zip(&levels).map(|(&it, level)| self.survives_failed_saves(it, level)).product();
+        let goodput = computing.min(1.0) * survives(&levels) * survives_fatal(fatal, over) * unsaved;
         let over_s = if self.span == Span::Run { over.as_secs() } else { active_s };
         (outcomes[training].goodput, outcomes[training].lost_s) = (Some(goodput), Some((1.0 - goodput) * over_s));
         for (nth, (&index, level)) in own.iter().zip(&levels).enumerate() {
@@ -105,6 +113,10 @@ impl Calendar {
             outcome.best_every_s = (level.failures > 0.0).then(|| best_every(&levels, nth));
             outcome.goodput_basis = Some(basis(level, over_s));
             let warnings = [
+                (
+                    self.timings[index].failed > 0 && level.failures > 0.0,
+                    "while its saves fail, a failure of the training job loses all work since the last good save",
+                ),
                 (
                     fatal > 0.0,
                     "a dead node's shard is gone, and with it all the work so far; give the storage a `backed_by`, or \

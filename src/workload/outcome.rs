@@ -38,10 +38,10 @@ pub struct Outcome {
     /// The training time between checkpoints that would give the most goodput.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub best_every_s: Option<f64>,
-    /// The share of the horizon that is compute which is kept.
+    /// The share of the job's time that is compute which is kept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub goodput: Option<f64>,
-    /// The rest of the horizon: waits for data, checkpoints, restarts and work that is done again.
+    /// The rest of that time: waits for data, checkpoints, restarts and work that is done again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lost_s: Option<f64>,
     /// Until the last GPU has its weights.

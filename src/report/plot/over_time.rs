@@ -29,7 +29,7 @@ fn segments(run: &Run) -> Vec<(String, Vec<f64>)> {
     longest.sort_by(|a, b| b.1.seconds.total_cmp(&a.1.seconds));
     longest.truncate(MOST_SEGMENTS);
     longest.sort_by_key(|(order, _)| *order);
-    longest.into_iter().map(|(_, it)| (format!("{}: {}", it.name, seconds(it.seconds)), it.over_time.clone())).collect()
+    longest.into_iter().map(|(_, it)| (format!("{}: {}", seconds(it.seconds), it.name), it.over_time.clone())).collect()
 }
 
 pub fn sheet(subject: &Plotter) -> Result<Sheet> {

@@ -103,10 +103,10 @@ impl<'a> Search<'a> {
         if jobs.iter().flat_map(|(job, _)| &job.gpus).chain(storages).any(|name| member_of(name).is_some()) {
             return Err(NAMES_MEMBERS.to_owned());
         }
-        let mut devices = scenario.spec.event.values().flat_map(|event| &event.device);
-        let singled_out: Vec<u32> = devices.clone().filter_map(|name| member_of(name)).collect();
+        let devices = scenario.spec.event.values().flat_map(|event| &event.device);
+        let singled_out: Vec<u32> = devices.filter_map(|name| member_of(name)).collect();
         if singled_out.iter().any(|&group| topology.groups[group as usize].appliance.is_none())
-            || devices.any(|name| name.contains("leaf"))
+            || scenario.faults.iter().any(|fault| fault.is_on_one_leaf)
             || topology.fabrics.iter().any(|fabric| !fabric.spec.without_rdma.is_empty())
         {
             return Err("an event or a fabric names a single node or switch".to_owned());

@@ -7,11 +7,9 @@ use crate::workload::calendar::Span;
 
 pub fn may_shorten(scenario: &Scenario) -> bool {
     let (jobs, topology) = (&scenario.spec.job, &scenario.topology);
-    let machines = topology.groups.iter().map(|group| &group.machine);
-    let mut drives = machines.flat_map(|machine| machine.drives.iter().map(|&drive| machine.drive(drive)));
     // The pace of a drive with a write buffer changes as that fills, and a backlog grows for as long as a transfer lasts.
     if scenario.spec.duration.is_some()
-        || drives.any(|drive| drive.sustained_write.is_some() || drive.gc_every.is_some())
+        || topology.drives().any(|drive| drive.sustained_write.is_some() || drive.gc_every.is_some())
         || jobs.values().any(Job::has_arrivals)
     {
         return false;

@@ -31,12 +31,7 @@ fn surroundings(calendar: &Calendar, job: usize) -> Vec<(State, f64)> {
         *seconds.entry(others).or_default() += spent.seconds;
     }
     seconds.sort_by(|_, a, _, b| b.total_cmp(a));
-    let (all, mut covered) = (seconds.values().sum::<f64>(), 0.0);
-    let longest = seconds.into_iter().take(MOST_STATES).take_while(|(_, seconds)| {
-        covered += seconds;
-        covered - seconds < COVERED * all
-    });
-    longest.collect()
+    seconds.into_iter().collect()
 }
 
 /// The mean over pairs of what a transfer takes in a state, and how long that state lasts. A transfer outlasts a short
@@ -58,8 +53,13 @@ pub fn time_saves_and_restores<'s>(
             continue;
         };
         let wanted = if calendar.timings[job].ended == 0 { 0 } else { stages.saving }..stages.all.len();
-        let mut timed = Vec::new();
-        for (state, weight) in surroundings(calendar, job).into_iter().filter(|_| !wanted.is_empty()) {
+        let (states, mut timed) = (surroundings(calendar, job), Vec::new());
+        let (mut left_s, mut timed_s) = (states.iter().map(|(_, seconds)| seconds).sum::<f64>(), 0.0);
+        for (state, weight) in states.into_iter().take(MOST_STATES) {
+            if wanted.is_empty() || timed_s >= COVERED * (timed_s + left_s) {
+                break;
+            }
+            left_s -= weight;
             let mut model = new_model()?;
             let mut bench = Bench::new(&mut model, forecast)?;
             bench.runner.enter(&state)?;
@@ -68,6 +68,7 @@ pub fn time_saves_and_restores<'s>(
             let seconds: Vec<f64> = wanted.clone().map(&mut time).collect::<Result<_>>()?;
             if !bench.runner.jobs[job].loses_ios {
                 timed.push((seconds, weight));
+                timed_s += weight;
             }
             counts.iter_mut().zip(&bench.runner.jobs).for_each(|(counts, job)| counts.add(&job.counts));
         }

@@ -19,6 +19,8 @@ pub struct Goal {
     beats: Vec<(usize, u64)>,
     /// Paused training, which must have filled its prefetch queue.
     filling: Vec<usize>,
+    /// Idle jobs, whose dirty pages and write-back tiers must have drained.
+    draining: Vec<usize>,
     not_before: Time,
     /// The training job that takes longest. A stretch that ends with one of its steps holds whole steps.
     pacemaker: Option<usize>,
@@ -48,6 +50,7 @@ impl Goal {
         Self {
             beats: running().map(|job| (job, beats_of(runner, job) + needed(job).ceil() as u64)).collect(),
             filling: paused.collect(),
+            draining: (0..jobs.len()).filter(|&job| runner.state.jobs[job] == Activity::Idle).collect(),
             not_before: runner.now() + least,
             pacemaker: running().filter(|&job| jobs[job].spec.trains()).max_by_key(|&job| takes(job)),
             expected: running().map(takes).fold(least, Time::max),
@@ -62,6 +65,7 @@ impl Goal {
     pub fn is_met(&self, runner: &Runner) -> bool {
         runner.now() >= self.not_before
             && self.beats.iter().all(|&(job, beats)| beats_of(runner, job) >= beats || Self::is_void(runner, job))
+            && self.draining.iter().all(|&job| runner.jobs[job].behind.under_way == 0)
             && self.filling.iter().all(|&job| runner.jobs[job].pending == 0 || Self::is_void(runner, job))
     }
 

@@ -5,6 +5,7 @@ mod apart;
 mod bench;
 mod book;
 mod borrowing;
+mod buffers;
 mod goal;
 mod names;
 mod pace;

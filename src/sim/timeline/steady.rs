@@ -14,6 +14,8 @@ const LONGEST: f64 = 32.0;
 const WINDOWS_TO_THE_END: f64 = 16.0;
 /// Training that computes for less than this share of its time has waited for data.
 const STALLED: f64 = 0.97;
+/// Training that reads so many times what it consumes is filling its prefetch queue.
+const READING_AHEAD: f64 = 1.04;
 
 /// Even at exactly full load, a queue is a random walk that stays within a few times the root of its arrivals.
 fn drift(tally: &Tally) -> f64 {
@@ -51,7 +53,9 @@ impl Bench<'_, '_> {
         loop {
             let (window, ending) = self.run_to(clock, &Goal::new(&self.runner, Aim::Measured, times))?;
             let stretch = &self.stretches()[window];
-            let is_changing = stretch.is_filling || stretch.jobs.iter().any(|job| drift(job) < -1.0);
+            let is_changing = stretch.is_filling
+                || self.is_reading_ahead(stretch)
+                || stretch.jobs.iter().any(|job| drift(job) < -1.0);
             let ends_soon = clock == Clock::Horizon
                 && self.calendar.until_fixed_change() <= stretch.length * WINDOWS_TO_THE_END
                 && stretch.jobs.iter().any(|job| drift(job) > 1.0);
@@ -67,6 +71,14 @@ impl Bench<'_, '_> {
                 }
             }
         }
+    }
+
+    /// Whether a training job read much more than it consumed, so that its prefetch queue was still filling.
+    fn is_reading_ahead(&self, stretch: &Stretch) -> bool {
+        self.runner.model.jobs.iter().zip(&stretch.jobs).zip(&stretch.lost_ios).any(|((job, tally), lost_ios)| {
+            let consumed = job.consumption().map(|demand| demand.0 * tally.computed_s).filter(|bytes| *bytes > 0.0);
+            !lost_ios && consumed.is_some_and(|consumed| tally.moved() > READING_AHEAD * consumed)
+        })
     }
 
     /// The pace of a window, less what its edges or its luck let pass the limits of the resources.

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::bench::{Bench, Clock};
 use super::borrowing::Lenders;
+use super::buffers::Buffers;
 use super::pace::{Pace, Parts};
 use crate::input::{Error, Result};
 use crate::scenario::spec::Method;
@@ -45,6 +46,7 @@ pub struct Stepper<'a, 's> {
     settled_in: Option<usize>,
     /// The pace at which the jobs are getting over a save, and how long that still takes.
     recovery: Option<(usize, Time)>,
+    buffers: Buffers,
     /// By job: the figures of one that ends by itself.
     pub outcomes: Vec<Option<Outcome>>,
 }
@@ -53,7 +55,7 @@ impl<'a, 's> Stepper<'a, 's> {
     pub fn new(mut bench: Bench<'a, 's>, options: &Options) -> Self {
         bench.runner.keeps_sampled_ios = options.timeline;
         let (outcomes, (paces, quiet, lenders)) = (vec![None; bench.runner.jobs.len()], Default::default());
-        Self { bench, paces, quiet, lenders, settled_in: None, recovery: None, outcomes }
+        Self { buffers: Buffers::new(&bench), bench, paces, quiet, lenders, settled_in: None, recovery: None, outcomes }
     }
 
     pub fn walk(&mut self, options: &Options) -> Result<()> {
@@ -63,7 +65,7 @@ impl<'a, 's> Stepper<'a, 's> {
                 break;
             }
             self.check_limits(segment)?;
-            if scenario.spec.method == Method::Exact || self.is_unrepeatable() {
+            if scenario.spec.method == Method::Exact || self.is_unrepeatable() || self.fills_buffers() {
                 self.simulate_segment()?;
             } else {
                 self.leave_transfers()?;
@@ -112,6 +114,13 @@ impl<'a, 's> Stepper<'a, 's> {
                 && staged.all(|job| runner.jobs[job].transfer == Some(calendar.transfer_left(job).1)))
     }
 
+    fn fills_buffers(&mut self) -> bool {
+        let calendar = &self.bench.calendar;
+        let saving = calendar.state().staged().map(|(job, _)| job).find(|&job| calendar.every(job).is_some());
+        let unmeasured = saving.filter(|_| !self.paces.contains_key(calendar.state()));
+        unmeasured.is_some_and(|job| self.buffers.fill_with(&mut self.bench, job))
+    }
+
     fn is_one_of_few_beside_arrivals(&self, job: usize) -> bool {
         let (calendar, jobs) = (&self.bench.calendar, &self.bench.runner.model.jobs);
         calendar.state().running().any(|other| jobs[other].spec.has_arrivals())
@@ -121,6 +130,7 @@ impl<'a, 's> Stepper<'a, 's> {
 
     /// Simulates the present state to its end, or for one step of the plot.
     fn simulate_segment(&mut self) -> Result<()> {
+        self.buffers.rest(&mut self.bench);
         let step = Time::from_secs(self.bench.book.step_s);
         let until = self.bench.runner.now() + step;
         self.bench.run(Clock::Horizon, step.min(Time::secs(1)), |runner, _| Ok(runner.now() >= until))?;
@@ -169,8 +179,11 @@ impl<'a, 's> Stepper<'a, 's> {
             Some(recovery) => recovery,
             None => (self.pace_of_present_state()?, Time::NEVER),
         };
-        let Bench { calendar, book, .. } = &mut self.bench;
+        let Bench { calendar, book, runner } = &mut self.bench;
+        let writes =
+            saving.is_some() || calendar.state().running().any(|job| runner.model.jobs[job].profile.reads() < 1.0);
         let time = calendar.skip(&book.paces[pace].each_second(), most);
+        self.buffers.rested = if writes { Time::ZERO } else { (self.buffers.rested + time).min(Time::LIMIT) };
         book.enter(number, pace, time.as_secs());
         self.recovery = match saving {
             Some((job, _)) => {
@@ -227,6 +240,7 @@ impl<'a, 's> Stepper<'a, 's> {
 
     /// Takes the simulation into a quiet state, and measures that if it is new.
     fn settle_in(&mut self, quiet: &State, clock: Clock) -> Result<()> {
+        self.buffers.rest(&mut self.bench);
         self.bench.runner.enter(quiet)?;
         if !self.bench.settle(clock, &self.usual_backlogs(quiet))?.1 || self.paces.contains_key(quiet) {
             return Ok(());
@@ -285,8 +299,8 @@ impl<'a, 's> Stepper<'a, 's> {
         let (jobs, training) = (&self.bench.runner.model.jobs, self.bench.calendar.stalls[job]);
         let neighbours = quiet.running().filter(|&other| Some(other) != training && jobs[other].spec.trains());
         let longest_step = neighbours.map(|other| jobs[other].profile.period).max().unwrap_or_default();
-        if !quiet.running().any(|other| jobs[other].profile.reads() < 1.0) {
-            self.bench.runner.model.router.rest_drives(self.bench.calendar.every(job).unwrap_or_default());
+        if nth > 0 {
+            self.bench.runner.model.router.rest_drives(self.buffers.gap);
         }
         self.bench.idle_for(longest_step * (f64::from(nth + 1) * GOLDEN).fract())?;
         if let Some(training) = training.filter(|&it| matches!(quiet.jobs[it], Activity::Running(_))) {

@@ -49,7 +49,7 @@ pub fn measured(stepper: &Stepper, apart: &[Counts], options: &Options) -> Measu
             moved: tally.moved(),
             copied: tally.copied,
             caveat: sums.caveat(index),
-            sampled: running.breakdown.timeline.clone(),
+            sampled: running.breakdown.sampled.clone(),
         }
     };
     let has_horizon = calendar.span != Span::AllWork || runner.model.jobs.iter().any(|job| job.spec.trains());
@@ -163,6 +163,10 @@ impl<'b, 'a, 's> Sums<'b, 'a, 's> {
         match job.course {
             _ if failing_s == 0.0 => {}
             Course::Once => outcome = outcome.voided(),
+            Course::Training(_) if !self.bench.calendar.is_over() && !self.bench.calendar.has_ended(index) => {
+                outcome = outcome.voided();
+                outcome.warnings.push("it never finishes its epochs, because its I/Os fail for good".to_owned());
+            }
             Course::Staged(_) => {
                 outcome.warnings.push("I/Os failed, and a transfer that lost any is not timed".to_owned())
             }
@@ -247,6 +251,10 @@ impl<'b, 'a, 's> Sums<'b, 'a, 's> {
         let runs_once = !calendar.courses[job].is_steady() && calendar.every(job).is_none();
         let caveats = [
             (
+                self.bench.runner.model.jobs[job].spec.start.as_secs() > self.bench.book.elapsed_s,
+                "starts after all epochs have ended, so it has no figures; give a `horizon` that includes it",
+            ),
+            (
                 self.is_unsteady(job),
                 "met a state that had not settled when its measurement ended, so its figures may be off",
             ),
@@ -264,6 +272,11 @@ impl<'b, 'a, 's> Sums<'b, 'a, 's> {
         let late = model.scenario.spec.event.iter().filter(|(_, event)| event.at.as_secs() >= elapsed_s);
         let mut notes: Vec<_> =
             late.map(|(name, _)| format!("Event {name} comes after the end of the horizon.")).collect();
+        notes.extend((calendar.span == Span::AllWork && model.scenario.spec.duration.is_some()).then(|| {
+            "A cache fills from epoch to epoch, so the figures describe all epochs. The `duration` is the time for which \
+             each of their states is measured."
+                .to_owned()
+        }));
         for (index, job) in
             model.jobs.iter().enumerate().filter(|(index, job)| job.spec.trains() && calendar.has_ended(*index))
         {

@@ -11,8 +11,6 @@ use crate::workload::{Cue, Report};
 
 /// While the neighbours settle, a transfer goes in parts that start at this share of the least that can stand for it.
 const FIRST_PART: f64 = 0.125;
-/// A part that is no smaller than this saves too little to be worth its error.
-const LARGEST_PART: f64 = 0.25;
 
 impl Bench<'_, '_> {
     fn stages_of(&self, job: usize) -> &Stages {
@@ -20,7 +18,7 @@ impl Bench<'_, '_> {
     }
 
     fn least_part(&self, job: usize) -> f64 {
-        Some(self.stages_of(job).least_part).filter(|part| *part < LARGEST_PART).unwrap_or(1.0)
+        self.stages_of(job).least_part
     }
 
     /// Whether a part of the job's transfers may stand for all.

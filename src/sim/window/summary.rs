@@ -30,7 +30,7 @@ impl WindowRun<'_, '_> {
             moved: running.recorder.flows.iter().map(Flow::measured_bytes).sum(),
             copied: running.recorder.copied,
             touched: running.touched,
-            sampled: running.breakdown.timeline,
+            sampled: running.breakdown.sampled,
             figures,
             caveat,
         };

@@ -27,6 +27,8 @@ pub fn shard_size(whole: Bytes, shards: u32) -> Bytes {
 /// A part that stands for its shard is at least this large, and gives each thread so many requests.
 const LEAST_PART: Bytes = Bytes::gib(1);
 const LEAST_REQUESTS: u64 = 32;
+/// A part that is no smaller than this share saves too little to be worth its error.
+const LARGEST_PART: f64 = 0.25;
 
 /// A tag counts the threads of all shards.
 pub struct Bulk {
@@ -53,7 +55,7 @@ impl Bulk {
     pub fn least_part(&self) -> f64 {
         let round = self.template.size * u64::from(self.threads);
         let part = Bytes((round * LEAST_REQUESTS).max(LEAST_PART).0.next_multiple_of(round.0));
-        (part.as_f64() / self.whole.as_f64()).min(1.0)
+        Some(part.as_f64() / self.whole.as_f64()).filter(|share| *share < LARGEST_PART).unwrap_or(1.0)
     }
 
     /// Of the real job.

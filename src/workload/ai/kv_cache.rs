@@ -89,12 +89,11 @@ impl KvCache {
             if run.scale() > 1.0 { DEFAULT_REQUESTS } else { DEFAULT_REQUESTS.max(DEFAULT_REQUESTS_PER_COPY * copies) };
         let default_count = if run.duration.is_some() { MAX_REQUESTS } else { usual };
         let stated = spec.count.as_ref().map(|count| (f64::from(count.value) / run.scale()).ceil() as u32);
-        let measuring = stated.unwrap_or(usual);
         Ok(Self {
             spec: spec.clone(),
             template: template(job, run, io_size(spec)),
             count: stated.into_iter().chain(requests.count()).min().unwrap_or(default_count),
-            beats: Beats { settling: (measuring / SETTLING).into(), measuring: measuring.into() },
+            beats: Beats { settling: (usual / SETTLING).into(), measuring: usual.into() },
             requests,
             tiers: run.tiers.clone(),
             tflops: run.tflops * *job.speed,

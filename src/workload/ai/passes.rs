@@ -52,6 +52,8 @@ impl TrainingSpec {
                 cached: if epoch == 0 { 0.0 } else { fits(self.cache.as_f64()) },
             };
             let count = if epoch + 1 == known { all - f64::from(epoch) } else { 1.0 };
+            // A horizon may end within the first epoch, which has no hits at all.
+            let likeness = if epoch == 1 { Likeness::SAME } else { likeness };
             match passes.last_mut().filter(|(_, first)| likeness.holds(first, &next)) {
                 Some((pass, _)) => pass.take_in(&next, count),
                 None => passes.push((Pass { epochs: count, ..next.clone() }, next)),

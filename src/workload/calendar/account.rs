@@ -22,6 +22,10 @@ pub struct Timings {
     pub begun: u64,
     /// The saves that have come to their end.
     pub ended: u64,
+    /// Those of them that lost I/Os, the runs of such saves, and whether the latest was one.
+    pub failed: u64,
+    pub outages: u64,
+    is_failing: bool,
     saves: Mean,
     holds: Mean,
     reads: Mean,
@@ -49,6 +53,12 @@ impl Timings {
     pub fn add_save(&mut self, took: Time, held: Time) {
         self.saves.add(took);
         self.holds.add(held);
+        self.is_failing = false;
+    }
+
+    pub fn add_failed_save(&mut self) {
+        self.failed += 1;
+        self.outages += u64::from(!std::mem::replace(&mut self.is_failing, true));
     }
 
     pub fn add_read(&mut self, took: Time) {

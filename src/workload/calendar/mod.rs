@@ -181,7 +181,8 @@ impl Calendar {
     pub fn skip(&mut self, each_second: &Done, most: Time) -> Time {
         let finishes = |job: usize| {
             let (progress, rate) = (&self.jobs[job], each_second.work[job]);
-            (rate > 0.0 && progress.left > 0.0).then(|| Time::from_secs(progress.left / rate).max(Time(1)))
+            let is_void = each_second.lost_ios[job] && self.courses[job].stages().is_none();
+            (rate > 0.0 && progress.left > 0.0 && !is_void).then(|| Time::from_secs(progress.left / rate).max(Time(1)))
         };
         let jobs = 0..self.jobs.len();
         let ends = jobs.clone().filter_map(finishes).chain(jobs.clone().filter_map(|job| self.until_due(job)));

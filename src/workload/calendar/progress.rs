@@ -73,7 +73,7 @@ impl Calendar {
                     self.timings[job].held_s += if holds { time.as_secs() } else { 0.0 };
                     progress.lost_ios |= done.lost_ios[job];
                 }
-                _ if done.lost_ios[job] => {}
+                _ if done.lost_ios[job] => continue,
                 _ => spent.computed_s[job] += done.work[job],
             }
             progress.left -= done.work[job];
@@ -160,7 +160,8 @@ impl Calendar {
             let took = std::mem::take(&mut progress.took);
             timings.ended += u64::from(next == stages.saving);
             match next == stages.saving {
-                _ if progress.lost_ios => {}
+                true if progress.lost_ios => timings.add_failed_save(),
+                false if progress.lost_ios => {}
                 true => timings.add_save(took, progress.held),
                 false => timings.add_read(took),
             }

@@ -173,7 +173,7 @@ settings! {
         in_memory: u32;
         /// The share of requests whose prefix is new, and is written and not read.
         offload: Fraction;
-        /// The requests that are simulated. Unset: until the scenario's `duration`; else 2000, or 100 for each copy of the model.
+        /// The job ends after so many requests. Unset: until the scenario's `duration`; else 2000, or 100 for each copy of the model.
         count: Option<Located<u32>>;
     }
 }

@@ -74,9 +74,13 @@ impl Cluster {
             self.write / f64::from(*nodes) * dice.between(1.0, 3.0),
         );
         let groups = if self.has_two_groups { &["a", "b"][..] } else { &["a"] };
+        let fabric = dice.maybe(0.15, |dice| {
+            let (ratio, routing) = (dice.pick(&[2, 4, 8]), dice.pick(&["adaptive", "hashed"]));
+            format!("topology.fabric.f = {{ leaf_ports = 16, oversubscription = {ratio}, routing = '{routing}' }}\n")
+        });
         let group = |name| format!("topology.nodes.{name} = {{ count = {nodes}, machine = {machine} }}\n");
         format!(
-            "paths = ['{}']\n{}{}protocol.lustre = {{ request = '16 MiB', stripe = '16 MiB' }}\nstorage.pool.servers = 'store'\n",
+            "paths = ['{}']\n{fabric}{}{}protocol.lustre = {{ request = '16 MiB', stripe = '16 MiB' }}\nstorage.pool.servers = 'store'\n",
             dice.pick(&["gds", "host", "bounce"]),
             groups.iter().map(group).collect::<String>(),
             self.appliance("store", 1.0, *units),
@@ -98,8 +102,10 @@ impl Cluster {
     }
 }
 
+/// With a `factor` of zero, it fails.
 pub fn slow_pool(factor: f64, from_s: f64, for_s: f64) -> String {
-    format!("{{ device = 'store', factor = {factor:.3}, at = '{from_s:.2} s', until = '{:.2} s' }}", from_s + for_s)
+    let effect = if factor > 0.0 { format!("factor = {factor:.3}") } else { "state = 'failed'".to_owned() };
+    format!("{{ device = 'store', {effect}, at = '{from_s:.2} s', until = '{:.2} s' }}", from_s + for_s)
 }
 
 impl Mix {
@@ -111,7 +117,8 @@ impl Mix {
         let count = if cluster.horizon_s.is_some() { dice.pick(&[0, 0, 1, 1, 2]) } else { 0 };
         let event = |nth| {
             let (from_s, for_s) = (dice.between(0.02, 0.2) + 0.5 * f64::from(nth), dice.between(0.02, 0.3));
-            slow_pool(dice.between(0.1, 0.8), from_s * stretch_s, for_s * stretch_s)
+            let factor = if dice.chance(0.15) { 0.0 } else { dice.between(0.1, 0.8) };
+            slow_pool(factor, from_s * stretch_s, for_s * stretch_s)
         };
         Self { events: (0..count).map(event).collect(), seed, cluster, hardware, jobs }
     }

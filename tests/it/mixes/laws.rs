@@ -95,12 +95,21 @@ fn a_tier_that_holds_nothing_changes_nothing() {
     }
 }
 
+/// Over the horizon, the pool's jobs together move no more than it can in that time.
 fn assert_within_the_pool(mix: &Mix, run: &Value) {
-    let on_pool = mix.jobs.iter().filter(|job| job.tier.is_none() && job.kind != "peers");
-    for job in on_pool {
-        let rate = run["jobs"][&job.name]["gib_s"].as_f64().unwrap_or(0.0) * GIB;
-        assert!(rate <= mix.cluster.read * 1.001, "mix {}: {} moves {rate} B/s\n{}", mix.seed, job.name, mix.toml());
+    let on_pool = || mix.jobs.iter().filter(|job| job.tier.is_none() && job.kind != "peers");
+    for job in on_pool() {
+        let limit = if job.keys.contains("'write'") { mix.cluster.write } else { mix.cluster.read };
+        let rate = number(run, &format!("jobs.{}.gib_s", job.name)) * GIB;
+        assert!(rate <= limit * 1.001, "mix {}: {} moves {rate} B/s\n{}", mix.seed, job.name, mix.toml());
     }
+    let (mut bytes, mut seconds) = (0.0, 0.0);
+    for segment in run["segments"].as_array().unwrap().iter().filter(|_| !run["horizon_s"].is_null()) {
+        let active = on_pool().filter_map(|job| segment["jobs"].get(&job.name));
+        bytes += active.map(|job| number(job, "gib_s") * GIB).sum::<f64>() * number(segment, "seconds");
+        seconds += number(segment, "seconds");
+    }
+    assert!(bytes <= mix.cluster.read * seconds * 1.001, "mix {}: {bytes} B in {seconds} s", mix.seed);
 }
 
 #[test]
@@ -143,6 +152,7 @@ fn no_figure_jumps_where_the_method_changes() {
         // An event on a single node makes every node count, though it changes nothing.
         let mut every_node = mix.clone();
         every_node.events.push("{ device = 'a0.gpu0', factor = 0.999, at = 0 }".to_owned());
+        assert!(every_node.run(&[])["notes"].to_string().contains("Every node was simulated"));
         assert_alike(&mix, &every_node, |_| true);
     }
 }

@@ -157,3 +157,27 @@ fn early_epochs_wait_while_the_nodes_own_drives_fill() {
     let in_all: f64 = (0..20).map(|epoch| f64::max(computing, reading * 0.75_f64.powi(epoch))).sum();
     assert_close(number(run, "jobs.train.training_s"), in_all, 0.05);
 }
+
+#[test]
+fn uplinks_that_only_a_rare_save_fills_still_rule_a_sample_out() {
+    let settings = [
+        "topology.nodes.client.count=32",
+        "topology.appliance.store.count=8",
+        "topology.fabric.f={ leaf_ports = 16, oversubscription = 8, routing = 'hashed' }",
+        "protocol.lustre={ request = '16 MiB', stripe = '16 MiB' }",
+        "job.save.checkpoint={ size = '2 TB', stalls = 'train', restore = false }",
+        "job.train.training={ sample = '32 KiB', step = '1 s' }",
+    ];
+    let notes = runs_of(LARGE, &settings)[0]["notes"].to_string();
+    assert!(notes.contains("uplinks are busy"), "{notes}");
+}
+
+#[test]
+fn a_model_load_from_a_few_of_many_units_is_sampled() {
+    let scenario =
+        LARGE.replace("job.save.checkpoint.size = '100 TB'", "job.start.model_load = { size = '4 GB', span = 4 }");
+    let run = &runs_of(&scenario, &[])[0];
+    assert!(run["notes"].to_string().contains("simulated 4 of 2048 GPU nodes"), "{}", run["notes"]);
+    // Each of the four files lies on one unit, and 4,096 GPUs read it.
+    assert_close(number(run, "jobs.start.load_s"), 4096.0 * 1e9 / 40e9, 0.02);
+}

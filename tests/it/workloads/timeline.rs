@@ -159,3 +159,87 @@ fn writes_that_only_the_page_cache_keeps_up_with_are_an_overload() {
     assert_eq!(runs_of(scenario, &[])[0]["jobs"]["load"]["backlog_growing"], true);
     assert_eq!(runs_of(scenario, &["rate=500"])[0]["jobs"]["load"]["backlog_growing"], false);
 }
+
+#[test]
+fn writes_that_were_left_behind_drain_before_a_later_job_starts() {
+    let scenario = TRAINING.replace("job.train", "#").replace("30 d", "2 h");
+    let settings = [
+        "topology.nodes.client.machine.software.dirty_limit=200 GiB",
+        "job.early={ storage = 'pool', path = 'page-cache', op = 'write', size = '16 MiB', total = '4 GiB' }",
+        "job.late={ storage = 'pool', op = 'write', size = '16 MiB', start = '1 h' }",
+    ];
+    assert_close(number(&runs_of(&scenario, &settings)[0], "jobs.late.gib_s") * GIB, 0.5e9, 0.02);
+}
+
+#[test]
+fn epochs_wait_for_the_end_of_an_outage() {
+    let run = run(&["dataset=64 GB", "epochs=10", "event.down={ at = '100 s', until = '2000 s', device = 'store' }"]);
+    assert_close(number(&run, "jobs.train.training_s"), 1000.0 + 1900.0, 0.01);
+}
+
+#[test]
+fn epochs_that_can_never_end_give_no_figures_and_neither_does_a_job_that_comes_after_them() {
+    let (scenario, cached) =
+        (TRAINING.replace("horizon", "#"), ["dataset=64 GB", "epochs=10", "job.train.training.cache=32 GB"]);
+    let with = |setting: &str| runs_of(&scenario, &[&cached[..], &[setting]].concat()).remove(0);
+    let job = &with("event.down={ at = '50 s', device = 'store' }")["jobs"]["train"];
+    assert!(job["gpu_utilisation"].is_null() && job["warnings"].to_string().contains("never finishes"), "{job}");
+    assert!(
+        with("job.late={ storage = 'pool', start = '1 h' }")["notes"].to_string().contains("starts after all epochs")
+    );
+}
+
+#[test]
+fn failures_cost_all_work_since_the_last_good_save() {
+    let goodput = |event: &str| {
+        let save =
+            "job.save={ storage = 'pool', checkpoint = { size = '5 GB', stalls = 'train', failure_every = '8 h' } }";
+        number(&run(&["storage.local.drives=ssd", "job.train.storage=local", save, event]), "jobs.train.goodput")
+    };
+    // Of an outage, only the 8 h since its last failure are kept.
+    assert_close(
+        goodput("event.down={ at = '1 d', until = '16 d', device = 'store' }"),
+        0.975 * (15.0 + 1.0 / 3.0) / 30.0,
+        0.02,
+    );
+    assert_close(goodput("event.down={ at = '1 d', device = 'store' }"), 0.975 * (1.0 + 1.0 / 3.0) / 30.0, 0.05);
+}
+
+#[test]
+fn explain_refuses_an_endless_exact_run_too() {
+    let settings = ["--set", "method=exact", "--set", "job.load={ storage = 'pool', size = '4 KiB', threads = 64 }"];
+    let refusal = Sandbox::new().write("s.toml", TRAINING).refusal(&[&["explain", "s.toml"], &settings[..]].concat());
+    assert!(refusal.contains("give a shorter `horizon`"), "{refusal}");
+}
+
+#[test]
+fn jobs_that_take_turns_do_not_add_their_rates() {
+    let job = |name: &str, start: u32| {
+        format!("job.{name} = {{ storage = 'pool', size = '16 MiB', total = '4 GiB', start = '{start} s' }}\n")
+    };
+    let scenario = TRAINING.replace("job.train", "#") + &job("a", 0) + &job("b", 100) + &job("c", 200);
+    let text = Sandbox::new().write("s.toml", scenario).stdout(&["run", "s.toml"]);
+    assert!(text.contains("delivers 0.93"), "{text}");
+}
+
+#[test]
+fn saves_get_a_drives_sustained_rate_once_its_buffer_has_filled() {
+    let scenario = "paths = 'host'\nhorizon = '30 d'\nstorage.local.drives = 'ssd'\ntopology.gpu.gpu = {}\n\
+        topology.nvme.ssd = { write = '2 GB/s', write_buffer = '6 GB', sustained_write = '0.25 GB/s' }\n\
+        job.train.training = { sample = '4 KiB', step = '100 ms' }\n\
+        job.save.checkpoint = { size = '2 GB', stalls = 'train', every = '3 s' }";
+    // A save leaves the buffer in 8 s, of which training gets 3.
+    assert_close(number(&runs_of(scenario, &[])[0], "jobs.train.goodput"), 3.0 / 8.0, 0.03);
+}
+
+#[test]
+fn the_filling_of_a_long_prefetch_queue_is_not_taken_for_steady_load() {
+    assert_close(number(&run(&["job.train.training.prefetch=64"]), "bottleneck.utilisation"), 0.64, 0.05);
+}
+
+#[test]
+fn a_horizon_that_ends_within_the_first_epoch_has_no_hits() {
+    let tier = "storage.local={ drives = 'ssd', backed_by = 'pool', capacity = '500 GB' }";
+    let run = run(&[tier, "job.train.storage=local", "dataset=1 TB", "epochs=10", "horizon=10 min"]);
+    assert_eq!(number(&run, "jobs.train.tiers.local.hit_ratio"), 0.0);
+}
