@@ -133,7 +133,8 @@ fn overlapping_work_goes_on_tracks_of_its_own() {
         ..SampledIo::default()
     };
     let timeline = vec![io(0.0, &[(0.0, 6.0), (4.0, 10.0)]), io(5.0, &[]), io(10.0, &[])];
-    let trace: Value = serde_json::from_str(&timeline::chrome_trace(&[Run { timeline, ..Run::default() }])).unwrap();
+    let trace: Value =
+        serde_json::from_str(&timeline::chrome_trace(&[Run { sampled_ios: timeline, ..Run::default() }])).unwrap();
     let slices = trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X");
     assert_eq!(slices.map(|event| event["tid"].as_u64().unwrap()).collect::<Vec<_>>(), [1, 1, 2, 3, 1]);
 }
