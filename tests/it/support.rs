@@ -34,7 +34,9 @@ impl Sandbox {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gdssim"));
+        // Long series of runs can name an optimised build.
+        let program = std::env::var_os("GDSSIM").unwrap_or(env!("CARGO_BIN_EXE_gdssim").into());
+        let mut command = Command::new(program);
         command.args(args).current_dir(self.0.path());
         command
     }

@@ -13,8 +13,14 @@ use crate::support::number;
 
 const MEDIAN: f64 = 0.03;
 const FAR: f64 = 0.1;
+/// A full run of fewer I/Os takes a fraction of a second, so there is nothing to gain by a sample.
+const LARGE_IOS: f64 = 100_000.0;
 /// With so many mixes, every kind of job that a sample may stand for has occurred.
 const ENOUGH_FOR_ALL_KINDS: u64 = 60;
+
+fn ios(run: &Value) -> f64 {
+    run["jobs"].as_object().unwrap().values().map(|job| number(job, "ios")).sum()
+}
 
 /// Each is also written to `target/tmp/mixes`, so that it can be run by hand.
 fn kept_mixes(seeds: Range<u64>, size: Size) -> Vec<Mix> {
@@ -49,7 +55,6 @@ fn assert_agreement(what: &str, mut gaps: Vec<f64>) {
 #[test]
 fn a_timeline_agrees_with_an_exact_run() {
     let (methods, mut gaps) = (["method=full", "method=exact"], Vec::new());
-    let ios = |run: &Value| run["jobs"].as_object().unwrap().values().map(|job| number(job, "ios")).sum::<f64>();
     for mix in kept_mixes(seeds(12), Size::Small) {
         let [full, exact] = methods.map(|method| mix.run(&[method]));
         // Where little happens, the timeline simulates all of it too.
@@ -63,11 +68,12 @@ fn a_timeline_agrees_with_an_exact_run() {
 #[test]
 fn a_reduced_run_agrees_with_a_full_one() {
     let (seeds, mut gaps, mut sampled) = (seeds(6), Vec::new(), BTreeSet::new());
-    let count = seeds.end - seeds.start;
+    let (count, mut in_full) = (seeds.end - seeds.start, 0);
     for mix in kept_mixes(seeds, Size::Large) {
         let run = mix.run(&[]);
         if run["method"] != "reduced" {
             eprintln!("mix {} ran in full: {}", mix.seed, run["notes"]);
+            in_full += usize::from(ios(&run) >= LARGE_IOS);
             continue;
         }
         gaps.push(gap(&mix, [&run, &mix.run(&["method=full"])], ["method=auto", "method=full"]).size);
@@ -75,8 +81,8 @@ fn a_reduced_run_agrees_with_a_full_one() {
             sampled.extend(mix.jobs.iter().map(|job| job.kind));
         }
     }
-    eprintln!("{} of {count} large mixes were reduced", gaps.len());
-    assert!(2 * gaps.len() as u64 >= count);
+    eprintln!("of {count} mixes, {} were reduced, and {in_full} long ones ran in full", gaps.len());
+    assert!(gaps.len() >= in_full);
     assert_agreement("auto against full", gaps);
     let allowed: BTreeSet<_> = include_str!("sampled-kinds.txt").lines().collect();
     assert!(if count < ENOUGH_FOR_ALL_KINDS { sampled.is_subset(&allowed) } else { sampled == allowed }, "{sampled:?}");
