@@ -114,7 +114,7 @@ impl<'s> Job<'s> {
     /// If it trains: what its simulated GPUs consume while they compute.
     pub fn consumption(&self) -> Option<Rate> {
         let each = self.profile.most_per_second * self.profile.typical.size.as_f64();
-        self.spec.trains().then(|| Rate(each * self.placement.gpus.len() as f64))
+        self.spec.trains().then_some(Rate(each * self.placement.gpus.len() as f64))
     }
 
     /// Its `rates`, at the pace at which it consumes so many GiB/s.
