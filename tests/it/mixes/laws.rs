@@ -77,7 +77,7 @@ fn jobs_that_never_overlap_do_not_affect_each_other() {
         let early = Job { name: "early".to_owned(), ..job_for(&alone, |job| ends(job) && job.tier.is_none()) };
         alone.events.clear();
         alone.cluster.horizon_s = alone.cluster.horizon_s.map(|seconds| seconds + AFTER_S);
-        alone.jobs.iter_mut().for_each(|job| job.start_s += AFTER_S);
+        alone.jobs.iter_mut().filter(|job| job.stalls.is_none()).for_each(|job| job.start_s += AFTER_S);
         let mut both = alone.clone();
         both.jobs.push(early);
         assert_alike(&both, &alone, |key| !key.starts_with("early"));
@@ -95,12 +95,21 @@ fn a_tier_that_holds_nothing_changes_nothing() {
     }
 }
 
+/// Over the horizon, the pool's jobs together move no more than it can in that time.
 fn assert_within_the_pool(mix: &Mix, run: &Value) {
-    let on_pool = mix.jobs.iter().filter(|job| job.tier.is_none() && job.kind != "peers");
-    for job in on_pool {
-        let rate = run["jobs"][&job.name]["gib_s"].as_f64().unwrap_or(0.0) * GIB;
-        assert!(rate <= mix.cluster.read * 1.001, "mix {}: {} moves {rate} B/s\n{}", mix.seed, job.name, mix.toml());
+    let on_pool = || mix.jobs.iter().filter(|job| job.tier.is_none() && job.kind != "peers");
+    for job in on_pool() {
+        let limit = if job.keys.contains("'write'") { mix.cluster.write } else { mix.cluster.read };
+        let rate = number(run, &format!("jobs.{}.gib_s", job.name)) * GIB;
+        assert!(rate <= limit * 1.001, "mix {}: {} moves {rate} B/s\n{}", mix.seed, job.name, mix.toml());
     }
+    let (mut bytes, mut seconds) = (0.0, 0.0);
+    for segment in run["segments"].as_array().unwrap().iter().filter(|_| !run["horizon_s"].is_null()) {
+        let active = on_pool().filter_map(|job| segment["jobs"].get(&job.name));
+        bytes += active.map(|job| number(job, "gib_s") * GIB).sum::<f64>() * number(segment, "seconds");
+        seconds += number(segment, "seconds");
+    }
+    assert!(bytes <= mix.cluster.read * seconds * 1.001, "mix {}: {bytes} B in {seconds} s", mix.seed);
 }
 
 #[test]
@@ -133,16 +142,18 @@ fn no_figure_jumps_where_the_horizon_is_cut_into_more_segments() {
 
 #[test]
 fn no_figure_jumps_where_the_method_changes() {
-    for mut mix in seeds(2).map(|seed| Mix::draw(seed, Size::Large)) {
-        mix.jobs.retain(|job| job.kind.starts_with("training") || job.stalls.is_some());
-        if mix.jobs.is_empty() {
-            continue;
-        }
+    let lone_training = |seed| {
+        let mix = Mix::draw(seed, Size::Large);
+        Mix { jobs: vec![job_for(&mix, |job| job.kind.starts_with("training"))], ..mix }
+    };
+    let seeds = seeds(2);
+    let reduced = (seeds.start..).map(lone_training).filter(|mix| mix.run(&[])["method"] == "reduced");
+    for mix in reduced.take(seeds.count()) {
         // An event on a single node makes every node count, though it changes nothing.
         let mut every_node = mix.clone();
-        let at_s = mix.cluster.stretch_s() / 2.0;
-        every_node.events.push(format!("{{ device = 'a0.gpu0', factor = 0.999, at = '{at_s} s' }}"));
-        assert_alike(&mix, &every_node, |key| key.ends_with("utilisation") || key.ends_with("goodput"));
+        every_node.events.push("{ device = 'a0.gpu0', factor = 0.999, at = 0 }".to_owned());
+        assert!(every_node.run(&[])["notes"].to_string().contains("Every node was simulated"));
+        assert_alike(&mix, &every_node, |_| true);
     }
 }
 
