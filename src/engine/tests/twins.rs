@@ -181,7 +181,7 @@ fn a_link_that_only_counts_gives_the_times_and_the_load_of_one_that_is_shared() 
             send(&mut route, random.random_range(1..100_000), &[(5, 0), (6, 0), (index % 5, 0)]);
             (
                 Time::micros(45 + seed) * f64::from(index),
-                if index % 3 == 0 { random_transfer(&mut random) } else { route },
+                if index.is_multiple_of(3) { random_transfer(&mut random) } else { route },
             )
         };
         let transfers: Vec<_> = (0..300).map(transfer).collect();
