@@ -61,8 +61,9 @@ fn a_longer_fault_never_helps_a_job_that_runs_alone() {
         let more = ["j0/gpu_utilisation", "j0/goodput"].map(gain);
         let less =
             ["j0/load_s", "j0/checkpoint_s", "j0/training_s", "j0/reload_mean_us"].map(|key| Some(1.0 / gain(key)?));
-        let is_steady = !mix.jobs[0].kind.contains("checkpoint") && mix.jobs[0].tier.is_none();
-        for gain in more.into_iter().chain(less).chain([gain("j0/gib_s").filter(|_| is_steady)]).flatten() {
+        // The throughput of arrivals is what happened to arrive, and a tier's depends on how far the epochs got.
+        let sets_its_pace = ["training", "threads", "a model load"].contains(&mix.jobs[0].kind);
+        for gain in more.into_iter().chain(less).chain([gain("j0/gib_s").filter(|_| sets_its_pace)]).flatten() {
             assert!(gain <= 1.01, "mix {}: {short:?} became {long:?}\n{}", mix.seed, mix.toml());
         }
     }
@@ -97,7 +98,9 @@ fn a_tier_that_holds_nothing_changes_nothing() {
 
 /// Over the horizon, the pool's jobs together move no more than it can in that time.
 fn assert_within_the_pool(mix: &Mix, run: &Value) {
-    let on_pool = || mix.jobs.iter().filter(|job| job.tier.is_none() && job.kind != "peers");
+    // The GPUs of a node share what this loader has read into the page cache.
+    let is_cached = |job: &Job| job.tier.is_some() || job.keys.contains("runai-streamer");
+    let on_pool = || mix.jobs.iter().filter(|job| !is_cached(job) && job.kind != "peers");
     for job in on_pool() {
         let limit = if job.keys.contains("'write'") { mix.cluster.write } else { mix.cluster.read };
         let rate = number(run, &format!("jobs.{}.gib_s", job.name)) * GIB;
