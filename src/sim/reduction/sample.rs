@@ -43,15 +43,6 @@ fn imbalance(files: f64, targets: f64) -> f64 {
     (files / targets - 1e-9).ceil() / (files / targets)
 }
 
-/// Whether a sample's GPUs all read the same few files, with so many requests that those wait for each other anyway.
-fn crowds_its_units(job: &Job, placement: &Placement, storage: &Storage, share: f64) -> bool {
-    let Some(((files, false), readers)) = job.workload.fixed_files(placement.whole_gpus).zip(job.parallelism()) else {
-        return false;
-    };
-    let width = storage.stripe_width(storage.remote.as_ref().map_or(1, |remote| remote.targets.len()));
-    f64::from(placement.whole_gpus) * share * f64::from(readers.count) >= CROWD * f64::from(files) * width as f64
-}
-
 fn gpus_of(group: &Group) -> u32 {
     group.count * group.machine.gpus.len() as u32
 }
@@ -167,17 +158,34 @@ impl<'a> Search<'a> {
                 .then_some(GroupSample { count, capacity: 1.0 });
         };
         // A unit that is slower than a few requests would change their latency.
-        let least = if self.has_arrivals {
+        let for_latency = 2.0 * unit.request_rate.0 / unit.read.0.min(unit.write.0);
+        // The least share of its speed that a unit keeps: of the fewest units, and of more, among which files need to lie.
+        let [of_fewest, of_more] = if self.has_arrivals {
             // At the same load, the queue of a slower unit takes longer.
-            1.0 / (1.0 + TOLERANCE)
-        } else if served().all(|(job, placement, storage)| crowds_its_units(job, placement, storage, share)) {
-            0.0
+            [1.0 / (1.0 + TOLERANCE); 2]
+        } else if served().all(|(job, placement, storage)| self.crowds_its_units(job, placement, storage, share)) {
+            [0.0; 2]
         } else {
-            (2.0 * unit.request_rate.0 / unit.read.0.min(unit.write.0)).min(0.125)
+            [for_latency.min(0.125), for_latency.min(0.5)]
         };
         let fewest = if self.singled_out.contains(&index) { group.count } else { (worth - 1e-9).ceil() as u32 };
-        let mut counts = (fewest..=group.count).take_while(|&count| worth / f64::from(count) >= least);
+        let is_fast_enough =
+            |&count: &u32| worth / f64::from(count) >= if count == fewest { of_fewest } else { of_more };
+        let mut counts = (fewest..=group.count).take_while(is_fast_enough);
         counts.find(|&count| suits_jobs(count)).map(|count| GroupSample { count, capacity: worth / f64::from(count) })
+    }
+
+    /// Whether a sample's GPUs all read the same few files, with so many requests that those wait for each other anyway.
+    fn crowds_its_units(&self, job: &Job, placement: &Placement, storage: &Storage, share: f64) -> bool {
+        let gpus = placement.whole_gpus;
+        let Some(((files, false), readers)) = job.workload.fixed_files(gpus).zip(job.parallelism()) else {
+            return false;
+        };
+        let library = job.library_name().map(|name| &self.scenario.libraries[name.as_str()]);
+        // What the GPUs of a node share through the page cache is fetched once.
+        let fetching = f64::from(gpus / job.sharers(gpus / placement.nodes() as u32, library)) * share;
+        let width = storage.stripe_width(storage.remote.as_ref().map_or(1, |remote| remote.targets.len()));
+        fetching * f64::from(readers.count) >= CROWD * f64::from(files) * width as f64
     }
 
     /// Whether a job's shards and copies of a model come out whole.
