@@ -144,7 +144,9 @@ impl<'a> Search<'a> {
                 };
                 let is_as_even = files.is_none_or(|(files, per_gpu)| {
                     let (all, targets) = (f64::from(files) * width as f64, targets as f64);
+                    let in_use = |targets: f64| (all / targets).min(1.0);
                     is_near(imbalance(all * if per_gpu { share } else { 1.0 }, targets * kept), imbalance(all, targets))
+                        && (per_gpu || is_near(in_use(targets * kept), in_use(targets)))
                 });
                 is_as_even
                     && f64::from(count) >= copies.min(group.count.into())
@@ -159,14 +161,16 @@ impl<'a> Search<'a> {
         };
         // A unit that is slower than a few requests would change their latency.
         let for_latency = 2.0 * unit.request_rate.0 / unit.read.0.min(unit.write.0);
-        // The least share of its speed that a unit keeps: of the fewest units, and of more, among which files need to lie.
+        // The least share of its speed that a unit keeps: of the fewest units, and of more, over which a model's files lie.
         let [of_fewest, of_more] = if self.has_arrivals {
             // At the same load, the queue of a slower unit takes longer.
             [1.0 / (1.0 + TOLERANCE); 2]
         } else if served().all(|(job, placement, storage)| self.crowds_its_units(job, placement, storage, share)) {
             [0.0; 2]
-        } else {
+        } else if served().any(|(job, ..)| job.loads_a_model()) {
             [for_latency.min(0.125), for_latency.min(0.5)]
+        } else {
+            [for_latency.min(0.125); 2]
         };
         let fewest = if self.singled_out.contains(&index) { group.count } else { (worth - 1e-9).ceil() as u32 };
         let is_fast_enough =
