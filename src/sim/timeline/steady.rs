@@ -76,8 +76,11 @@ impl Bench<'_, '_> {
     /// Whether a training job read much more than it consumed, so that its prefetch queue was still filling.
     fn is_reading_ahead(&self, stretch: &Stretch) -> bool {
         self.runner.model.jobs.iter().zip(&stretch.jobs).zip(&stretch.lost_ios).any(|((job, tally), lost_ios)| {
-            let consumed = job.consumption().map(|demand| demand.0 * tally.computed_s).filter(|bytes| *bytes > 0.0);
-            !lost_ios && consumed.is_some_and(|consumed| tally.moved() > READING_AHEAD * consumed)
+            // The edges of a stretch may hold one batch more than its steps consumed.
+            let consumed = job.consumption().map(|demand| demand.0 * (tally.computed_s + job.profile.period.as_secs()));
+            !lost_ios
+                && tally.computed_s > 0.0
+                && consumed.is_some_and(|consumed| tally.moved() > READING_AHEAD * consumed)
         })
     }
 
