@@ -12,8 +12,10 @@ use crate::units::Time;
 use crate::workload::calendar::{Activity, Calendar, State};
 use crate::workload::course::Course;
 
-/// The states in which they are timed cover this share of the time, and are at most so many.
-const COVERED: f64 = 0.995;
+/// The states in which they are timed cover this share of the time, and are at most so many. A fault can slow a transfer
+/// a hundredfold, so faults are covered further.
+const COVERED: f64 = 0.95;
+const COVERED_WITH_FAULTS: f64 = 0.995;
 const MOST_STATES: usize = 16;
 
 /// What else goes on while a checkpoint's job is active, each with its seconds. The longest comes first.
@@ -56,8 +58,9 @@ pub fn time_saves_and_restores<'s>(
         let (states, mut timed) = (surroundings(calendar, job), Vec::new());
         let (mut left_s, mut timed_s) = (states.iter().map(|(_, seconds)| seconds).sum::<f64>(), 0.0);
         for (state, weight) in states.into_iter().take(MOST_STATES) {
-            if wanted.is_empty() || timed_s >= COVERED * (timed_s + left_s) {
-                break;
+            let enough = if state.faults.is_empty() { COVERED } else { COVERED_WITH_FAULTS };
+            if wanted.is_empty() || timed_s >= enough * (timed_s + left_s) {
+                continue;
             }
             left_s -= weight;
             let mut model = new_model()?;
