@@ -18,18 +18,20 @@ fn with_storage(storage: f64) -> Perturbation {
 impl DesignSearch {
     /// The least share of its bandwidth at which the targets were seen to hold, of a design on which they do.
     pub(super) fn break_even(&self, candidate: usize) -> Result<Option<f64>> {
-        // Without a target only a backlog could break, and finding that nothing does takes the slowest runs of all.
+        // Without a target only a backlog could break, so without arrivals every share holds and needs no run.
         let can_break = !self.spec.target.is_empty() || self.simulate(candidate, with_storage(1.0))?.has_arrivals;
-        if !can_break || storage_devices(&self.document(candidate)?.check()?).is_empty() {
+        if storage_devices(&self.document(candidate)?.check()?).is_empty() {
             return Ok(None);
         }
         let (mut fails, mut holds, mut latest, mut round) = (0.0, 1.0, 1.0, 0);
         while holds - fails > PRECISION + 1e-9 {
-            let guess = self.guess(candidate, latest)?.map(|guess| [guess - PRECISION / 2.0, guess + PRECISION / 2.0]);
+            let guess = if can_break { self.guess(candidate, latest)? } else { None };
+            let guess = guess.map(|guess| [guess - PRECISION / 2.0, guess + PRECISION / 2.0]);
             let guess =
                 guess.filter(|[low, high]| round < GUESSES && *low > f64::max(fails, PRECISION) && *high < holds);
             let [low, high] = guess.unwrap_or([1.0, 2.0].map(|part| fails + (holds - fails) * part / 3.0));
-            let held = in_parallel(2, self.threads, |index| self.holds(candidate, with_storage([low, high][index])))?;
+            let holds_at = |index: usize| Ok(!can_break || self.holds(candidate, with_storage([low, high][index]))?);
+            let held = in_parallel(2, self.threads, holds_at)?;
             (fails, holds, latest) = match held[..] {
                 [_, false] => (high, holds, high),
                 [false, _] => (low, high, high),
